@@ -1,11 +1,11 @@
-// One supervised child, a shard or a service: restarted with backoff, within a budget.
+// The lifecycle of one supervised child (a shard or a service), which is restarted with backoff up to a limit.
 import { assign, setup } from 'xstate';
 
 export interface RestartPolicy {
-  /** More failures than this within `windowMs`, and the child is given up. */
+  /** After more failures than this within `windowMs`, the child is not restarted. */
   maxRestarts: number;
   windowMs: number;
-  /** The first delay. It doubles with each failure in the window, up to `maxBackoffMs`. */
+  /** The delay before the first restart. It doubles with each failure in the window, up to `maxBackoffMs`. */
   backoffMs: number;
   maxBackoffMs: number;
   /** How long a child may take to start, and to stop once asked, before it is killed. */
@@ -33,16 +33,16 @@ export const supervisedMachine = setup({
     input: {} as RestartPolicy,
   },
   actions: {
-    /** Effect: start it. It then sends `ready`, and always `ended` in the end. */
+    /** Effect: start the child. It sends `ready` once it is up, and always sends `ended` when it ends. */
     launch: () => {},
-    /** Effect: ask it to stop. */
+    /** Effect: ask the child to stop gracefully. */
     ask: () => {},
-    /** Effect: end it at once. */
+    /** Effect: kill the child. */
     kill: () => {},
-    /** Effect: tell the tree. */
+    /** Effect: report the child's state to the supervision tree. */
     report: (_, _state: 'ready' | 'failed' | 'stopped') => {},
-    noteRun: assign({ hasRun: true }),
-    noteFailure: assign(({ context: { failures, policy }, event }) =>
+    recordRun: assign({ hasRun: true }),
+    recordFailure: assign(({ context: { failures, policy }, event }) =>
       event.type === 'ended'
         ? { failures: [...failures.filter((at) => at > event.at - policy.windowMs), event.at] }
         : {},
@@ -70,12 +70,12 @@ export const supervisedMachine = setup({
       on: { ready: 'running', unresponsive: 'replacing', ended: 'crashed', stop: 'asking' },
     },
     running: {
-      entry: ['noteRun', { type: 'report', params: 'ready' }],
+      entry: ['recordRun', { type: 'report', params: 'ready' }],
       on: { unresponsive: 'replacing', ended: 'crashed', stop: 'asking' },
     },
     replacing: { entry: 'kill', on: { ended: 'crashed', stop: 'killing' } },
     crashed: {
-      entry: 'noteFailure',
+      entry: 'recordFailure',
       always: [{ guard: 'mayRestart', target: 'backoff' }, { target: 'failed' }],
     },
     backoff: { after: { backoff: 'starting' }, on: { stop: 'stopped' } },

@@ -1,10 +1,11 @@
-// A supervision tree: stages start in order and stop in reverse, and the children of one stage go
-// together. When a child has spent its budget, the whole tree stops.
+// A supervision tree: stages start in order and stop in reverse, and the children of one stage start and
+// stop concurrently. When a child exceeds its restart limit, the whole tree stops.
 import { assign, setup } from 'xstate';
 
 interface SupervisionContext {
-  /** The children's names. */
+  /** The names of each stage's children. */
   stages: string[][];
+  /** The index of the stage that is being started or stopped. */
   stage: number;
   /** The children of the current stage that have yet to report. */
   awaited: string[];
@@ -27,10 +28,10 @@ export const supervisionMachine = setup({
     stopChildren: () => {},
     awaitStage: assign(({ context }) => ({ awaited: context.stages[context.stage] ?? [] })),
     moveStage: assign(({ context }, by: number) => ({ stage: context.stage + by })),
-    noteReport: assign(({ context, event }) => ({
+    recordReport: assign(({ context, event }) => ({
       awaited: context.awaited.filter((child) => !('child' in event) || child !== event.child),
     })),
-    noteFailure: assign(({ event }) => ('child' in event ? { failedChild: event.child } : {})),
+    recordFailure: assign(({ event }) => ('child' in event ? { failedChild: event.child } : {})),
   },
   guards: {
     stageDone: ({ context }) => context.awaited.length === 0,
@@ -46,8 +47,8 @@ export const supervisionMachine = setup({
       entry: ['awaitStage', 'startChildren'],
       always: { guard: 'stageDone', target: 'stageStarted' },
       on: {
-        ready: { actions: 'noteReport' },
-        failed: { target: 'stopping', actions: 'noteFailure' },
+        ready: { actions: 'recordReport' },
+        failed: { target: 'stopping', actions: 'recordFailure' },
         stop: 'stopping',
       },
     },
@@ -58,12 +59,12 @@ export const supervisionMachine = setup({
       ],
     },
     running: {
-      on: { failed: { target: 'stopping', actions: 'noteFailure' }, stop: 'stopping' },
+      on: { failed: { target: 'stopping', actions: 'recordFailure' }, stop: 'stopping' },
     },
     stopping: {
       entry: ['awaitStage', 'stopChildren'],
       always: { guard: 'stageDone', target: 'stageStopped' },
-      on: { stopped: { actions: 'noteReport' } },
+      on: { stopped: { actions: 'recordReport' } },
     },
     stageStopped: {
       always: [

@@ -1,14 +1,14 @@
-// A thread of the jobs pool.
+// The entry point of a job thread, which runs heavy work such as searches at a lower priority.
 import { getPriority, setPriority } from 'node:os';
 import { JOBS, type Job } from '../src/jobs/jobs.js';
 
-const NICER_BY = 5;
-const NICEST = 19;
+const NICE_INCREMENT = 5;
+const MAX_NICE = 19;
 
-// Only on Linux is a priority the thread's own, and not the whole process's.
-if (process.platform === 'linux') setPriority(Math.min(getPriority() + NICER_BY, NICEST));
+// Priorities are per thread only on Linux. Elsewhere this would slow down the whole supervisor.
+if (process.platform === 'linux') setPriority(Math.min(getPriority() + NICE_INCREMENT, MAX_NICE));
 
 export default function runJob({ name, input }: Job): unknown {
-  // The input is that of the job of this name, which the compiler cannot follow.
+  // The compiler cannot see that `input` belongs to the job called `name`.
   return JOBS[name](input as never);
 }

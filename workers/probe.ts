@@ -1,4 +1,5 @@
-// Run on the network of a sandbox that has its own: looks at a port or a URL for each line it reads.
+// A helper process that runs inside a sandbox's private network. For each line on stdin, it probes a port
+// or a URL, and prints 0 if that is ready and 1 if not.
 import { createInterface } from 'node:readline';
 import { isReady, type NetworkCondition } from '../src/terminal/monitors/network-probes.js';
 

@@ -1,62 +1,85 @@
-// The claims by which one name, or one creation's key, makes one session in the whole cluster.
+// Stores claims in JetStream. A claim makes a session name or an idempotency key unique in the cluster.
 import type { JetStream } from './jetstream.js';
+import { isBucketIntact, type Epoch } from './prepare-streams.js';
 import { KEYS, NAMES } from './streams.js';
 
+/** A stored format, shared by all nodes. */
 export interface Claim {
   node: string;
   nodeId: string;
   sessionId: string;
-  /** With a key: of the params that it came with. */
+  /** For a key: the fingerprint of the params that the key was first used with. */
   fingerprint?: string;
 }
 
 const BUCKET_OF = { name: NAMES, key: KEYS } as const;
 
-/** `what` is a session's name, or the hash of a key. */
 export interface ClaimTarget {
   kind: keyof typeof BUCKET_OF;
   owner: string;
-  what: string;
+  /** A session's name, or the hash of an idempotency key. */
+  value: string;
+}
+
+function recordKey({ owner, value }: ClaimTarget): string {
+  return `${owner}.${value}`;
 }
 
 export class ClaimStore {
   constructor(private readonly jetStream: JetStream) {}
 
-  async holder(claimed: ClaimTarget): Promise<Claim | undefined> {
-    return (await this.#get(claimed)).value;
+  async holder(target: ClaimTarget): Promise<Claim | undefined> {
+    return (await this.#get(target)).value;
   }
 
-  /** Gives the claim that is in the way, if there is one that `stands`. */
-  async take(
-    claimed: ClaimTarget,
+  /**
+   * Stores `claim` by compare-and-set, replacing an existing claim unless `isValid` accepts that one.
+   * Returns the existing claim if it stays, and `undefined` if `claim` won.
+   */
+  async acquire(
+    target: ClaimTarget,
     claim: Claim,
-    stands: (held: Claim) => Promise<boolean>,
+    isValid: (existing: Claim) => Promise<boolean>,
   ): Promise<Claim | undefined> {
-    const { kind, owner, what } = claimed;
-    const put = (revision: number): Promise<number> =>
-      this.jetStream.put(BUCKET_OF[kind], `${owner}.${what}`, claim, revision);
-    for (let revision = 0; !(await put(revision));) {
-      const found = await this.#get(claimed);
-      if (found.value && (await stands(found.value))) return found.value;
-      revision = found.revision;
+    let revision = 0;
+    while (
+      !(await this.jetStream.put(BUCKET_OF[target.kind], recordKey(target), claim, revision))
+    ) {
+      const existing = await this.#get(target);
+      if (existing.value && (await isValid(existing.value))) return existing.value;
+      revision = existing.revision;
     }
     return undefined;
   }
 
-  /** For a session that exists, whatever was claimed while its claim was missing. */
-  async restore({ kind, owner, what }: ClaimTarget, claim: Claim): Promise<void> {
-    await this.jetStream.put(BUCKET_OF[kind], `${owner}.${what}`, claim);
+  /** Rewrites an existing session's claim after a wipe. It overrides any claim made in the meantime. */
+  async restore(target: ClaimTarget, claim: Claim): Promise<void> {
+    await this.jetStream.put(BUCKET_OF[target.kind], recordKey(target), claim);
   }
 
-  /** Withdraws the claim if it names this session. */
-  async release(claimed: ClaimTarget, sessionId: string): Promise<void> {
-    const { kind, owner, what } = claimed;
-    const { value, revision } = await this.#get(claimed);
+  /** Removes the claim, if it belongs to this session. */
+  async release(target: ClaimTarget, sessionId: string): Promise<void> {
+    const { value, revision } = await this.#get(target);
     if (value?.sessionId === sessionId)
-      await this.jetStream.remove(BUCKET_OF[kind], `${owner}.${what}`, revision);
+      await this.jetStream.remove(BUCKET_OF[target.kind], recordKey(target), revision);
   }
 
-  #get({ kind, owner, what }: ClaimTarget): Promise<{ value?: Claim; revision: number }> {
-    return this.jetStream.get(BUCKET_OF[kind], `${owner}.${what}`);
+  /** Releases a session's claim on its name, on its key, or on both. */
+  async releaseSession(
+    owner: string,
+    sessionId: string,
+    { name, key }: { name?: string; key?: { hash: string } },
+  ): Promise<void> {
+    if (name !== undefined) await this.release({ kind: 'name', owner, value: name }, sessionId);
+    if (key) await this.release({ kind: 'key', owner, value: key.hash }, sessionId);
+  }
+
+  /** Returns false if the claims of this kind have been wiped since `epoch` was read. */
+  isIntact(kind: ClaimTarget['kind'], epoch: Epoch): Promise<boolean> {
+    return isBucketIntact(this.jetStream, BUCKET_OF[kind], epoch);
+  }
+
+  #get(target: ClaimTarget): Promise<{ value?: Claim; revision: number }> {
+    return this.jetStream.get(BUCKET_OF[target.kind], recordKey(target));
   }
 }

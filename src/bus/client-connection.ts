@@ -1,4 +1,5 @@
-// A client's end of NATS, for one owner. It does not reconnect: its user opens another.
+// A client's NATS connection, for one owner: sends requests and follows live output.
+// It does not reconnect. When it closes, the SDK opens a new one.
 import {
   createInbox,
   Events,
@@ -18,26 +19,27 @@ import { DEADLINE_HEADER } from './deadline.js';
 import { NodeClocks } from './node-clocks.js';
 
 /**
- * The server sends a subscriber at most this many chunks that it has not yet taken. They fit in the
- * kernel's buffers, so a client that is suspended never makes the server wait.
+ * Flow control: the server sends a subscriber at most this many chunks that it has not consumed. They fit
+ * in the kernel's buffers, so a suspended client never blocks the server.
  */
 const WINDOW_CHUNKS = 16;
 const RENEW_EVERY_CHUNKS = 8;
 
-const ENTRY_MS = 1000;
+/** How long to wait for a node to reply with its entry. See `CommandBus.listenAsNode`. */
+const ENTRY_TIMEOUT_MS = 1000;
 
 /** The headers' bytes on the wire, besides the deadline's value. They count towards `max_payload`. */
 const HEADER_BYTES = `NATS/1.0\r\n${DEADLINE_HEADER}: \r\n\r\n`.length;
 
-interface Outgoing {
+interface OutgoingRequest {
   subject: string;
   method: string;
   admin: boolean;
   deadline?: string;
 }
 
-/** The node that it is about may still be taking a share of the requests. */
-function tellsOfSilence(reply: Reply | NoReplyReason): boolean {
+/** Whether the reply shows that a node is down. NATS may still be sending that node a share of `any`. */
+function indicatesNodeDown(reply: Reply | NoReplyReason): boolean {
   if (typeof reply === 'string') return false;
   return reply.ok
     ? Object(reply.result).incomplete === true
@@ -45,10 +47,10 @@ function tellsOfSilence(reply: Reply | NoReplyReason): boolean {
 }
 
 export class ClientConnection {
-  /** The addresses that the cluster's servers advertised when it was opened. */
+  /** The addresses that the NATS cluster advertised when this connection was opened. */
   readonly cluster: string[];
   readonly #inbox: string;
-  /** For the operators' methods, whose replies an owner's user must not be able to hear. */
+  /** For admin methods, whose replies an owner's NATS user must not be able to read. */
   #adminInbox?: string;
   readonly #pending = new Map<
     string,
@@ -57,9 +59,9 @@ export class ClientConnection {
   readonly #feeds = new Set<LiveFeed>();
   readonly #clocks = new NodeClocks();
   #lastId = 0;
-  /** Stands for `any`, once a request there has gone unanswered, or a node is known to be silent. */
+  /** One node's own target. It replaces `any` once a request there has timed out, or a node is down. */
   #entry?: string;
-  #seeking?: Promise<void>;
+  #findingEntry?: Promise<void>;
 
   private constructor(
     private readonly connection: NatsConnection,
@@ -72,20 +74,20 @@ export class ClientConnection {
       callback: (error) => error ?? this.#interrupt(),
     });
     void connection.closed().then(() => this.#interrupt());
-    void this.#hearRefusals();
+    void this.#watchPermissionErrors();
   }
 
-  /** `others` are more servers of the same cluster, in case those of `address` are down. */
+  /** `fallbacks` are other servers of the same cluster, in case those of `address` are down. */
   static async open(
     address: string,
     owner: string,
     login?: NatsLogin,
-    others: string[] = [],
+    fallbacks: string[] = [],
   ): Promise<ClientConnection> {
     const options = { name: 'holdfast client', reconnect: false };
     const connection = await openConnection(address, options, login).catch((error: unknown) => {
-      if (others.length === 0 || codeOf(error) !== 'unavailable') throw error;
-      return openConnection(address, { ...options, servers: others }, login);
+      if (fallbacks.length === 0 || codeOf(error) !== 'unavailable') throw error;
+      return openConnection(address, { ...options, servers: fallbacks }, login);
     });
     return new ClientConnection(connection, owner, address);
   }
@@ -108,9 +110,9 @@ export class ClientConnection {
     deadlineMs = DEADLINE_MS,
   ): Promise<Reply | NoReplyReason> {
     const admin = isAdminName(method);
-    const send = async (to: string, again = true): Promise<Reply | NoReplyReason> => {
-      const ofAdmin = to === ANY ? subjects.admin(method) : subjects.adminVia(to, method);
-      const subject = admin ? ofAdmin : subjects.command(this.owner, to, method);
+    const send = async (to: string, mayRetry = true): Promise<Reply | NoReplyReason> => {
+      const adminSubject = to === ANY ? subjects.admin(method) : subjects.adminVia(to, method);
+      const subject = admin ? adminSubject : subjects.command(this.owner, to, method);
       const deadline = this.#clocks.deadlineFor(to, Math.min(deadlineMs, timeoutMs));
       const sentAt = performance.now();
       const outgoing = { subject, method, admin, deadline };
@@ -118,29 +120,36 @@ export class ClientConnection {
       if (typeof reply === 'string' || !reply.clock) return reply;
       const sessionId = (reply.ok && Object(reply.result).session?.sessionId) || to;
       const instance = this.#clocks.record(reply.clock, sessionId);
-      // Refused before its time: this client had no reading of that node's clock, or a stale one.
-      if (!again || !isLate(reply) || performance.now() - sentAt >= deadlineMs) return reply;
+      // If the node rejects the request as late before its deadline, this client's reading of the node's
+      // clock was missing or stale. The reply has a new reading, so one retry fixes that.
+      if (!mayRetry || !isLate(reply) || performance.now() - sentAt >= deadlineMs) return reply;
       return send(to === ANY ? instance : to, false);
     };
     if (!admin && target !== ANY) return send(target);
     const entry = this.#entry;
     const reply = await send(entry ?? ANY);
-    const stale =
-      reply === 'timeout' || (entry ? reply === 'no_responders' : tellsOfSilence(reply));
-    if (stale && entry === this.#entry)
-      await (this.#seeking ??= this.#seekEntry().finally(() => (this.#seeking = undefined)));
+    const needsNewEntry =
+      reply === 'timeout' || (entry ? reply === 'no_responders' : indicatesNodeDown(reply));
+    if (needsNewEntry && entry === this.#entry)
+      await (this.#findingEntry ??= this.#findEntry().finally(
+        () => (this.#findingEntry = undefined),
+      ));
     return entry && reply === 'no_responders' ? send(this.#entry ?? ANY) : reply;
   }
 
-  /** The first node to answer is one that can be reached. */
-  async #seekEntry(): Promise<void> {
+  /** Asks all nodes for their entries, and uses the first reply, since that node is reachable. */
+  async #findEntry(): Promise<void> {
     const subject = subjects.entries(this.owner);
-    const reply = await this.#send({ subject, method: 'entry', admin: false }, {}, ENTRY_MS);
+    const reply = await this.#send(
+      { subject, method: 'entry', admin: false },
+      {},
+      ENTRY_TIMEOUT_MS,
+    );
     this.#entry = typeof reply === 'object' && reply.ok ? Object(reply.result).target : undefined;
   }
 
   #send(
-    { subject, method, admin, deadline }: Outgoing,
+    { subject, method, admin, deadline }: OutgoingRequest,
     params: object,
     timeoutMs: number,
     signal?: AbortSignal,
@@ -151,7 +160,7 @@ export class ClientConnection {
     if (body.length > limit) {
       throw new HoldfastError(
         'payload_too_large',
-        `${method}: ${body.length} bytes is over NATS's ${limit}.`,
+        `${method}: the request is ${body.length} bytes, and the NATS server accepts at most ${limit}.`,
       );
     }
     const inbox = admin ? (this.#adminInbox ??= this.#openInbox('_INBOX')) : this.#inbox;
@@ -173,7 +182,7 @@ export class ClientConnection {
     });
   }
 
-  /** Sends a command that wants no answer. */
+  /** Sends a request without waiting for a reply. */
   notify(target: string, method: string, params: object): void {
     const to = target === ANY ? (this.#entry ?? ANY) : target;
     if (!this.closed)
@@ -201,36 +210,37 @@ export class ClientConnection {
   }
 
   #receive({ subject, data, headers }: Msg): void {
-    const unheard = data.length === 0 && headers?.code === 503;
-    // Only a supervisor knows this inbox.
-    this.#pending.get(subject)?.settle(unheard ? 'no_responders' : (unpack(data) as Reply));
+    const noResponders = data.length === 0 && headers?.code === 503;
+    // Only supervisors reply to this inbox, so the body is a `Reply`.
+    this.#pending.get(subject)?.settle(noResponders ? 'no_responders' : (unpack(data) as Reply));
   }
 
-  /** The server drops what a user may not publish, and says so only here. */
-  async #hearRefusals(): Promise<void> {
-    for await (const { type, permissionContext: refused } of this.connection.status()) {
-      if (type !== Events.Error || refused?.operation !== 'publish') continue;
+  /** The server drops a message that the user may not publish, and reports that only as a status event. */
+  async #watchPermissionErrors(): Promise<void> {
+    for await (const { type, permissionContext } of this.connection.status()) {
+      if (type !== Events.Error || permissionContext?.operation !== 'publish') continue;
       const error = new HoldfastError(
         'forbidden',
-        `These NATS credentials may not publish on ${refused.subject}.`,
+        `These NATS credentials may not publish on ${permissionContext.subject}.`,
       ).toJSON();
       for (const { subject, settle } of [...this.#pending.values()])
-        if (subject === refused.subject) settle({ ok: false, error });
+        if (subject === permissionContext.subject) settle({ ok: false, error });
     }
   }
 
+  /** Ends all pending requests and feeds, so that the SDK sends them again. */
   #interrupt(): void {
     for (const { settle } of [...this.#pending.values()]) settle('interrupted');
     for (const feed of [...this.#feeds]) feed.close();
   }
 }
 
-/** A session's live output, within a window. It ends when its reader falls behind. */
+/** A subscription to a session's live output. It ends if its reader falls a whole window behind. */
 class LiveFeed {
   readonly #subscription: Subscription;
   readonly #chunks: Uint8Array[] = [];
   readonly #arrived = new Notifier();
-  #taken = 0;
+  #consumed = 0;
 
   constructor(
     private readonly connection: NatsConnection,
@@ -250,13 +260,13 @@ class LiveFeed {
     return this.connection.isClosed() || this.#subscription.isClosed();
   }
 
-  /** Gives nothing after `ms` of silence, on an abort, or once the feed has ended. */
+  /** Returns `undefined` after `ms` without output, on an abort, or once the feed has ended. */
   async next(ms: number, signal?: AbortSignal): Promise<LiveChunk | undefined> {
     if (this.#chunks.length === 0 && !this.ended) await this.#arrived.wait(ms, signal);
     const body = this.#chunks.shift();
     if (!body) return undefined;
-    if (++this.#taken % RENEW_EVERY_CHUNKS === 0 && !this.ended) this.#renew();
-    // Only supervisors publish on the output subjects.
+    if (++this.#consumed % RENEW_EVERY_CHUNKS === 0 && !this.ended) this.#renew();
+    // Only supervisors publish on the output subjects, so the body is a `LiveChunk`.
     return unpack(body) as LiveChunk;
   }
 
@@ -266,10 +276,13 @@ class LiveFeed {
     this.onClose();
   }
 
-  /** The server may have reached the old limit first. All that it sent until then precedes a pong. */
+  /**
+   * Moves the window forward. If the server reached the old limit first, it has dropped the subscription.
+   * Everything it sent arrives before the flush completes, so the count received then shows that.
+   */
   #renew(): void {
-    const oldLimit = this.#taken - RENEW_EVERY_CHUNKS + WINDOW_CHUNKS;
-    this.#subscription.unsubscribe(this.#taken + WINDOW_CHUNKS);
+    const oldLimit = this.#consumed - RENEW_EVERY_CHUNKS + WINDOW_CHUNKS;
+    this.#subscription.unsubscribe(this.#consumed + WINDOW_CHUNKS);
     this.connection.flush().then(
       () => this.#subscription.getReceived() === oldLimit && this.close(),
       () => this.close(),

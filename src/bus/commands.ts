@@ -1,4 +1,4 @@
-// The supervisor's end of the command subjects: taking requests and replying.
+// The supervisor's side of the command subjects: receives requests and sends replies.
 import { Match, type Msg, type NatsConnection, type Subscription } from 'nats';
 import { encode, encodingOf, type Encoding, type Reply } from '../protocol/codec.js';
 import { HoldfastError } from '../protocol/errors.js';
@@ -6,37 +6,38 @@ import { ANY, isOwnReplySubject, parseCommandSubject, subjects } from '../protoc
 import { maxPayloadOf, watchConnection } from './connection.js';
 import { DEADLINE_HEADER, readClock } from './deadline.js';
 
-/** Where an answer goes. It is plain data, so a shard can answer what the main thread took. */
+/** Where a reply goes. This is plain data, so a shard or another node can send the reply instead. */
 export interface ReplyTo {
-  /** Empty if the caller wants no answer. */
+  /** Empty if the caller wants no reply. */
   subject: string;
   encoding: Encoding;
   /** The caller uses deadlines, and so needs a reading of the clock. */
   withClock?: boolean;
 }
 
+/** Nodes forward this to each other, so keep the field names here and in `ReplyTo`. */
 export interface IncomingRequest {
-  /** Empty on the operators' subjects. */
+  /** Empty for a request on an admin subject. */
   owner: string;
   method: string;
   body: Uint8Array;
   replyTo: ReplyTo;
-  /** The header, as it came. */
+  /** The deadline header, unparsed. */
   deadline?: string;
 }
 
-function incoming(owner: string, method: string, message: Msg): IncomingRequest {
+function toRequest(owner: string, method: string, message: Msg): IncomingRequest {
   const { data: body, reply: subject = '', headers } = message;
   const deadline = headers?.get(DEADLINE_HEADER, Match.IgnoreCase) || undefined;
   const replyTo = { subject, encoding: encodingOf(body), withClock: deadline !== undefined };
   return { owner, method, body, replyTo, deadline };
 }
 
-/** Larger replies are output, and could hold up others behind a caller that has stopped reading. */
+/** Larger replies use the bulk connection, so that a caller that stops reading cannot delay small ones. */
 const BULK_BYTES = 32 << 10;
 
 export class CommandBus {
-  readonly #away = new Set<NatsConnection>();
+  readonly #disconnected = new Set<NatsConnection>();
 
   constructor(
     /** This run of the supervisor. */
@@ -45,12 +46,14 @@ export class CommandBus {
     private readonly bulk: NatsConnection = connection,
   ) {
     for (const each of new Set([connection, bulk]))
-      watchConnection(each, (up) => (up ? this.#away.delete(each) : this.#away.add(each)));
+      watchConnection(each, (up) =>
+        up ? this.#disconnected.delete(each) : this.#disconnected.add(each),
+      );
   }
 
-  /** While a connection is away, what is sent on it is dropped without a word. */
+  /** False while a connection is down, since messages sent on it would be dropped silently. */
   get canReply(): boolean {
-    return this.#away.size === 0;
+    return this.#disconnected.size === 0;
   }
 
   get maxPayload(): number {
@@ -58,11 +61,11 @@ export class CommandBus {
   }
 
   /**
-   * Takes a share of the `any` path, and of the operators' methods, of which the server's
-   * permissions say who may send them. Gives the function that leaves them.
+   * Joins the queue groups of the target `any` and of the admin subjects. The server's permissions
+   * decide who may publish on them. Returns a function that unsubscribes.
    *
-   * The server goes on giving a node that has lost its network a share, for minutes. So each node
-   * also has an `entry` of its own, which a client asks for once a request has gone unanswered.
+   * For minutes after a node loses its network, the server still sends it a share of the requests. So
+   * each node also listens on a target of its own, its "entry", which a client uses after a timeout.
    */
   listenAsNode(onRequest: (request: IncomingRequest) => void): () => Promise<unknown> {
     const entry = this.instance;
@@ -88,29 +91,30 @@ export class CommandBus {
       callback: (error, message) => {
         if (error) return;
         const { subject, reply } = message;
-        // An owner's NATS user hears all of that owner's inbox.
+        // An owner's NATS user can read that owner's whole inbox, so an admin reply must not go there.
         if (reply && !reply.startsWith('_INBOX.')) return;
-        onRequest(incoming('', subject.slice(prefix.length), message));
+        onRequest(toRequest('', subject.slice(prefix.length), message));
       },
     });
   }
 
-  /** Takes a session's direct path. Gives the function that leaves it. */
+  /** Subscribes to a session's own subject. Returns a function that unsubscribes. */
   listenAsSession(
     owner: string,
     id: string,
     onRequest: (request: IncomingRequest) => void,
   ): () => void {
     const subscription = this.#listen(subjects.command(owner, id, '>'), onRequest);
-    // Draining still delivers what is on its way. It fails only if the connection has.
+    // Draining still delivers the requests in flight. It fails only if the connection has failed.
     return () => void subscription.drain().catch(() => subscription.unsubscribe());
   }
 
+  /** Tells the owner's clients that requests may have been lost, so that they resend them at once. */
   publishResumed(owner: string): void {
     this.connection.publish(subjects.resumed(owner));
   }
 
-  /** Resolves once the server has all that was sent, or the connection has failed. */
+  /** Resolves once the server has received everything sent so far, or the connection has failed. */
   async flush(): Promise<void> {
     await Promise.allSettled([this.connection.flush(), this.bulk.flush()]);
   }
@@ -135,15 +139,17 @@ export class CommandBus {
         const parsed = !error && parseCommandSubject(message.subject);
         if (!parsed) return;
         const { owner, method } = parsed;
+        // The reply is published with the supervisor's permissions, so its subject must be the caller's own.
         if (message.reply && !isOwnReplySubject(message.reply, owner)) return;
-        onRequest(incoming(owner, method, message));
+        onRequest(toRequest(owner, method, message));
       },
     });
   }
 }
 
-/** Answers one request, within the server's payload limit. */
+/** Replies to one request, within the server's payload limit. */
 export class Responder {
+  /** The last page that `fit` encoded, kept so that `succeed` need not encode it again. */
   #fitted?: { result: object; body: Uint8Array };
 
   constructor(
@@ -168,8 +174,13 @@ export class Responder {
     const fitted = this.#fitted?.result === result ? this.#fitted.body : undefined;
     const body = fitted ?? this.#encode({ ok: true, result });
     if (body.length <= this.maxPayload) return this.send(body);
-    const sizes = `${body.length} bytes, and the NATS server takes ${this.maxPayload}`;
-    this.fail(new HoldfastError('payload_too_large', `The reply is ${sizes}. Raise max_payload.`));
+    const sizes = `${body.length} bytes, and the NATS server accepts at most ${this.maxPayload}`;
+    this.fail(
+      new HoldfastError(
+        'payload_too_large',
+        `The reply is ${sizes}. Raise the server's max_payload.`,
+      ),
+    );
   }
 
   fail(error: HoldfastError): void {

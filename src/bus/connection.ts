@@ -1,4 +1,4 @@
-// Opens NATS connections. The client's own defaults give up too soon and notice silence too late.
+// Opens NATS connections. The NATS client's defaults stop reconnecting too soon, and detect a dead server too late.
 import { readFileSync } from 'node:fs';
 import {
   credsAuthenticator,
@@ -14,17 +14,17 @@ import { connectVerified, type VerifiedOptions } from './private-server.js';
 
 export type { NatsConnection };
 
-/** The ways to log in, and to verify the server, that an address can't hold. Each is a path. */
+/** The credentials and certificates that do not fit in an address. Each value is a path. */
 export type NatsLogin = Partial<
   Record<`nats.${'nkey' | 'creds' | 'ca' | 'cert' | 'key'}` | 'privateHome', string>
 >;
 
-const CONNECT_MS = 5000;
-const PING_MS = 10_000;
-const PING_ANSWER_MS = 1000;
-const RECONNECT_MS = 100;
+const CONNECT_TIMEOUT_MS = 5000;
+const PING_INTERVAL_MS = 10_000;
+const PING_TIMEOUT_MS = 1000;
+const RECONNECT_DELAY_MS = 100;
 
-/** The client ignores credentials in an address. A user with no password is a token. */
+/** The NATS client ignores credentials in a URL, so they are extracted here. A user without a password is a token. */
 function parseAddress(address: string): ConnectionOptions & { servers: string[] } {
   const parse = (server: string): URL =>
     new URL(server.includes('://') ? server : `nats://${server}`);
@@ -38,6 +38,7 @@ function parseAddress(address: string): ConnectionOptions & { servers: string[] 
       ...(pass ? { user, pass } : user && { token: user }),
     };
   } catch {
+    // The parser's own error is dropped, because it would repeat an address that may contain a password.
     throw new HoldfastError(
       'invalid_request',
       'The NATS address is not a URL like nats://host:4222.',
@@ -52,7 +53,7 @@ function loginOptions(login: NatsLogin): VerifiedOptions {
     } catch (error) {
       throw new HoldfastError(
         'invalid_request',
-        `The file of ${key} can't be read: ${messageOf(error)}.`,
+        `The file that ${key} names can't be read: ${messageOf(error)}.`,
       );
     }
   };
@@ -61,7 +62,7 @@ function loginOptions(login: NatsLogin): VerifiedOptions {
   if (seed?.length === 0)
     throw new HoldfastError(
       'invalid_request',
-      "The file of nats.nkey holds no user's seed, which begins with SU.",
+      'The file that nats.nkey names does not contain a user seed. A user seed begins with SU.',
     );
   const [ca, cert, key] = (['nats.ca', 'nats.cert', 'nats.key'] as const).map((each) =>
     read(each)?.toString(),
@@ -84,8 +85,8 @@ export async function openConnection(
   try {
     return await connectVerified({
       ...parsed,
-      timeout: CONNECT_MS,
-      pingInterval: PING_MS,
+      timeout: CONNECT_TIMEOUT_MS,
+      pingInterval: PING_INTERVAL_MS,
       noAsyncTraces: true,
       ...options,
     });
@@ -97,7 +98,7 @@ export async function openConnection(
   }
 }
 
-/** A service's connection, which comes back by itself for as long as it takes. */
+/** Opens a connection for a service. It reconnects indefinitely. */
 export function openReconnectingConnection(
   address: string,
   name: string,
@@ -109,8 +110,8 @@ export function openReconnectingConnection(
       name,
       waitOnFirstConnect: waitForServer,
       maxReconnectAttempts: -1,
-      reconnectTimeWait: RECONNECT_MS,
-      reconnectJitter: RECONNECT_MS / 2,
+      reconnectTimeWait: RECONNECT_DELAY_MS,
+      reconnectJitter: RECONNECT_DELAY_MS / 2,
       ignoreAuthErrorAbort: true,
     },
     login,
@@ -129,11 +130,11 @@ export function watchConnection(
   })();
 }
 
-/** Whether the server answers a ping now. */
+/** Whether the server replies to a ping promptly. */
 export async function respondsToPing(connection: NatsConnection): Promise<boolean> {
   return (
     (await waitAtMost(
-      PING_ANSWER_MS,
+      PING_TIMEOUT_MS,
       connection.rtt().catch(() => undefined),
     )) !== undefined
   );

@@ -1,18 +1,18 @@
-// The time by which a request must begin to take effect, without any two machines' clocks agreeing.
+// Request deadlines: the time by which a request must begin to take effect. They work without synchronised clocks.
 //
-// A node gives out readings of its clock. A caller sends one back as `<reading>+<ms>`, counting the
-// time since it got the reading. Any delay on the way there can only make the deadline earlier.
+// A node includes a reading of its clock in each reply. A caller states a deadline as `<reading>+<ms>`,
+// where `ms` includes the time since the reading arrived. Network delay can only make the deadline earlier.
 import { HoldfastError, quote } from '../protocol/errors.js';
 import { steadyNow } from '../system/clock.js';
 
 export const DEADLINE_HEADER = 'Holdfast-Deadline';
 
-/** The most by which two machines' clocks are taken to differ in speed. */
-const DRIFT = 0.001;
+/** The assumed maximum difference in rate between two machines' clocks. */
+const MAX_DRIFT = 0.001;
 
 /**
  * A time by both of this machine's clocks. The wall clock can be set back, and the steady one stands
- * still while a virtual machine is paused, so it has passed when either says so.
+ * still while a virtual machine is paused, so the deadline has passed when either clock says so.
  */
 export interface Deadline {
   steady: number;
@@ -34,12 +34,12 @@ export function requireInTime(deadline: Deadline | undefined): void {
   );
 }
 
-/** `instance` is this run of the supervisor. */
+/** Returns a reading of this machine's clocks. `instance` identifies this run of the supervisor. */
 export function readClock(instance: string): string {
   return `${instance}:${Math.floor(steadyNow()).toString(36)}:${Date.now().toString(36)}`;
 }
 
-/** Returns the deadline that is in this node's clock. Without one the request counts as late. */
+/** The header may list deadlines for several nodes. If none is for `instance`, the request counts as late. */
 export function parseDeadline(header: string, instance: string): Deadline {
   for (const part of header.split(',')) {
     const match = /^\s*(?:(\w+):(\w{1,11}):(\w{1,11}))?\+(\d{1,15})\s*$/.exec(part);
@@ -49,26 +49,27 @@ export function parseDeadline(header: string, instance: string): Deadline {
         `${DEADLINE_HEADER} must be a reply's clock, "+" and milliseconds, not ${quote(part)}.`,
       );
     }
-    const [, of, steady = '', wall = '', ms] = match;
-    if (of === instance)
+    const [, issuer, steady = '', wall = '', ms] = match;
+    if (issuer === instance)
       return { steady: parseInt(steady, 36) + Number(ms), wall: parseInt(wall, 36) + Number(ms) };
   }
   return EXPIRED_DEADLINE;
 }
 
-/** A reading of another process's clock, from the moment that it arrived. */
+/** Estimates another process's clock from a reading. Construct it as soon as the reading arrives. */
 export class RemoteClock {
   readonly #receivedAt = performance.now();
 
   constructor(private readonly reading: string) {}
 
-  /** The node's run, which is also its entry. */
+  /** The supervisor run that made the reading. This is also that node's entry target. */
   get instance(): string {
     return this.reading.slice(0, this.reading.indexOf(':'));
   }
 
+  /** Returns the header value for a deadline that is `ms` from now. */
   deadlineIn(ms: number): string {
-    const elapsed = (performance.now() - this.#receivedAt) * (1 - DRIFT);
+    const elapsed = (performance.now() - this.#receivedAt) * (1 - MAX_DRIFT);
     return `${this.reading}+${Math.max(0, Math.floor(elapsed + ms))}`;
   }
 }

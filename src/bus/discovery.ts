@@ -1,5 +1,5 @@
-// Answers NATS's service discovery (`$SRV.PING`, `INFO` and `STATS`), which `nats micro` shows.
-// The client's own service class would take over the subscriptions, and answer errors in its own form.
+// Implements NATS service discovery (`$SRV.PING`, `INFO` and `STATS`), which `nats micro` shows.
+// The NATS client's service class is not used: it would own the subscriptions and impose its own error format.
 import type { NatsConnection } from 'nats';
 
 interface ServiceDescription {
@@ -15,19 +15,19 @@ export class EndpointStats {
   requests = 0;
   errors = 0;
   lastError = '';
-  ms = 0;
+  totalMs = 0;
 
   count(ms: number, errorCode?: string): void {
     this.requests++;
-    this.ms += ms;
+    this.totalMs += ms;
     if (errorCode === undefined) return;
     this.errors++;
     this.lastError = errorCode;
   }
 }
 
-function statsOf({ requests, errors, lastError, ms }: EndpointStats): object {
-  const nanoseconds = Math.round(ms * 1e6);
+function statsOf({ requests, errors, lastError, totalMs }: EndpointStats): object {
+  const nanoseconds = Math.round(totalMs * 1e6);
   return {
     ...{ num_requests: requests, num_errors: errors, last_error: lastError },
     processing_time: nanoseconds,
@@ -38,24 +38,24 @@ function statsOf({ requests, errors, lastError, ms }: EndpointStats): object {
 export function serveDiscovery(connection: NatsConnection, service: ServiceDescription): void {
   const { name, id, version, description, metadata } = service;
   const started = new Date().toISOString();
-  const endpoints = (more: (stats: EndpointStats) => object): object[] =>
+  const endpoints = (extraFields: (stats: EndpointStats) => object): object[] =>
     service.endpoints.map(({ queue, stats, ...endpoint }) => ({
       ...endpoint,
       queue_group: queue,
-      ...more(stats),
+      ...extraFields(stats),
     }));
-  const answers = {
+  const replies = {
     PING: () => ({}),
     INFO: () => ({ description, endpoints: endpoints(() => ({})) }),
     STATS: () => ({ started, endpoints: endpoints(statsOf) }),
   };
-  for (const [verb, answer] of Object.entries(answers)) {
+  for (const [verb, buildReply] of Object.entries(replies)) {
     const type = `io.nats.micro.v1.${verb.toLowerCase()}_response`;
     for (const subject of [`$SRV.${verb}`, `$SRV.${verb}.${name}`, `$SRV.${verb}.${name}.${id}`]) {
       connection.subscribe(subject, {
         callback: (error, request) =>
           error ??
-          request.respond(JSON.stringify({ type, name, id, version, metadata, ...answer() })),
+          request.respond(JSON.stringify({ type, name, id, version, metadata, ...buildReply() })),
       });
     }
   }

@@ -1,4 +1,4 @@
-// Reads all of one owner's events from the stream, from a position.
+// Reads the events of all of one owner's sessions from JetStream, starting at a position.
 import { HoldfastError } from '../protocol/errors.js';
 import type { SessionEvent } from '../protocol/session.js';
 import { EVENT_STREAM, subjects } from '../protocol/subjects.js';
@@ -6,11 +6,11 @@ import { steadyNow } from '../system/clock.js';
 import { Notifier } from '../system/timers.js';
 import type { JetStream } from './jetstream.js';
 
-/** Events that a filter drops cost time too, so a page ends after looking at this many. */
+/** Events that a filter drops cost time too, so a page ends after examining this many. */
 const MAX_EXAMINED = 2000;
 
-/** A subscriber hears of an event a moment before the stream has it. */
-const STORE_LAG_MS = [2, 20, 200];
+/** A subscriber receives an event just before the stream stores it, so the read is retried after these delays. */
+const STORE_RETRY_MS = [2, 20, 200];
 
 interface FeedQuery {
   position?: string;
@@ -25,12 +25,13 @@ interface FeedPage {
   /** Each with the position just after it. */
   entries: { event: SessionEvent; position: string }[];
   position: string;
+  /** Events after the requested position have been dropped or wiped. */
   gap: boolean;
-  /** The stream goes on past `position`. */
+  /** The stream has more events after `position`. */
   more: boolean;
 }
 
-/** A position is the stream's creation time, which tells of a wipe, and the last sequence read. */
+/** A position is the stream's creation time, which reveals a wipe, and the last sequence read. */
 function parsePosition(position: string): { created: number; seq: number } {
   const [, created, seq] = /^(\d{1,15})-(\d{1,15})$/.exec(position) ?? [];
   if (created) return { created: Number(created), seq: Number(seq) };
@@ -42,8 +43,8 @@ function parsePosition(position: string): { created: number; seq: number } {
 
 type Stored = Awaited<ReturnType<JetStream['next']>>;
 
-/** Gives the function that finds the first event after a sequence, in any of these subjects, up to `last`. */
-function merging(
+/** Merges several subjects. The returned function finds their first message after a sequence, up to `last`. */
+function mergeSubjects(
   jetStream: JetStream,
   filters: string[],
   last: number,
@@ -66,19 +67,20 @@ function merging(
 
 async function readPage(jetStream: JetStream, owner: string, query: FeedQuery): Promise<FeedPage> {
   const { position, types } = query;
-  const given = position === undefined || position === 'now' ? undefined : parsePosition(position);
+  const requested =
+    position === undefined || position === 'now' ? undefined : parsePosition(position);
   const { created, first, last } = await jetStream.streamState(EVENT_STREAM);
-  const from = position === 'now' ? { created, seq: last } : given;
+  const from = position === 'now' ? { created, seq: last } : requested;
   const sameStream = from?.created === created && from.seq <= last;
   const gap = from !== undefined && (!sameStream || from.seq + 1 < first);
   const entries: FeedPage['entries'] = [];
   let seq = sameStream ? from.seq : 0;
-  // To ask for each type is quicker than to pass over many events, such as an agent's deltas.
-  const endings =
+  // Querying each type separately is faster than skipping many unwanted events, such as an agent's deltas.
+  const typeFilters =
     types && last - seq > 2 * types.length ? types.filter((type) => /^\w+$/.test(type)) : ['>'];
-  const next = merging(
+  const next = mergeSubjects(
     jetStream,
-    endings.map((each) => subjects.event(owner, '*', each)),
+    typeFilters.map((each) => subjects.event(owner, '*', each)),
     last,
   );
   for (let examined = 0; seq < last && entries.length < query.limit; examined++) {
@@ -100,23 +102,29 @@ export async function readFeed(
   if (query.waitMs === 0) return readPage(jetStream, owner, query);
   const deadline = steadyNow() + query.waitMs;
   const published = new Notifier();
-  let lags: number[] = [];
+  let retryDelays: number[] = [];
   const subscription = jetStream.connection.subscribe(subjects.event(owner, '*', '>'), {
     callback: (error, message) => {
       if (!error && query.types?.includes(message.subject.split('.').at(-1) ?? '') === false)
         return;
-      lags = [...STORE_LAG_MS];
+      retryDelays = [...STORE_RETRY_MS];
       published.notify();
     },
   });
   try {
     for (let { position } = query; ;) {
       const page = await readPage(jetStream, owner, { ...query, position });
-      const left = deadline - steadyNow();
-      if (page.entries.length > 0 || page.gap || page.more || left <= 0 || query.signal?.aborted)
+      const remainingMs = deadline - steadyNow();
+      if (
+        page.entries.length > 0 ||
+        page.gap ||
+        page.more ||
+        remainingMs <= 0 ||
+        query.signal?.aborted
+      )
         return page;
       position = page.position;
-      await published.wait(Math.min(left, lags.shift() ?? left), query.signal);
+      await published.wait(Math.min(remainingMs, retryDelays.shift() ?? remainingMs), query.signal);
     }
   } finally {
     subscription.unsubscribe();

@@ -1,4 +1,4 @@
-// The calls that everything in JetStream is made of.
+// A thin JetStream client: publishing, direct reads, and key-value operations with compare-and-set.
 import { setTimeout as sleep } from 'node:timers/promises';
 import {
   headers,
@@ -13,56 +13,57 @@ import { creationTimeOf, type Bucket } from './streams.js';
 
 const TIMEOUT_MS = 3000;
 
-/** A scan reads so many parts of a bucket at once, each of at least so many sequence numbers. */
-const SCAN_LANES = 16;
-const LANE_LENGTH = 64;
+/** A scan reads up to this many ranges of a bucket concurrently, each of at least this many sequence numbers. */
+const SCAN_RANGES = 16;
+const MIN_RANGE_LENGTH = 64;
 
 export const STREAM_NOT_FOUND = 10059;
 const MESSAGE_NOT_FOUND = 10037;
 const WRONG_LAST_SEQUENCE = 10071;
 
-/** From 2.11 a replicated stream says this while another write to the subject is being committed. */
+/** Since NATS 2.11, a replicated stream returns this while another write to the subject is being committed. */
 const WRITE_IN_FLIGHT = 10164;
 
 /**
- * Refusals of a write that pass by themselves: that one; a write with the same message id is being
- * committed; a new leader has yet to apply its log; the stream's queue is full.
+ * Transient write errors, in this order: the one above; a write with the same message id is being
+ * committed; a new leader has not yet applied its log; the stream's queue is full.
  */
-const BUSY = [WRITE_IN_FLIGHT, 10158, 10163, 10167];
+const TRANSIENT_ERRORS = [WRITE_IN_FLIGHT, 10158, 10163, 10167];
 
-const FIRST_PAUSE_MS = 4;
-const LAST_PAUSE_MS = 250;
+const MIN_BACKOFF_MS = 4;
+const MAX_BACKOFF_MS = 250;
 
 /** The account's storage, the server's, or the stream's own `max_bytes` is used up. */
-const NO_ROOM = [10002, 10023, 10028, 10047];
+const STORAGE_FULL_ERRORS = [10002, 10023, 10028, 10047];
 const STORE_FAILED = 10077;
 
 export function hasCode(error: unknown, code: number): boolean {
   return error instanceof NatsError && error.api_error?.err_code === code;
 }
 
-/** The pauses are random, so that writers who collide do not do so again. */
-async function whileBusy<T>(write: () => Promise<T>): Promise<T> {
+/** The backoff has jitter, so that two writers that collide do not collide again. */
+async function retryTransient<T>(write: () => Promise<T>): Promise<T> {
   const giveUpAt = steadyNow() + TIMEOUT_MS;
-  for (let pauseMs = FIRST_PAUSE_MS; ; pauseMs = Math.min(2 * pauseMs, LAST_PAUSE_MS)) {
+  for (let backoffMs = MIN_BACKOFF_MS; ; backoffMs = Math.min(2 * backoffMs, MAX_BACKOFF_MS)) {
     try {
       return await write();
     } catch (error) {
-      if (!BUSY.some((code) => hasCode(error, code)) || steadyNow() >= giveUpAt) throw error;
+      if (!TRANSIENT_ERRORS.some((code) => hasCode(error, code)) || steadyNow() >= giveUpAt)
+        throw error;
     }
-    await sleep(pauseMs * (0.5 + Math.random()));
+    await sleep(backoffMs * (0.5 + Math.random()));
   }
 }
 
-/** The client's message for any error with the status 503 is just that number. */
+/** Describes a JetStream error. The NATS client's own message for any status 503 is just that number. */
 export function causeOf(error: unknown): string {
-  const said = error instanceof NatsError ? error.api_error?.description : undefined;
-  return said ?? messageOf(error).replace(/^503$/, 'no answer');
+  const description = error instanceof NatsError ? error.api_error?.description : undefined;
+  return description ?? messageOf(error).replace(/^503$/, 'no response');
 }
 
 function isFull(error: unknown): boolean {
   if (hasCode(error, STORE_FAILED)) return /maximum|no space/.test(causeOf(error));
-  return NO_ROOM.some((code) => hasCode(error, code));
+  return STORAGE_FULL_ERRORS.some((code) => hasCode(error, code));
 }
 
 /** How far a bucket has been read. */
@@ -71,11 +72,12 @@ export interface ScanPosition {
   seq: number;
 }
 
-export function jetStreamUnavailable(need: string, cause: unknown): HoldfastError {
-  const state = isFull(cause) ? 'full' : 'away';
+/** `operation` is the subject of the message, such as a method's name. */
+export function jetStreamUnavailable(operation: string, cause: unknown): HoldfastError {
+  const state = isFull(cause) ? 'full' : 'unavailable';
   return new HoldfastError(
     'unavailable',
-    `${need} needs JetStream, which is ${state} (${causeOf(cause)}). Running sessions still work.`,
+    `${operation} needs JetStream, which is ${state} (${causeOf(cause)}). Running sessions still work.`,
   );
 }
 
@@ -90,15 +92,17 @@ export class JetStream {
   async publish(subject: string, body: Uint8Array, msgID?: string): Promise<void> {
     const write = (): Promise<unknown> =>
       this.connection.jetstream({ timeout: TIMEOUT_MS }).publish(subject, body, { msgID });
-    // Without an id its place in the stream is its order, which a second attempt would lose.
-    await (msgID ? whileBusy(write) : write());
+    // Messages without an id are ordered by their position in the stream, which a retry would change.
+    await (msgID ? retryTransient(write) : write());
   }
 
-  /** Reaches subscribers, but no stream takes it, where it could land ahead of earlier ones. */
+  /** Publishes to live subscribers only. If it were stored, it could land ahead of earlier messages. */
   publishUnstored(subject: string, body: Uint8Array): void {
-    const refusal = headers();
-    refusal.set('Nats-Expected-Stream', 'none');
-    if (!this.connection.isClosed()) this.connection.publish(subject, body, { headers: refusal });
+    // No stream has this name, so every stream rejects the message.
+    const unstorable = headers();
+    unstorable.set('Nats-Expected-Stream', 'none');
+    if (!this.connection.isClosed())
+      this.connection.publish(subject, body, { headers: unstorable });
   }
 
   async streamState(stream: string): Promise<{ created: number; first: number; last: number }> {
@@ -112,7 +116,7 @@ export class JetStream {
 
   /** The first message on `filter` from sequence `seq` on. */
   next(stream: string, filter: string, seq: number): Promise<StoredMsg | undefined> {
-    // The server takes `next_by_subj`, though the client's types lack it.
+    // The server accepts `next_by_subj`, though the client's types lack it.
     const query = { seq, next_by_subj: filter };
     return this.#message(stream, query);
   }
@@ -125,7 +129,7 @@ export class JetStream {
     await (await this.manager).streams.purge(stream, { filter });
   }
 
-  // The client's own key-value calls read from any replica and leave markers behind a delete.
+  // The NATS client's key-value API is not used: it reads from any replica, and leaves a marker after a delete.
 
   async get<Value>(bucket: Bucket, key: string): Promise<{ value?: Value; revision: number }> {
     const stored = await this.last(`KV_${bucket}`, `$KV.${bucket}.${key}`);
@@ -133,14 +137,14 @@ export class JetStream {
     return { value: stored?.data.length ? stored.json() : undefined, revision: stored?.seq ?? 0 };
   }
 
-  /** Gives the new revision. With `revision`, stores only over that one, 0 meaning none, and else gives 0. */
+  /** Returns the new revision. With `revision` (0 for a new key), it is a compare-and-set that returns 0 on a conflict. */
   async put(bucket: Bucket, key: string, value: object, revision?: number): Promise<number> {
     const expected = headers();
     if (revision !== undefined)
       expected.set('Nats-Expected-Last-Subject-Sequence', String(revision));
     try {
-      // The write that is in the way may yet fail, so only the next answer tells who has won.
-      const { seq } = await whileBusy(() =>
+      // A competing write that is still in flight may fail, so only a retry shows which one won.
+      const { seq } = await retryTransient(() =>
         this.connection
           .jetstream({ timeout: TIMEOUT_MS })
           .publish(`$KV.${bucket}.${key}`, JSON.stringify(value), { headers: expected }),
@@ -161,23 +165,23 @@ export class JetStream {
   }
 
   /**
-   * Visits what was stored under the keys `<part>.<part>` since `from`, in no order. If the bucket is
-   * not the one of `from`, `onWipe` is called and all of it is visited. A consumer would be quicker,
-   * but has state on the server that a change of leader can lose.
+   * Visits the records stored since `from` whose keys contain a dot, in no particular order. If the bucket
+   * has been recreated since `from`, calls `onWipe` and visits every record. A consumer would be faster,
+   * but it has state on the server that a change of leader can lose.
    */
   async scan<Value>(
     bucket: Bucket,
     from: ScanPosition | undefined,
     visit: (key: string, value: Value, revision: number) => void,
-    onWipe: () => void,
+    onWipe?: () => void,
   ): Promise<ScanPosition> {
     const [stream, prefix] = [`KV_${bucket}`, `$KV.${bucket}.`];
     const { created, first, last } = await this.streamState(stream);
-    const same = from?.created === created && from.seq <= last;
-    if (from && !same) onWipe();
-    const start = Math.max(same ? from.seq + 1 : 1, first);
-    const length = Math.max(Math.ceil((last + 1 - start) / SCAN_LANES), LANE_LENGTH);
-    const lane = async (seq: number, end: number): Promise<void> => {
+    const sameBucket = from?.created === created && from.seq <= last;
+    if (from && !sameBucket) onWipe?.();
+    const start = Math.max(sameBucket ? from.seq + 1 : 1, first);
+    const length = Math.max(Math.ceil((last + 1 - start) / SCAN_RANGES), MIN_RANGE_LENGTH);
+    const scanRange = async (seq: number, end: number): Promise<void> => {
       for (let stored; seq < end && (stored = await this.next(stream, '>', seq));) {
         seq = stored.seq + 1;
         const key = stored.subject.slice(prefix.length);
@@ -185,10 +189,10 @@ export class JetStream {
           visit(key, stored.json(), stored.seq);
       }
     };
-    const lanes: Promise<void>[] = [];
+    const ranges: Promise<void>[] = [];
     for (let seq = start; seq <= last; seq += length)
-      lanes.push(lane(seq, Math.min(seq + length, last + 1)));
-    await Promise.all(lanes);
+      ranges.push(scanRange(seq, Math.min(seq + length, last + 1)));
+    await Promise.all(ranges);
     return { created, seq: last };
   }
 

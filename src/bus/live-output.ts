@@ -1,5 +1,5 @@
-// Publishes output as it comes, on a connection of its own. This is best effort: while a subscriber
-// holds the connection up, chunks are skipped, and readers repair the gap from the log.
+// Publishes output as it arrives, on a dedicated connection. This is best effort: under backpressure
+// chunks are skipped, and readers fill the gap from the log.
 import type { NatsConnection } from 'nats';
 import type { LiveChunk } from '../protocol/codec.js';
 import { pack } from '../protocol/msgpack.js';
@@ -10,7 +10,7 @@ export const CHUNK_BYTES = 192 << 10;
 /** Room for a chunk's other fields. */
 const ENVELOPE_BYTES = 64;
 
-/** The client buffers without limit, so the server is asked to confirm what it has taken. */
+/** The NATS client buffers without limit, so periodic flushes measure how much the server has not received. */
 const CONFIRM_EVERY_BYTES = 2 << 20;
 const MAX_UNCONFIRMED_BYTES = 8 << 20;
 
@@ -27,6 +27,7 @@ export class LiveOutput {
     });
   }
 
+  /** False under backpressure, and while disconnected. */
   get open(): boolean {
     return this.#connected && this.#unconfirmed < MAX_UNCONFIRMED_BYTES;
   }
@@ -51,7 +52,7 @@ export class LiveOutput {
     if (this.#confirming || this.#unconfirmed < CONFIRM_EVERY_BYTES) return;
     this.#confirming = true;
     const bytes = this.#unconfirmed;
-    // It fails when the connection does, and the buffer has gone with that.
+    // A flush fails only with the connection, which discards the buffer, so a failure frees these bytes too.
     const confirmed = (): void => {
       this.#confirming = false;
       this.#unconfirmed -= bytes;

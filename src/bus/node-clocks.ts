@@ -1,9 +1,9 @@
-// The nodes' clocks as one client has last read them, from which it makes its requests' deadlines.
+// A client's latest reading of each node's clock, from which it builds its requests' deadline headers.
 import { isSessionId } from '../protocol/names.js';
 import { RemoteClock } from './deadline.js';
 
-/** A request that any node may take has a deadline for so many. Another node costs a round trip. */
-const OFFERED_CLOCKS = 8;
+/** A request to any node carries deadlines for this many nodes. Reaching another node costs a retry. */
+const CLOCKS_PER_REQUEST = 8;
 
 const MAX_CLOCKS = 256;
 const MAX_SESSIONS = 16_384;
@@ -11,8 +11,8 @@ const MAX_SESSIONS = 16_384;
 export class NodeClocks {
   /** By instance, the most recently read last. */
   readonly #clocks = new Map<string, RemoteClock>();
-  /** Instances, by session. */
-  readonly #homes = new Map<string, string>();
+  /** The instance that has each session, by session id. */
+  readonly #instanceOfSession = new Map<string, string>();
 
   /** `sessionId` is the session that the reply was about. Returns the node's instance. */
   record(reading: string, sessionId: unknown): string {
@@ -21,17 +21,18 @@ export class NodeClocks {
     this.#clocks.delete(instance);
     if (this.#clocks.size >= MAX_CLOCKS) this.#clocks.clear();
     this.#clocks.set(instance, clock);
-    if (typeof sessionId !== 'string' || this.#homes.get(sessionId) === instance) return instance;
-    if (this.#homes.size >= MAX_SESSIONS) this.#homes.clear();
-    if (isSessionId(sessionId)) this.#homes.set(sessionId, instance);
+    if (typeof sessionId !== 'string' || this.#instanceOfSession.get(sessionId) === instance)
+      return instance;
+    if (this.#instanceOfSession.size >= MAX_SESSIONS) this.#instanceOfSession.clear();
+    if (isSessionId(sessionId)) this.#instanceOfSession.set(sessionId, instance);
     return instance;
   }
 
-  /** The header for a request to a session, to a node's entry, or to any node. */
+  /** Returns the deadline header for a request to a session, to a node's entry, or to any node. */
   deadlineFor(target: string, ms: number): string {
-    const known = this.#clocks.get(this.#homes.get(target) ?? target);
+    const known = this.#clocks.get(this.#instanceOfSession.get(target) ?? target);
     if (known) return known.deadlineIn(ms);
-    const recent = [...this.#clocks.values()].slice(-OFFERED_CLOCKS);
+    const recent = [...this.#clocks.values()].slice(-CLOCKS_PER_REQUEST);
     return recent.map((clock) => clock.deadlineIn(ms)).join(',') || `+${ms}`;
   }
 }

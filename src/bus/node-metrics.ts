@@ -1,14 +1,14 @@
-// Asks every supervisor for its metrics at once.
+// Carries metrics over NATS: each supervisor serves its own, and a gateway gathers them all.
 import { createInbox, type NatsConnection } from 'nats';
 import { subjects } from '../protocol/subjects.js';
 import { Notifier } from '../system/timers.js';
 
-/** Nobody knows how many there are, so the answers are awaited for this long. */
+/** The number of supervisors is unknown, so replies are collected for this long. */
 const GATHER_MS = 250;
 
 export function serveMetrics(connection: NatsConnection, snapshot: () => Promise<object>): void {
   connection.subscribe(subjects.metrics, {
-    // An answer that can't be made is missing from one scrape.
+    // If the snapshot or the reply fails, this node is only missing from one scrape.
     callback: (error, request) =>
       error ??
       snapshot()
@@ -21,7 +21,8 @@ export async function gatherMetrics<Snapshot>(connection: NatsConnection): Promi
   const snapshots: Snapshot[] = [];
   const reply = createInbox();
   const subscription = connection.subscribe(reply, {
-    callback: (error, answer) => error ?? (answer.data.length > 0 && snapshots.push(answer.json())),
+    callback: (error, message) =>
+      error ?? (message.data.length > 0 && snapshots.push(message.json())),
   });
   connection.publish(subjects.metrics, undefined, { reply });
   await new Notifier().wait(GATHER_MS);

@@ -1,13 +1,14 @@
-// The nodes as JetStream remembers them: who holds each name, and which have been forgotten.
+// The node registry in JetStream: which node holds each name, and which nodes have been forgotten.
+// Nodes of different versions share these records, so keep the field names.
 import type { JetStream, ScanPosition } from './jetstream.js';
 import { NODES } from './streams.js';
 
-/** What a node says of itself. Nodes of different versions read this from each other. */
+/** A node's description of itself, sent with each heartbeat. */
 export interface NodeReport {
   node: string;
-  /** Of its state directory under that name. It changes only once the node has been forgotten. */
+  /** Derived from the state directory and the name. It listener when the node is forgotten. */
   nodeId: string;
-  /** Of this run of its supervisor, and the address of requests to it. */
+  /** Unique to this run of the supervisor. Other nodes address their requests to it. */
   instance: string;
   startedAt: number;
   version: string;
@@ -15,18 +16,18 @@ export interface NodeReport {
   sessions: number;
   capacity: number;
   draining: boolean;
-  /** False while it starts or stops. */
+  /** False while the supervisor starts or stops. */
   serving: boolean;
-  /** Those that are defined, and whether each is installed. */
+  /** For each defined agent, whether it is installed. */
   agents: Record<string, boolean>;
-  /** The epoch in which its claims are in place. */
+  /** The epoch in which all of the node's claims are stored. */
   claimsIn?: string;
-  /** How often it reports. */
+  /** The interval between its heartbeats. */
   beatMs: number;
 }
 
-export interface Registration extends NodeReport {
-  /** Set by the others, so that a node that starts later need not wait to find that out. */
+export interface NodeRegistration extends NodeReport {
+  /** Set by other nodes, so that a node that starts later need not wait for its own timeout. */
   unreachable?: boolean;
 }
 
@@ -34,50 +35,51 @@ export interface ForgottenNode {
   node: string;
   nodeId: string;
   at: number;
-  /** The run that is making its sessions `lost`. */
+  /** The instance of the supervisor that is marking the node's sessions `lost`. */
   by: string;
-  /** How many there were, once that is done. */
+  /** The number of lost sessions. Absent until all of them are marked. */
   lost?: number;
-  /** The copies of its sessions have expired. */
+  /** The replicas of the node's sessions have expired and been erased. */
   cleared?: boolean;
 }
 
-interface RegistryChanges {
-  wiped(): void;
-  registered(registration: Registration): void;
-  forgotten(forgetting: ForgottenNode): void;
+interface RegistryListener {
+  onWiped(): void;
+  onRegistered(registration: NodeRegistration): void;
+  onForgotten(forgotten: ForgottenNode): void;
 }
 
 export class NodeRegistry {
-  #place?: ScanPosition;
+  #position?: ScanPosition;
 
   constructor(private readonly jetStream: JetStream) {}
 
-  /** Tells of what was stored since the last call, the forgotten first. */
-  async catchUp(changes: RegistryChanges): Promise<void> {
-    const found: { revision: number; value: Registration | ForgottenNode }[] = [];
-    this.#place = await this.jetStream.scan<Registration | ForgottenNode>(
+  /** Reports the records stored since the last call. Forgotten nodes come first. */
+  async catchUp(listener: RegistryListener): Promise<void> {
+    const found: { revision: number; value: NodeRegistration | ForgottenNode }[] = [];
+    this.#position = await this.jetStream.scan<NodeRegistration | ForgottenNode>(
       NODES,
-      this.#place,
+      this.#position,
       (_, value, revision) => found.push({ revision, value }),
-      changes.wiped,
+      listener.onWiped,
     );
     const values = found.sort((a, b) => a.revision - b.revision).map(({ value }) => value);
-    for (const value of values) if ('by' in value) changes.forgotten(value);
-    for (const value of values) if ('instance' in value) changes.registered(value);
+    for (const value of values) if ('by' in value) listener.onForgotten(value);
+    for (const value of values) if ('instance' in value) listener.onRegistered(value);
   }
 
-  holder(node: string): Promise<{ value?: Registration; revision: number }> {
+  holder(node: string): Promise<{ value?: NodeRegistration; revision: number }> {
     return this.jetStream.get(NODES, `name.${node}`);
   }
 
-  async register(registration: Registration, revision: number): Promise<boolean> {
+  /** A compare-and-set. Returns false if the record is no longer at `revision`. */
+  async register(registration: NodeRegistration, revision: number): Promise<boolean> {
     return (
       (await this.jetStream.put(NODES, `name.${registration.node}`, registration, revision)) > 0
     );
   }
 
-  /** Frees a name, unless another node has it by now. */
+  /** Frees a name, unless another node has taken it. */
   async unregister(node: string, nodeId: string): Promise<void> {
     const { value, revision } = await this.holder(node);
     if (value?.nodeId === nodeId) await this.jetStream.remove(NODES, `name.${node}`, revision);
@@ -87,8 +89,9 @@ export class NodeRegistry {
     return this.jetStream.get(NODES, `forgotten.${nodeId}`);
   }
 
-  async putForgotten(forgetting: ForgottenNode, revision?: number): Promise<boolean> {
-    const key = `forgotten.${forgetting.nodeId}`;
-    return (await this.jetStream.put(NODES, key, forgetting, revision)) > 0;
+  /** With `revision`, a compare-and-set that returns false on a conflict. */
+  async putForgotten(forgotten: ForgottenNode, revision?: number): Promise<boolean> {
+    const key = `forgotten.${forgotten.nodeId}`;
+    return (await this.jetStream.put(NODES, key, forgotten, revision)) > 0;
   }
 }

@@ -1,5 +1,5 @@
-// The end of each session's output, in JetStream. A stream is cut into blocks at fixed cursors, and
-// the blocks go round a ring of subjects, each of which keeps only its last message.
+// The replica in JetStream of each session's most recent output. Output is split into blocks at fixed
+// cursors. The blocks are written to a ring buffer of subjects, each of which keeps only its last message.
 import type { StoredMsg } from 'nats';
 import { pack, unpack } from '../protocol/msgpack.js';
 import type { Stream } from '../protocol/session.js';
@@ -7,19 +7,20 @@ import { subjects } from '../protocol/subjects.js';
 import { hasCode, STREAM_NOT_FOUND, type JetStream } from './jetstream.js';
 import { OUTPUT_STREAM } from './streams.js';
 
-/** The last block is sent again whenever it grows, so a larger one would cost a trickle more. */
+/** The last block is sent again whenever it grows, so larger blocks would make slow output costly. */
 export const BLOCK_BYTES = 16 << 10;
 
-const BLOCKS_AT_ONCE = 32;
+const CONCURRENT_BLOCK_READS = 32;
 
+/** A stored format. */
 interface Block {
   offset: number;
   data: Uint8Array;
-  /** The size of the ring. */
+  /** The number of subjects in the ring. */
   slots: number;
 }
 
-interface Whose {
+interface SessionRef {
   owner: string;
   sessionId: string;
 }
@@ -28,43 +29,43 @@ function blockOf(cursor: number): number {
   return Math.floor(cursor / BLOCK_BYTES);
 }
 
-function subjectOf({ owner, sessionId }: Whose, stream: Stream, slot: number | '*'): string {
+function subjectOf({ owner, sessionId }: SessionRef, stream: Stream, slot: number | '*'): string {
   return subjects.outputCopy(owner, sessionId, `${stream}.${slot}`);
 }
 
-/** Output may never have been copied at all. */
-function unlessNoStream(error: unknown): undefined {
+/** The stream does not exist if output replication is turned off. */
+function ignoreMissingStream(error: unknown): undefined {
   if (!hasCode(error, STREAM_NOT_FOUND)) throw error;
 }
 
 function parse(stored: StoredMsg | undefined): Block | undefined {
-  // Only supervisors publish on these subjects.
+  // Only supervisors publish on these subjects, so the body is a `Block`.
   return stored && (unpack(stored.data) as Block);
 }
 
-/** `data` lies within one block. Blocks must be sent in order, since the last one marks the end. */
+/** `data` must lie within one block. Blocks must be sent in order, since the last one marks the end. */
 export function replicateBlock(
   jetStream: JetStream,
-  whose: Whose,
+  session: SessionRef,
   stream: Stream,
   { offset, data, keepBytes }: { offset: number; data: Uint8Array; keepBytes: number },
 ): Promise<void> {
   const slots = Math.ceil(keepBytes / BLOCK_BYTES) + 1;
   const block: Block = { offset, data, slots };
-  return jetStream.publish(subjectOf(whose, stream, blockOf(offset) % slots), pack(block));
+  return jetStream.publish(subjectOf(session, stream, blockOf(offset) % slots), pack(block));
 }
 
 export async function eraseOutputReplica(
   jetStream: JetStream,
-  { owner, sessionId }: Whose,
+  { owner, sessionId }: SessionRef,
 ): Promise<void> {
   await jetStream
     .purge(OUTPUT_STREAM, subjects.outputCopy(owner, sessionId, '>'))
-    .catch(unlessNoStream);
+    .catch(ignoreMissingStream);
 }
 
 export class OutputReplica {
-  /** Nothing before this is in the copy, and some after it may have given way. */
+  /** The replica has nothing before this cursor. Some later blocks may have been dropped too. */
   readonly start: number;
   readonly end: number;
 
@@ -76,24 +77,32 @@ export class OutputReplica {
     this.start = last ? Math.max(0, blockOf(last.offset) + 1 - last.slots) * BLOCK_BYTES : 0;
   }
 
-  static async open(jetStream: JetStream, whose: Whose, stream: Stream): Promise<OutputReplica> {
+  static async open(
+    jetStream: JetStream,
+    session: SessionRef,
+    stream: Stream,
+  ): Promise<OutputReplica> {
     const fetch = async (slot: number | '*'): Promise<Block | undefined> =>
       parse(
-        await jetStream.last(OUTPUT_STREAM, subjectOf(whose, stream, slot)).catch(unlessNoStream),
+        await jetStream
+          .last(OUTPUT_STREAM, subjectOf(session, stream, slot))
+          .catch(ignoreMissingStream),
       );
     return new OutputReplica(fetch, await fetch('*'));
   }
 
-  /** The first run of bytes from `cursor` on. With none, `start` is where the copy ends. */
+  /** Returns the first contiguous run of bytes from `cursor` on. If there is none, `start` is the replica's end. */
   async read(cursor: number, maxBytes: number): Promise<{ start: number; data: Buffer }> {
     const parts: Uint8Array[] = [];
     let [start, at] = [0, Math.max(cursor, this.start)];
-    const wanted = (): number => (parts.length > 0 ? start + maxBytes - at : maxBytes);
-    reading: while (at < this.end && wanted() > 0) {
+    const bytesWanted = (): number => (parts.length > 0 ? start + maxBytes - at : maxBytes);
+    reading: while (at < this.end && bytesWanted() > 0) {
       const first = blockOf(at);
-      const count = blockOf(Math.min(at + wanted(), this.end) - 1) + 1 - first;
+      const count = blockOf(Math.min(at + bytesWanted(), this.end) - 1) + 1 - first;
       const blocks = await Promise.all(
-        Array.from({ length: Math.min(count, BLOCKS_AT_ONCE) }, (_, i) => this.#block(first + i)),
+        Array.from({ length: Math.min(count, CONCURRENT_BLOCK_READS) }, (_, i) =>
+          this.#block(first + i),
+        ),
       );
       for (const [index, block] of blocks.entries()) {
         const from = Math.max(at, block?.offset ?? Infinity);
@@ -110,7 +119,7 @@ export class OutputReplica {
     return { start, data: Buffer.concat(parts).subarray(0, maxBytes) };
   }
 
-  /** Its slot may hold a block of another turn of the ring. */
+  /** Returns `undefined` if the block's slot is empty, or holds a block from another lap of the ring. */
   async #block(number: number): Promise<Block | undefined> {
     const { last } = this;
     if (!last || blockOf(last.offset) === number) return last;

@@ -1,22 +1,22 @@
-// How nodes talk to each other: notices to all, and requests to one. Neither needs JetStream.
+// The transport between nodes: notices to all, and requests to one. It uses core NATS, without JetStream.
 import { ErrorCode, type Msg, type NatsConnection } from 'nats';
 import { codeOf, HoldfastError, type ErrorBody } from '../protocol/errors.js';
 import { subjects } from '../protocol/subjects.js';
 import { maxPayloadOf } from './connection.js';
 
 const LF = 0x0a;
-const NOTHING = new Uint8Array();
+const EMPTY_BODY = new Uint8Array();
 
-/** A request got no answer. Unless nobody was listening, it may yet be carried out. */
+/** A request got no reply. Unless it had no responders, it may still be carried out. */
 export class PeerUnresponsive extends Error {
-  constructor(readonly absent: boolean) {
-    super(absent ? 'no such node is connected' : 'the node did not answer in time');
+  constructor(readonly noResponders: boolean) {
+    super(noResponders ? 'no such node is connected' : 'the node did not reply in time');
   }
 }
 
 export type PeerHandler = (procedure: string, args: unknown, body: Uint8Array) => unknown;
 
-/** A request is a line of JSON, and then a caller's body as it came, if one is being passed on. */
+/** A request is a line of JSON, followed by the caller's unchanged body if a call is being forwarded. */
 export class Peers {
   constructor(private readonly connection: NatsConnection) {}
 
@@ -29,7 +29,7 @@ export class Peers {
       this.connection.publish(subjects.presence, JSON.stringify(notice));
   }
 
-  /** A node hears its own notices too. */
+  /** A node receives its own notices too. */
   subscribe<Notice>(onNotice: (notice: Notice) => void, onError: (error: unknown) => void): void {
     this.connection.subscribe(subjects.presence, {
       callback: (error, message) => {
@@ -43,7 +43,7 @@ export class Peers {
   }
 
   serve(address: string, handle: PeerHandler, toError: (error: unknown) => HoldfastError): void {
-    const answer = async (message: Msg): Promise<void> => {
+    const respond = async (message: Msg): Promise<void> => {
       const data = Buffer.from(message.data.buffer, message.data.byteOffset, message.data.length);
       let reply: string;
       try {
@@ -57,7 +57,8 @@ export class Peers {
       if (!this.connection.isClosed()) message.respond(reply);
     };
     this.connection.subscribe(subjects.peer(address), {
-      callback: (error, message) => error ?? answer(message).catch(toError),
+      // If the reply itself cannot be sent, `toError` logs that.
+      callback: (error, message) => error ?? respond(message).catch(toError),
     });
   }
 
@@ -66,7 +67,7 @@ export class Peers {
     address: string,
     procedure: string,
     args: unknown,
-    { timeoutMs, body = NOTHING }: { timeoutMs: number; body?: Uint8Array },
+    { timeoutMs, body = EMPTY_BODY }: { timeoutMs: number; body?: Uint8Array },
   ): Promise<unknown> {
     const request = Buffer.concat([Buffer.from(`${JSON.stringify({ procedure, args })}\n`), body]);
     this.#checkSize(request.length);
@@ -84,7 +85,7 @@ export class Peers {
     if (bytes <= this.maxPayload) return;
     throw new HoldfastError(
       'payload_too_large',
-      `A message between nodes is ${bytes} bytes, and the NATS server takes ${this.maxPayload}. Raise max_payload.`,
+      `A message between nodes is ${bytes} bytes, and the NATS server accepts at most ${this.maxPayload}. Raise the server's max_payload.`,
     );
   }
 }

@@ -1,4 +1,4 @@
-// Creates the streams that are missing, and tells whether they are still the ones that were filled.
+// Creates Holdfast's JetStream streams, and derives the epoch by which a node notices that they were wiped.
 import { randomBytes } from 'node:crypto';
 import { DiscardPolicy, nanos, type StreamConfig, type StreamInfo } from 'nats';
 import { EVENT_STREAM, subjects } from '../protocol/subjects.js';
@@ -17,7 +17,7 @@ import {
 
 const STREAM_NAME_IN_USE = 10058;
 
-/** No owner's key is without a dot. */
+/** The key of a bucket's sentinel. It cannot collide with an owner's keys, which all contain a dot. */
 const SENTINEL = 'epoch';
 
 const DUPLICATE_WINDOW_MS = 120_000;
@@ -25,28 +25,29 @@ const DUPLICATE_WINDOW_MS = 120_000;
 interface StreamSettings {
   replicas: number;
   eventBytes: number;
-  directoryBytes: number;
-  /** 0 if output is not copied. */
+  registryBytes: number;
+  /** 0 if output is not replicated. */
   outputBytes: number;
 }
 
-/** Each changes when its part has been wiped, and must be filled again. */
+/** Each field changes when its part of JetStream is wiped. That part must then be replicated again. */
 export interface Epoch {
-  /** Of the events and the directory. */
+  /** Covers the event stream and the session registry. */
   sessions: string;
+  /** Covers the claims on names and keys. */
   claims: string;
-  /** Absent while there is no stream for the output. */
+  /** Covers the output stream. Absent if there is none. */
   output?: string;
 }
 
-/** Hears of what could not be done about a stream, though the rest works without it. */
-type OnTrouble = (stream: string, error: unknown) => void;
+/** Receives a failure to create or update a stream that the node can work without. */
+type OnStreamProblem = (stream: string, error: unknown) => void;
 
-async function ensure(
+async function ensureStream(
   jetStream: JetStream,
   config: Partial<StreamConfig> & { name: string },
   replicas: number,
-  onTrouble: OnTrouble,
+  onProblem: OnStreamProblem,
 ): Promise<StreamInfo> {
   const { streams } = await jetStream.manager;
   const create = (): Promise<StreamInfo> =>
@@ -60,24 +61,24 @@ async function ensure(
     if (!hasCode(error, STREAM_NOT_FOUND)) throw error;
     return create();
   });
-  // Never lowered, or two nodes with different settings would take turns at it.
+  // Limits are only ever raised. Otherwise two nodes with different settings would keep undoing each other.
   const { num_replicas, max_bytes } = info.config;
   const bytes = max_bytes < 0 ? max_bytes : Math.max(max_bytes, config.max_bytes ?? 0);
   if (num_replicas >= replicas && bytes === max_bytes) return info;
   const change = { num_replicas: Math.max(num_replicas, replicas), max_bytes: bytes };
   return streams.update(config.name, change).catch((error: unknown) => {
-    onTrouble(config.name, error);
+    onProblem(config.name, error);
     return info;
   });
 }
 
-/** The settings by which the NATS tools know a stream for a key-value bucket. */
+/** The configuration by which the NATS tools recognise a stream as a key-value bucket. */
 function bucketConfig(
   bucket: Bucket,
-  directoryBytes: number,
+  registryBytes: number,
 ): Partial<StreamConfig> & { name: string } {
   const limits: { max_bytes?: number; ttl?: number; dropsOldest?: boolean } = BUCKETS[bucket];
-  const { max_bytes = directoryBytes, ttl = 0, dropsOldest } = limits;
+  const { max_bytes = registryBytes, ttl = 0, dropsOldest } = limits;
   return {
     ...{ name: `KV_${bucket}`, subjects: [`$KV.${bucket}.>`], max_bytes, max_age: nanos(ttl) },
     ...{ max_msgs_per_subject: 1, allow_rollup_hdrs: true, deny_delete: true, allow_direct: true },
@@ -85,11 +86,11 @@ function bucketConfig(
   };
 }
 
-/** A random value that goes with the rest when a bucket is purged or deleted. */
-async function sentinelOf(jetStream: JetStream, bucket: Bucket): Promise<string> {
+/** Returns a random id that is stored in the bucket, and so changes when the bucket is purged or deleted. */
+async function ensureSentinel(jetStream: JetStream, bucket: Bucket): Promise<string> {
   for (;;) {
     const { value, revision } = await jetStream.get<{ id: string; at: number }>(bucket, SENTINEL);
-    // The keys' would expire as they do.
+    // Records in the bucket of keys expire, so its sentinel is rewritten well before that.
     const fresh = value && Math.abs(Date.now() - value.at) < CREATION_KEY_MS / 4;
     if (value && (bucket !== KEYS || fresh)) return value.id;
     const id = value?.id ?? randomBytes(6).toString('base64url');
@@ -97,46 +98,47 @@ async function sentinelOf(jetStream: JetStream, bucket: Bucket): Promise<string>
   }
 }
 
-/** False if that kind of claim has been wiped since the epoch. */
-export async function areClaimsIntact(
+/** Returns false if this bucket of claims has been wiped since `epoch` was read. */
+export async function isBucketIntact(
   jetStream: JetStream,
-  kind: 'name' | 'key',
-  { claims }: Epoch,
+  bucket: typeof NAMES | typeof KEYS,
+  epoch: Epoch,
 ): Promise<boolean> {
-  const { value } = await jetStream.get<{ id: string }>(kind === 'name' ? NAMES : KEYS, SENTINEL);
-  return claims.split('.').includes(value?.id ?? '');
+  const { value } = await jetStream.get<{ id: string }>(bucket, SENTINEL);
+  return value !== undefined && epoch.claims.split('.').includes(value.id);
 }
 
+/** Creates the missing streams and buckets, and returns the current epoch. */
 export async function prepareStreams(
   jetStream: JetStream,
-  { replicas, eventBytes, directoryBytes, outputBytes }: StreamSettings,
-  onTrouble: OnTrouble,
+  { replicas, eventBytes, registryBytes, outputBytes }: StreamSettings,
+  onProblem: OnStreamProblem,
 ): Promise<Epoch> {
-  const born = async (config: Parameters<typeof ensure>[1]): Promise<string> =>
-    creationTimeOf(await ensure(jetStream, config, replicas, onTrouble)).toString(36);
-  const events = await born({
+  const ensureAndIdentify = async (config: Parameters<typeof ensureStream>[1]): Promise<string> =>
+    creationTimeOf(await ensureStream(jetStream, config, replicas, onProblem)).toString(36);
+  const events = await ensureAndIdentify({
     name: EVENT_STREAM,
     subjects: [subjects.event('*', '*', '>')],
     max_bytes: eventBytes,
     duplicate_window: nanos(DUPLICATE_WINDOW_MS),
   });
-  // `Object.keys` forgets the keys' type.
+  // `Object.keys` loses the keys' type.
   for (const bucket of Object.keys(BUCKETS) as Bucket[])
-    await born(bucketConfig(bucket, directoryBytes));
-  const [directory, names, keys] = await Promise.all(
-    ([SESSION_REGISTRY, NAMES, KEYS] as const).map((bucket) => sentinelOf(jetStream, bucket)),
+    await ensureAndIdentify(bucketConfig(bucket, registryBytes));
+  const [registry, names, keys] = await Promise.all(
+    ([SESSION_REGISTRY, NAMES, KEYS] as const).map((bucket) => ensureSentinel(jetStream, bucket)),
   );
   const output =
     outputBytes > 0 &&
-    (await born({
+    (await ensureAndIdentify({
       name: OUTPUT_STREAM,
       subjects: [subjects.outputCopy('*', '*', '>')],
       max_bytes: outputBytes,
       max_msgs_per_subject: 1,
-    }).catch((error: unknown) => onTrouble(OUTPUT_STREAM, error)));
+    }).catch((error: unknown) => onProblem(OUTPUT_STREAM, error)));
   return {
-    sessions: `${directory}.${events}`,
+    sessions: `${registry}.${events}`,
     claims: `${names}.${keys}`,
-    output: output ? `${directory}.${output}` : undefined,
+    output: output ? `${registry}.${output}` : undefined,
   };
 }

@@ -1,8 +1,9 @@
-// Makes sure that a connection leads to the private NATS server, before anything is sent on it.
+// Verifies that a connection leads to Holdfast's private NATS server, before anything is sent on it.
 //
-// Anybody can listen on its port while it is down. But a server opens its listener once, and no two
-// processes can have one address, so if it has the port before a dial and after it, it took the dial.
-// TLS would not do: once a server offers it, the plain `nats` client insists on a trusted certificate.
+// Any local user can listen on the server's port while it is down. But the server opens its listener only
+// once, and two processes cannot share an address. So if the server holds the port both before and after
+// the dial, it accepted the connection.
+// TLS is not an option: once a server offers it, the plain `nats` client insists on a trusted certificate.
 import type { ConnectionOptions, NatsConnection } from 'nats';
 import { NatsConnectionImpl, setTransportFactory } from 'nats/lib/src/nats-base-client.js';
 import { nodeResolveHost, NodeTransport } from 'nats/lib/src/node_transport.js';
@@ -26,25 +27,25 @@ async function requireServer(server: ProcessIdentity | undefined, port: number):
 }
 
 class VerifyingTransport extends NodeTransport {
-  override async dial(place: {
+  override async dial(address: {
     hostname: string;
     port: number;
   }): ReturnType<NodeTransport['dial']> {
     const { privateHome }: VerifiedOptions = this.options;
-    if (privateHome === undefined) return super.dial(place);
+    if (privateHome === undefined) return super.dial(address);
     const server = recordedServer(privateHome);
-    await requireServer(server, place.port);
+    await requireServer(server, address.port);
     // If this throws, the transport destroys the socket that it holds.
-    this.socket = await super.dial(place);
-    // The greeting waits meanwhile, and an error shows as the socket's end.
+    this.socket = await super.dial(address);
+    // The server's greeting stays buffered during the check. An error destroys the socket, which is checked below.
     this.socket.on('error', () => {});
-    await requireServer(server, place.port);
+    await requireServer(server, address.port);
     if (this.socket.destroyed) throw new Error('the connection was closed');
     return this.socket;
   }
 }
 
-/** The client's own `connect`, with a transport that also verifies each reconnect. */
+/** The NATS client's `connect`, with a transport that also verifies each reconnect. */
 export function connectVerified(options: VerifiedOptions): Promise<NatsConnection> {
   setTransportFactory({ factory: () => new VerifyingTransport(), dnsResolveFn: nodeResolveHost });
   return NatsConnectionImpl.connect(options);

@@ -1,22 +1,24 @@
-// The session directory: each session's last known facts, and which node has it.
+// The session registry in JetStream: each session's last known facts, and the node that has it.
+// Nodes of different versions share these records, so keep the field names.
 import type { Operation, SessionEvent, SessionFacts } from '../protocol/session.js';
 import { EVENT_STREAM, subjects } from '../protocol/subjects.js';
 import type { JetStream, ScanPosition } from './jetstream.js';
 import { eraseOutputReplica } from './output-replica.js';
 import { SESSION_REGISTRY } from './streams.js';
 
-/** What the cluster has decided about a session of a node that it forgot. */
+/** The changes that the cluster made to a session after it forgot the session's node. */
 export interface ForgottenSessionState {
-  /** The events that the cluster added. If the node returns, they replace its own from there on. */
+  /** The events that the cluster added. If the node returns, they replace its own events from the same `seq` on. */
   events: SessionEvent[];
   operations: Operation[];
-  /** The idempotency keys of those, each with its operation's id. */
+  /** The idempotency key of each of those operations. */
   keys: [key: string, operationId: string][];
   deleted?: boolean;
-  /** Its node has returned, and answers for it again. */
+  /** The node has returned, and serves the session again. */
   reclaimed?: boolean;
 }
 
+/** `gone` is set once the session's node has been forgotten. */
 export type SessionRecord = SessionFacts & { nodeId: string; gone?: ForgottenSessionState };
 
 export class SessionRegistry {
@@ -26,7 +28,7 @@ export class SessionRegistry {
     return this.jetStream.get(SESSION_REGISTRY, `${owner}.${sessionId}`);
   }
 
-  /** Gives the new revision, or 0 if the record is no longer at `revision`. */
+  /** Returns the new revision, or 0 if the record is no longer at `revision`. */
   put(record: SessionRecord, revision: number): Promise<number> {
     return this.jetStream.put(
       SESSION_REGISTRY,
@@ -36,7 +38,7 @@ export class SessionRegistry {
     );
   }
 
-  /** A node's own word on a session. `revision` is a guess. It never undoes the node's forgetting. */
+  /** Stores the record of a local session, retrying if `revision` is stale. Throws if the node was forgotten. */
   async record(record: SessionRecord, revision: number): Promise<number> {
     for (;;) {
       const stored = await this.put(record, revision);
@@ -52,12 +54,12 @@ export class SessionRegistry {
   scan(
     from: ScanPosition | undefined,
     visit: (record: SessionRecord) => void,
-    onWipe: () => void = () => {},
   ): Promise<ScanPosition> {
     const visitValue = (_: string, record: SessionRecord): void => visit(record);
-    return this.jetStream.scan(SESSION_REGISTRY, from, visitValue, onWipe);
+    return this.jetStream.scan(SESSION_REGISTRY, from, visitValue);
   }
 
+  /** Erases the session's replicated events and output, and keeps its record. */
   async eraseHistory(owner: string, sessionId: string): Promise<void> {
     await Promise.all([
       this.jetStream.purge(EVENT_STREAM, subjects.event(owner, sessionId, '>')),

@@ -1,25 +1,26 @@
-// What Holdfast keeps in JetStream.
+// The names and limits of Holdfast's streams and key-value buckets in JetStream.
 import type { StreamInfo } from 'nats';
 import { BINDING_MS } from '../protocol/defaults.js';
 
 export const OUTPUT_STREAM = 'HOLDFAST_OUTPUT';
 
-/** Each session's last known facts, by `<owner>.<sessionId>`. A copy. */
+/** Each session's last known facts, by `<owner>.<sessionId>`. A replica of the nodes' disks. */
 export const SESSION_REGISTRY = 'HOLDFAST_SESSIONS';
 
 /** Claims, by `<owner>.<name>` and `<owner>.<hash of the key>`. */
 export const NAMES = 'HOLDFAST_NAMES';
 export const KEYS = 'HOLDFAST_KEYS';
 
-/** The session that the key of a call by name meant, by a hash of the owner, the name and the key. */
+/** The session that each call by name is bound to, by a hash of the owner, the name and the key. */
 export const BINDINGS = 'HOLDFAST_BINDINGS';
 
 /** The nodes, by `name.<name>`, and those that were forgotten, by `forgotten.<id>`. */
 export const NODES = 'HOLDFAST_NODES';
 
-/** The hashes of the gateway's tokens, by id. These are originals, to be backed up. */
+/** The hashes of the gateway's tokens, by id. They exist nowhere else, so they need a backup. */
 export const TOKENS = 'HOLDFAST_TOKENS';
 
+/** How long the idempotency key of a creation is remembered. */
 export const CREATION_KEY_MS = 24 * 3_600_000;
 
 export const BUCKETS = {
@@ -29,13 +30,13 @@ export const BUCKETS = {
   [NODES]: { max_bytes: 16 << 20 },
   [TOKENS]: { max_bytes: 64 << 20 },
   [KEYS]: { max_bytes: 256 << 20, ttl: CREATION_KEY_MS },
-  // A stream of writes by name must not stop other calls, so the oldest give way.
+  // A flood of writes by name must not block other calls, so a full bucket drops its oldest records.
   [BINDINGS]: { max_bytes: 64 << 20, ttl: BINDING_MS, dropsOldest: true },
 };
 
 export type Bucket = keyof typeof BUCKETS;
 
-/** Each server of a cluster has its own `created` for a stream, so the description holds one for all. */
+/** Each server of a cluster reports its own `created` for a stream, so the description holds a shared one. */
 export function newDescription(): string {
   return `Created by Holdfast at ${Date.now()}`;
 }

@@ -6,29 +6,35 @@ import { bootId } from '../system/process-identity.js';
 import type { JetStream } from './jetstream.js';
 import { TOKENS } from './streams.js';
 
-const CODE_MS = 600_000;
+const CODE_LIFETIME_MS = 600_000;
 
 export interface StoredToken extends TokenFacts {
   hash: string;
-  /** Of the call that made it, if that had a key. */
+  /** Identifies the call that created the token, so that a repeat is recognised. */
   fingerprint?: string;
-  /** Until this time it is a one-time code, and no token. */
+  /** Set for a one-time code, which must be redeemed for a token before this time. */
   codeUntil?: number;
-  /** The same moment as its machine's uptime in ms, which no setting of the clock moves. */
+  /** The same expiry as the machine's uptime in ms, which is not affected by setting the clock. */
   codeUptime?: { boot: string; until: number };
-  /** The Unix user whose browser logged in over loopback. Nobody else may use it. */
+  /** The Unix user whose browser logged in over loopback. No other user may use the token. */
   uid?: number;
-  /** The key of the call that revoked it. It is kept for a while, so that a repeat is known. */
+  /** `key` is the hashed idempotency key of the revoking call, kept so that a repeat is recognised. */
   revoked?: { at: number; key?: string };
 }
 
-function hashOf(token: string): Buffer {
+export interface TokenForUpdate {
+  stored?: StoredToken;
+  /** A compare-and-set. Returns false if the record has changed since it was read. */
+  swap(token: StoredToken): Promise<boolean>;
+}
+
+function hashToken(token: string): Buffer {
   return createHash('sha256').update(token).digest();
 }
 
 export function newToken(tokenId: string): { token: string; hash: string } {
   const token = `hf_${tokenId}_${randomBytes(32).toString('hex')}`;
-  return { token, hash: hashOf(token).toString('hex') };
+  return { token, hash: hashToken(token).toString('hex') };
 }
 
 export function tokenIdOf(token: string): string | undefined {
@@ -40,29 +46,29 @@ export function isValid({ revoked, codeUntil, expiresAt = Infinity }: StoredToke
 }
 
 export function isTokenOf(token: string, stored: StoredToken): boolean {
-  return timingSafeEqual(hashOf(token), Buffer.from(stored.hash, 'hex'));
+  return timingSafeEqual(hashToken(token), Buffer.from(stored.hash, 'hex'));
 }
 
-/** Only one who has the token, or its stored hash, can compute this. */
+/** Returns an HMAC that can be computed only with the token or its stored hash. */
 export function signWith({ hash }: StoredToken, text: string): string {
   return createHmac('sha256', Buffer.from(hash, 'hex')).update(text).digest('hex');
 }
 
-/** What makes a new token a one-time code. */
+/** Returns the fields that make a new token a one-time code. */
 export function oneTimeCodeExpiry(
   createdAt: number,
 ): Pick<StoredToken, 'codeUntil' | 'codeUptime'> {
   const boot = bootId();
   return {
-    codeUntil: createdAt + CODE_MS,
-    codeUptime: boot ? { boot, until: uptime() * 1000 + CODE_MS } : undefined,
+    codeUntil: createdAt + CODE_LIFETIME_MS,
+    codeUptime: boot ? { boot, until: uptime() * 1000 + CODE_LIFETIME_MS } : undefined,
   };
 }
 
 function isLiveCode({ revoked, codeUntil = 0, codeUptime }: StoredToken): boolean {
-  const outlived =
+  const expiredByUptime =
     codeUptime && codeUptime.boot === bootId() && codeUptime.until <= uptime() * 1000;
-  return !revoked && !outlived && codeUntil > Date.now();
+  return !revoked && !expiredByUptime && codeUntil > Date.now();
 }
 
 export class TokenStore {
@@ -72,15 +78,12 @@ export class TokenStore {
     return (await this.jetStream.get<StoredToken>(TOKENS, tokenId)).value;
   }
 
-  /** Gives false if there is one of that id. */
+  /** Returns false if a token with that id already exists. */
   async create(token: StoredToken): Promise<boolean> {
     return (await this.jetStream.put(TOKENS, token.tokenId, token, 0)) > 0;
   }
 
-  /** With the function that stores another there, which gives false if somebody else has since. */
-  async getForUpdate(
-    tokenId: string,
-  ): Promise<{ stored?: StoredToken; swap(token: StoredToken): Promise<boolean> }> {
+  async getForUpdate(tokenId: string): Promise<TokenForUpdate> {
     const { value, revision } = await this.jetStream.get<StoredToken>(TOKENS, tokenId);
     return {
       stored: value,
@@ -88,7 +91,7 @@ export class TokenStore {
     };
   }
 
-  /** Gives the token for a one-time code, to the first who asks. With `uid`, it is that user's alone. */
+  /** Exchanges a one-time code for a token. With `uid`, only that Unix user may use the token. */
   async redeem(code: string, uid?: number): Promise<string | undefined> {
     const tokenId = tokenIdOf(code);
     if (!tokenId) return undefined;
@@ -99,11 +102,11 @@ export class TokenStore {
     return (await swap(redeemed)) ? token : undefined;
   }
 
-  /** Revokes the token of that id if it is the one that is meant. Returns false if it is not. */
-  async revokeIf(tokenId: string, isMeant: (stored: StoredToken) => boolean): Promise<boolean> {
+  /** Revokes the token with that id if `matches` accepts it, and otherwise returns false. */
+  async revokeIf(tokenId: string, matches: (stored: StoredToken) => boolean): Promise<boolean> {
     for (;;) {
       const { stored, swap } = await this.getForUpdate(tokenId);
-      if (!stored || !isMeant(stored)) return false;
+      if (!stored || !matches(stored)) return false;
       if (stored.revoked || (await swap({ ...stored, revoked: { at: Date.now() } }))) return true;
     }
   }
@@ -112,30 +115,30 @@ export class TokenStore {
     await this.jetStream.put(TOKENS, token.tokenId, token);
   }
 
-  /** Spares what has been stored under that id since `place`. */
-  remove(tokenId: string, place: number): Promise<void> {
-    return this.jetStream.remove(TOKENS, tokenId, place);
+  /** Does nothing if the token has been stored again since `revision`. */
+  remove(tokenId: string, revision: number): Promise<void> {
+    return this.jetStream.remove(TOKENS, tokenId, revision);
   }
 
-  /** In the order in which they were stored, each with its place in that order. */
-  async *all(after: number): AsyncGenerator<{ token: StoredToken; place: number }, void> {
+  /** Yields the tokens stored after revision `after`, oldest first. */
+  async *all(after: number): AsyncGenerator<{ token: StoredToken; revision: number }, void> {
     for (
       let stored;
       (stored = await this.jetStream.next(`KV_${TOKENS}`, `$KV.${TOKENS}.*`, after + 1));
     ) {
       after = stored.seq;
-      if (stored.data.length > 0) yield { token: stored.json(), place: after };
+      if (stored.data.length > 0) yield { token: stored.json(), revision: after };
     }
   }
 
-  /** Hears of each token that is changed while the connection is up, a moment before it is stored. */
+  /** Reports each token that is revoked or deleted while the connection is up, just before that is stored. */
   watch(onRevoked: (tokenId: string) => void): void {
     this.jetStream.connection.subscribe(`$KV.${TOKENS}.*`, {
       callback(error, message) {
         // A delete by the NATS tools leaves an empty message.
-        const gone =
+        const revoked =
           !error && (message.data.length === 0 || message.string().includes('"revoked":{'));
-        if (gone) onRevoked(message.subject.split('.').at(-1) ?? '');
+        if (revoked) onRevoked(message.subject.split('.').at(-1) ?? '');
       },
     });
   }

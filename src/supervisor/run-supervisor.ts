@@ -1,4 +1,5 @@
-// Takes a state directory and runs its supervisor: again, as a new node, each time that it is forgotten.
+// The supervisor's entry point: locks the state directory and runs a supervisor in it. If the cluster
+// forgets the node, it starts a new run under a new node id.
 import { hostname } from 'node:os';
 import { openReconnectingConnection, type NatsConnection } from '../bus/connection.js';
 import type { Settings } from '../config/settings.js';
@@ -12,34 +13,35 @@ import { guardStateDirectory } from '../store/state-guard.js';
 import { emptyTrash } from '../store/trash.js';
 import { createLogger } from '../system/logger.js';
 import { acquireLock } from '../system/process-lock.js';
-import { Forgotten } from './cluster/registration.js';
-import { Supervisor, type SupervisorSetup } from './supervisor.js';
+import type { NodeSetup } from './assemble-node.js';
+import { NodeForgotten } from './cluster/registration.js';
+import { Supervisor } from './supervisor.js';
 
 async function runOnce(
-  setup: Omit<SupervisorSetup, 'commands' | 'copies'>,
+  setup: Omit<NodeSetup, 'connections'>,
   signal: AbortSignal,
   onReady: () => void,
 ): Promise<void> {
-  const { natsUrl, nodeFile, settings: login } = setup;
-  const connections: NatsConnection[] = [];
-  const open = async (use: string): Promise<NatsConnection> => {
-    const name = `holdfast ${nodeFile.state.name} ${use}`;
+  const { natsUrl, nodeFile, settings } = setup;
+  const opened: NatsConnection[] = [];
+  const open = async (purpose: string): Promise<NatsConnection> => {
+    const name = `holdfast ${nodeFile.state.name} ${purpose}`;
     const connection = await openReconnectingConnection(natsUrl, name, {
       waitForServer: false,
-      login,
+      login: settings,
     });
-    connections.push(connection);
+    opened.push(connection);
     return connection;
   };
   try {
-    const [commands, copies] = [await open('commands'), await open('copies')];
-    await new Supervisor({ ...setup, commands, copies }).run(signal, onReady);
+    const connections = { commands: await open('commands'), jetStream: await open('jetstream') };
+    await new Supervisor({ ...setup, connections }).run(signal, onReady);
   } finally {
-    await Promise.all(connections.map((connection) => connection.close()));
+    await Promise.all(opened.map((connection) => connection.close()));
   }
 }
 
-/** Runs until `signal` is aborted, and leaves every session running. Throws if it can't go on. */
+/** Runs until `signal` is aborted, and leaves every session running. Throws if it cannot continue. */
 export async function runSupervisor(
   settings: Settings,
   natsUrl: string,
@@ -53,6 +55,7 @@ export async function runSupervisor(
     throw new Error(`A supervisor (pid ${lock.holder.pid}) already runs in ${layout.home}.`);
   }
   const guard = guardStateDirectory(layout, { needs: [lock.path] });
+  // Shutdown writes files, so it must not begin if the state directory was moved or replaced.
   signal.addEventListener('abort', guard.check);
   try {
     unshareFiles(layout);
@@ -64,8 +67,8 @@ export async function runSupervisor(
       try {
         return await runOnce({ nodeFile, settings, layout, natsUrl, log }, signal, onReady);
       } catch (error) {
-        if (!(error instanceof Forgotten)) throw error;
-        log.warn('this node was forgotten, so it ends its sessions and joins again');
+        if (!(error instanceof NodeForgotten)) throw error;
+        log.warn('the cluster has forgotten this node, so it ends its sessions and rejoins');
         nodeFile.resetIdentity();
       }
     }

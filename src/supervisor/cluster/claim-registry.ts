@@ -1,206 +1,230 @@
-// This node's claims on names and keys: taking them, judging another's, and making them again after a wipe.
+// Claims session names and idempotency keys for this node, so that each is unique in the cluster.
+// It decides whether an existing claim is still valid, and restores this node's claims after a wipe.
 import pLimit from 'p-limit';
-import { ClaimStore, type Claim, type ClaimTarget } from '../../bus/claims.js';
-import { areClaimsIntact, type Epoch } from '../../bus/prepare-streams.js';
+import type { Claim, ClaimStore, ClaimTarget } from '../../bus/claims.js';
+import type { Epoch } from '../../bus/prepare-streams.js';
+import type { SessionRegistry } from '../../bus/session-registry.js';
 import { HoldfastError } from '../../protocol/errors.js';
 import { isFinished } from '../../protocol/lifecycle.js';
-import { idempotencyConflict } from '../../store/fingerprint.js';
 import type { CreationKey } from '../../store/description.js';
+import { idempotencyConflict } from '../../store/fingerprint.js';
 import type { SessionKey } from '../../store/layout.js';
+import type { NodeFile } from '../../store/node-file.js';
 import { steadyNow } from '../../system/clock.js';
 import { oneAtATime } from '../../system/timers.js';
-import { needingJetStream, type NodeParts } from '../node-parts.js';
 import { isCreationKeyLive } from '../index/retention.js';
-import type { SessionLocation } from './session-locator.js';
+import type { SessionIndex } from '../index/session-index.js';
+import type { Tombstones } from '../index/tombstones.js';
+import { requireEpoch, usingJetStream, type JetStreamStatus } from './jetstream-monitor.js';
+import type { NodeIdentity } from './node-identity.js';
+import type { PeerCalls } from './peer-calls.js';
+import type { Presence } from './presence.js';
+import type { Roster } from './roster.js';
+import type { SessionLocation, SessionLocator } from './session-locator.js';
 
-const CLAIMS_AT_ONCE = 64;
+const CONCURRENT_RESTORES = 64;
 
-/** After a wipe, starts wait so long for the other nodes' claims; each call for the second. */
-const REFILL_MS = 10_000;
-const WAIT_MS = 2000;
+/** For this long after a wipe, new claims wait until the other nodes have restored theirs. */
+const RESTORE_GRACE_MS = 10_000;
 
-interface Wanted {
-  name?: string;
-  key?: CreationKey;
-}
+/** How long one call waits for that before it fails with `unavailable`. */
+const RESTORE_WAIT_MS = 2000;
 
-function refilling(): HoldfastError {
+type SessionClaims = SessionKey & { name?: string; key?: CreationKey };
+
+function claimsBeingRestored(): HoldfastError {
   return new HoldfastError(
     'unavailable',
-    "The nodes are filling JetStream's claims again. Try again.",
+    'JetStream lost its data, and the nodes are still restoring session names and keys. Try again.',
   );
 }
 
+interface ClaimRegistryDeps {
+  identity: NodeIdentity;
+  nodeFile: Pick<NodeFile, 'state' | 'update'>;
+  index: Pick<SessionIndex, 'byId' | 'reserved'>;
+  tombstones: Pick<Tombstones, 'all'>;
+  claimStore: ClaimStore;
+  sessionRegistry: Pick<SessionRegistry, 'get'>;
+  jetStreamStatus: JetStreamStatus;
+  roster: Roster;
+  peerCalls: Pick<PeerCalls, 'ask'>;
+  presence: Pick<Presence, 'sendHeartbeat'>;
+  locator: Pick<SessionLocator, 'locateClaim'>;
+}
+
 export class ClaimRegistry {
-  readonly #claims: ClaimStore;
-  #epoch?: { claims: string; since: number };
-  readonly #refill = oneAtATime(() => this.#restoreAll());
+  /** The epoch of the claim buckets, and when this node saw it change (0 if it has not). */
+  #epoch?: { claims: string; changedAt: number };
+  readonly #restoreSerially = oneAtATime(() => this.#restoreAll());
 
-  constructor(private readonly parts: NodeParts) {
-    this.#claims = new ClaimStore(parts.jetStream);
-  }
+  constructor(private readonly deps: ClaimRegistryDeps) {}
 
-  holder(claimed: ClaimTarget): Promise<Claim | undefined> {
-    return this.#claims.holder(claimed);
-  }
-
-  /** Gives where the key's session is, if it is not this node's to make. */
-  takeKey(
+  /** Returns `undefined` if the claim was won, and otherwise the session that holds the key. */
+  claimKey(
     owner: string,
     sessionId: string,
     key: CreationKey,
   ): Promise<SessionLocation | undefined> {
-    return this.#take({ kind: 'key', owner, what: key.hash }, sessionId, key, (held) =>
-      this.#behindKey(owner, held, key),
+    return this.#claim({ kind: 'key', owner, value: key.hash }, sessionId, key, (existing) =>
+      this.#holderOfKey(owner, existing, key),
     );
   }
 
-  /** A name's claim stays when its session finishes, so that the name still leads to it. */
-  takeName(owner: string, sessionId: string, name: string): Promise<SessionLocation | undefined> {
-    return this.#take({ kind: 'name', owner, what: name }, sessionId, undefined, async (held) => {
-      const where = await this.parts.locator.ofClaim(owner, held);
-      return where && (await this.#isUnfinished(owner, where)) ? where : undefined;
+  /**
+   * Returns `undefined` if the claim was won, and otherwise the unfinished session that has the name.
+   * A finished session keeps its claim, so that the name resolves to it, until another takes it over.
+   */
+  claimName(owner: string, sessionId: string, name: string): Promise<SessionLocation | undefined> {
+    const target: ClaimTarget = { kind: 'name', owner, value: name };
+    return this.#claim(target, sessionId, undefined, async (existing) => {
+      const location = await this.deps.locator.locateClaim(owner, existing);
+      return location && (await this.#isUnfinished(owner, location)) ? location : undefined;
     });
   }
 
-  /** For a start that this node can't make: gives where its key leads, or else sees that it is free. */
-  followKey(owner: string, key: CreationKey): Promise<SessionLocation | undefined> {
-    return this.#guarded(async () => {
-      const claimed: ClaimTarget = { kind: 'key', owner, what: key.hash };
-      const held = await this.#claims.holder(claimed);
-      const where = held && (await this.#behindKey(owner, held, key));
-      const leftover =
-        held?.nodeId === this.parts.nodeId && !this.parts.index.byId.has(held.sessionId);
-      if (leftover) await this.#claims.release(claimed, held.sessionId);
-      return where;
+  /** Returns the session that holds a key, without claiming it. Releases a stale claim of this node. */
+  findKeyHolder(owner: string, key: CreationKey): Promise<SessionLocation | undefined> {
+    const { claimStore, identity, index } = this.deps;
+    return this.#forStart(async () => {
+      const target: ClaimTarget = { kind: 'key', owner, value: key.hash };
+      const existing = await claimStore.holder(target);
+      if (!existing) return undefined;
+      const location = await this.#holderOfKey(owner, existing, key);
+      const stale = existing.nodeId === identity.nodeId && !index.byId.has(existing.sessionId);
+      if (stale) await claimStore.release(target, existing.sessionId);
+      return location;
     });
   }
 
-  /** The node on which a workspace's creation is carried out: the first that was chosen for it. */
-  settleNode(
+  /** Proposes a node to create a workspace. Returns the first node that was proposed for that key. */
+  claimWorkspaceNode(
     owner: string,
     key: CreationKey,
     { node, nodeId }: Pick<Claim, 'node' | 'nodeId'>,
   ): Promise<Claim> {
-    const claimed: ClaimTarget = {
-      kind: 'key',
-      owner,
-      what: `workspace-${key.hash}-${key.fingerprint}`,
-    };
+    const { claimStore, jetStreamStatus } = this.deps;
+    const value = `workspace-${key.hash}-${key.fingerprint}`;
     const claim = { node, nodeId, sessionId: '' };
-    return needingJetStream(
-      this.parts,
-      'A workspace with an idempotencyKey and no node',
-      async () => (await this.#claims.take(claimed, claim, async () => true)) ?? claim,
+    return usingJetStream(
+      jetStreamStatus,
+      'Creating a workspace with an idempotency key and no node',
+      async () =>
+        (await claimStore.acquire({ kind: 'key', owner, value }, claim, async () => true)) ?? claim,
     );
   }
 
-  async release(owner: string, sessionId: string, { name, key }: Wanted): Promise<void> {
-    if (name !== undefined)
-      await this.#claims.release({ kind: 'name', owner, what: name }, sessionId);
-    if (key) await this.#claims.release({ kind: 'key', owner, what: key.hash }, sessionId);
-  }
-
-  /** To be called once the index is whole. */
-  refill({ claims }: Epoch): Promise<void> {
-    const known = this.parts.nodeFile.state.claimsIn === claims;
-    if (this.#epoch?.claims !== claims) this.#epoch = { claims, since: known ? 0 : steadyNow() };
-    return this.#refill();
+  /** Rewrites this node's claims if the epoch has changed. Call it only once the index is complete. */
+  restore({ claims }: Epoch): Promise<void> {
+    const restored = this.deps.nodeFile.state.claimsIn === claims;
+    if (this.#epoch?.claims !== claims)
+      this.#epoch = { claims, changedAt: restored ? 0 : steadyNow() };
+    return this.#restoreSerially();
   }
 
   async #restoreAll(): Promise<void> {
-    const { nodeFile, index, graveyard, presence } = this.parts;
-    const claims = this.#epoch?.claims;
-    if (nodeFile.state.claimsIn === claims) return;
-    const live = [...index.byId.values()].map((entry) => ({
+    const { nodeFile, index, tombstones, presence } = this.deps;
+    const epoch = this.#epoch?.claims;
+    if (nodeFile.state.claimsIn === epoch) return;
+    const sessions = [...index.byId.values()].map((entry) => ({
       owner: entry.owner,
       sessionId: entry.sessionId,
       key: isCreationKeyLive(entry) ? entry.key : undefined,
       name: isFinished(entry.lifecycle) ? undefined : entry.name,
     }));
-    const putBack = async ({ owner, sessionId, name, key }: Wanted & SessionKey): Promise<void> => {
-      if (this.parts.unsent.has(sessionId)) return;
-      const put = (kind: ClaimTarget['kind'], what: string, of?: CreationKey): Promise<unknown> =>
-        this.#claims.restore({ kind, owner, what }, this.#claim(sessionId, of));
-      if (name !== undefined) await put('name', name);
-      if (key) await put('key', key.hash, key);
-    };
-    const limit = pLimit(CLAIMS_AT_ONCE);
+    const limit = pLimit(CONCURRENT_RESTORES);
     try {
-      // Other nodes wait only so long, and the deleted sessions may be many.
-      await limit.map(live, putBack);
-      await limit.map(await graveyard.all(), (each) => putBack({ ...each, name: undefined }));
-      nodeFile.update({ claimsIn: claims });
-      presence.beat();
+      // Existing sessions go first, since other nodes wait only briefly and tombstones may be many.
+      await limit.map(sessions, (session) => this.#restoreSession(session));
+      await limit.map(await tombstones.all(), ({ owner, sessionId, key }) =>
+        this.#restoreSession({ owner, sessionId, key }),
+      );
+      nodeFile.update({ claimsIn: epoch });
+      presence.sendHeartbeat();
     } finally {
       limit.clearQueue();
     }
   }
 
-  #claim(sessionId: string, key?: CreationKey): Claim {
-    const { node, nodeId } = this.parts;
+  async #restoreSession({ owner, sessionId, name, key }: SessionClaims): Promise<void> {
+    const { index, claimStore } = this.deps;
+    if (index.reserved.has(sessionId)) return;
+    if (name !== undefined)
+      await claimStore.restore({ kind: 'name', owner, value: name }, this.#ownClaim(sessionId));
+    if (!key) return;
+    const claim = this.#ownClaim(sessionId, key);
+    await claimStore.restore({ kind: 'key', owner, value: key.hash }, claim);
+  }
+
+  #ownClaim(sessionId: string, key?: CreationKey): Claim {
+    const { node, nodeId } = this.deps.identity;
     return { node, nodeId, sessionId, fingerprint: key?.fingerprint };
   }
 
-  async #behindKey(
+  async #holderOfKey(
     owner: string,
-    held: Claim,
+    existing: Claim,
     key: CreationKey,
   ): Promise<SessionLocation | undefined> {
-    const where = await this.parts.locator.ofClaim(owner, held);
-    // A node compares them itself, and knows whether its claim is a leftover.
-    if (where && !where.member && held.fingerprint !== key.fingerprint) throw idempotencyConflict();
-    return where;
+    const location = await this.deps.locator.locateClaim(owner, existing);
+    // A member compares the fingerprints itself, since only it knows whether its claim is stale.
+    if (location && !location.member && existing.fingerprint !== key.fingerprint)
+      throw idempotencyConflict();
+    return location;
   }
 
   async #isUnfinished(owner: string, { member, sessionId }: SessionLocation): Promise<boolean> {
-    const { roster, calls, sessionRegistry } = this.parts;
-    if (member && roster.statusOf(member) === 'answering')
-      return (await calls.ask(member, 'find', { owner, target: sessionId }))?.unfinished ?? false;
+    const { roster, peerCalls, sessionRegistry } = this.deps;
+    if (member && roster.statusOf(member) === 'responsive') {
+      const match = await peerCalls.ask(member, 'find', { owner, target: sessionId });
+      return match?.unfinished ?? false;
+    }
     const { value: record } = await sessionRegistry.get(owner, sessionId);
     if (record && roster.forgotten.has(record.nodeId)) return false;
+    // A session with no record may be too new to have been replicated.
     return !record || !isFinished(record.lifecycle);
   }
 
-  #take(
-    claimed: ClaimTarget,
+  /** `holderOf` returns the session behind an existing claim, or `undefined` if the claim is stale. */
+  #claim(
+    target: ClaimTarget,
     sessionId: string,
     key: CreationKey | undefined,
-    behind: (held: Claim) => Promise<SessionLocation | undefined>,
+    holderOf: (existing: Claim) => Promise<SessionLocation | undefined>,
   ): Promise<SessionLocation | undefined> {
-    return this.#guarded(async () => {
-      const { roster, jetStream, epoch } = this.parts;
-      const inCompany = roster.members.size > 0;
-      if (inCompany && !epoch) throw new Error('no answer');
-      if (inCompany) await this.#othersRefilled();
-      let where: SessionLocation | undefined;
-      const stands = async (held: Claim): Promise<boolean> =>
-        (where = await behind(held)) !== undefined;
-      const inTheWay = await this.#claims.take(claimed, this.#claim(sessionId, key), stands);
-      if (inTheWay) return where;
-      // A claim that was won in an emptied bucket proves nothing.
-      if (!inCompany || !epoch || (await areClaimsIntact(jetStream, claimed.kind, epoch)))
-        return undefined;
-      await this.#claims.release(claimed, sessionId);
-      this.parts.doubtJetStream();
-      throw refilling();
+    const { roster, claimStore, jetStreamStatus } = this.deps;
+    return this.#forStart(async () => {
+      // Without peers the local index already guarantees uniqueness, so a wipe does not matter.
+      const epoch = roster.members.size > 0 ? requireEpoch(jetStreamStatus) : undefined;
+      if (epoch) await this.#waitForPeersToRestore();
+      let holder: SessionLocation | undefined;
+      const isValid = async (existing: Claim): Promise<boolean> =>
+        (holder = await holderOf(existing)) !== undefined;
+      if (await claimStore.acquire(target, this.#ownClaim(sessionId, key), isValid)) return holder;
+      // A claim won in a bucket that has just been wiped proves nothing.
+      if (!epoch || (await claimStore.isIntact(target.kind, epoch))) return undefined;
+      await claimStore.release(target, sessionId);
+      jetStreamStatus.recheck();
+      throw claimsBeingRestored();
     });
   }
 
-  async #othersRefilled(): Promise<void> {
-    const { roster } = this.parts;
-    const behind = (): boolean =>
-      steadyNow() < (this.#epoch?.since ?? 0) + REFILL_MS &&
+  async #waitForPeersToRestore(): Promise<void> {
+    const { roster } = this.deps;
+    const anyRestoring = (): boolean =>
+      steadyNow() < (this.#epoch?.changedAt ?? 0) + RESTORE_GRACE_MS &&
       [...roster.members.values()].some(
         ({ report, unreachable }) => !unreachable && report.claimsIn !== this.#epoch?.claims,
       );
-    for (const deadline = steadyNow() + WAIT_MS; behind();) {
-      if (steadyNow() >= deadline) throw refilling();
+    const deadline = steadyNow() + RESTORE_WAIT_MS;
+    while (anyRestoring()) {
+      if (steadyNow() >= deadline) throw claimsBeingRestored();
       await roster.heartbeatReceived.wait(deadline - steadyNow());
     }
   }
 
-  #guarded<T>(work: () => Promise<T>): Promise<T> {
-    return needingJetStream(this.parts, 'A start with a name or an idempotencyKey', work);
+  #forStart<T>(work: () => Promise<T>): Promise<T> {
+    const operation = 'Starting a session with a name or an idempotency key';
+    return usingJetStream(this.deps.jetStreamStatus, operation, work);
   }
 }

@@ -1,118 +1,117 @@
-// The few things that can still happen to a session of a forgotten node: it is lost, closed, deleted.
-// No node has its chart, so each is a compare-and-set on its record in the directory.
-import type { ForgottenSessionState, SessionRecord } from '../../bus/session-registry.js';
+// Changes the sessions of a forgotten node, which can only be marked lost, closed and deleted.
+// No node runs their charts, so each change is a compare-and-set on the record in the session registry.
+import type { ClaimStore } from '../../bus/claims.js';
 import { lastEvent, storeEvent } from '../../bus/event-replica.js';
+import type { JetStream } from '../../bus/jetstream.js';
+import type {
+  ForgottenSessionState,
+  SessionRecord,
+  SessionRegistry,
+} from '../../bus/session-registry.js';
 import { NODE_FORGOTTEN } from '../../protocol/agent.js';
-import { HoldfastError } from '../../protocol/errors.js';
 import { isFinished } from '../../protocol/lifecycle.js';
-import type { EventDraft, SessionEvent } from '../../protocol/session.js';
+import type { EventDraft } from '../../protocol/session.js';
 import { sequenceEvents } from '../../session/session-store.js';
 import { newId } from '../../system/new-id.js';
-import type { NodeParts } from '../node-parts.js';
+import type { JetStreamStatus } from './jetstream-monitor.js';
 import { applyEvents, lastTurn, upToDateRecord } from './replica-facts.js';
 
-const NOTHING_YET: ForgottenSessionState = { events: [], operations: [], keys: [] };
+const EMPTY_STATE: ForgottenSessionState = { events: [], operations: [], keys: [] };
 
-function withEvents(record: SessionRecord, drafts: EventDraft[]): SessionRecord {
+/** A deleted session's record is kept, so these fields are blanked: they hold the caller's text. */
+const BLANKED_FIELDS = { title: '', labels: {}, cwd: '', command: undefined, failure: undefined };
+
+function appendEvents(
+  record: SessionRecord,
+  drafts: EventDraft[],
+): SessionRecord & { gone: ForgottenSessionState } {
   const events = sequenceEvents(drafts, record.sessionId, record.lastSeq);
-  const gone = record.gone ?? NOTHING_YET;
+  const gone = record.gone ?? EMPTY_STATE;
   return { ...applyEvents(record, events), gone: { ...gone, events: [...gone.events, ...events] } };
 }
 
-/** Whoever stored them in the record may have died before it had published them. */
-async function publishMissing(parts: NodeParts, record: SessionRecord): Promise<void> {
-  const { jetStream, epoch } = parts;
-  const isThere = async ({ type, seq }: SessionEvent): Promise<boolean> =>
-    (await lastEvent(jetStream, record, type))?.seq === seq;
-  for (const event of record.gone?.events ?? []) {
-    if (!(await isThere(event)))
-      await storeEvent(jetStream, record.owner, event, epoch?.sessions ?? '');
-  }
+interface ForgottenSessionsDeps {
+  jetStream: JetStream;
+  jetStreamStatus: JetStreamStatus;
+  sessionRegistry: SessionRegistry;
+  claimStore: Pick<ClaimStore, 'releaseSession'>;
 }
 
-/** Gives true if the session is `lost` for that, and not found to have ended before. */
-export async function declareLost(
-  parts: NodeParts,
-  { owner, sessionId }: SessionRecord,
-  nodeId: string,
-): Promise<boolean> {
-  const { sessionRegistry, jetStream } = parts;
-  for (;;) {
-    const { value, revision } = await sessionRegistry.get(owner, sessionId);
-    // Its node may have returned, and be seeing to it.
-    if (value?.nodeId !== nodeId) return false;
-    let record = value;
-    if (!value.gone) {
-      record = await upToDateRecord(jetStream, value);
-      const turn = record.kind === 'agent' ? await lastTurn(jetStream, record) : undefined;
-      const ofTurn: EventDraft[] =
-        turn && !turn.ending ? [{ type: 'failed', turnId: turn.turnId, data: NODE_FORGOTTEN }] : [];
-      const lost: EventDraft = { type: 'lost', data: { reason: 'node_gone' } };
-      record = withEvents(record, isFinished(record.lifecycle) ? [] : [...ofTurn, lost]);
-      if (!(await sessionRegistry.put(record, revision))) continue;
+export class ForgottenSessions {
+  constructor(private readonly deps: ForgottenSessionsDeps) {}
+
+  /** Idempotent. Returns true if the session is now `lost`, and false if it had already ended. */
+  async markLost({ owner, sessionId, nodeId }: SessionRecord): Promise<boolean> {
+    const { sessionRegistry, jetStream } = this.deps;
+    for (;;) {
+      const { value: stored, revision } = await sessionRegistry.get(owner, sessionId);
+      // The node may have returned under a new id, and taken the session back.
+      if (stored?.nodeId !== nodeId) return false;
+      let record = stored;
+      if (!stored.gone) {
+        record = await upToDateRecord(jetStream, stored);
+        const turn = record.kind === 'agent' ? await lastTurn(jetStream, record) : undefined;
+        const turnFailed: EventDraft[] =
+          turn && !turn.ending
+            ? [{ type: 'failed', turnId: turn.turnId, data: NODE_FORGOTTEN }]
+            : [];
+        const lost: EventDraft = { type: 'lost', data: { reason: 'node_gone' } };
+        record = appendEvents(record, isFinished(record.lifecycle) ? [] : [...turnFailed, lost]);
+        if (!(await sessionRegistry.put(record, revision))) continue;
+      }
+      await this.#publishMissingEvents(record);
+      return record.gone?.events.some(({ type }) => type === 'lost') ?? false;
     }
-    await publishMissing(parts, record);
-    return record.gone?.events.some(({ type }) => type === 'lost') ?? false;
   }
-}
 
-/** Gives nothing if the record has changed since `revision`. */
-export async function endGone(
-  parts: NodeParts,
-  { record: before, revision }: { record: SessionRecord; revision: number },
-  type: 'close' | 'delete',
-  idempotencyKey: string | undefined,
-): Promise<{ record: SessionRecord; operationId: string } | undefined> {
-  const operationId = newId('op');
-  const closed: EventDraft = { type: 'closed', data: { reason: 'requested' } };
-  const { gone = NOTHING_YET, ...facts } = withEvents(
-    before,
-    before.lifecycle === 'closed' ? [] : [closed],
-  );
-  const record: SessionRecord = {
-    ...facts,
-    gone: {
-      events: gone.events,
-      operations: [...gone.operations, { operationId, type, status: 'completed' }],
-      keys: idempotencyKey ? [...gone.keys, [idempotencyKey, operationId]] : gone.keys,
-      deleted: type === 'delete' || undefined,
-    },
-  };
-  if (record.gone?.deleted) {
-    // The record stays, so that the node erases its own files if it returns. It keeps none of the caller's text.
-    Object.assign(record, {
-      title: '',
-      labels: {},
-      cwd: '',
-      command: undefined,
-      failure: undefined,
-    });
+  /** Closes or deletes a session. Returns `undefined` if its record has changed since `revision`. */
+  async end(
+    { record: before, revision }: { record: SessionRecord; revision: number },
+    type: 'close' | 'delete',
+    idempotencyKey: string | undefined,
+  ): Promise<{ record: SessionRecord; operationId: string } | undefined> {
+    const operationId = newId('op');
+    const closed: EventDraft = { type: 'closed', data: { reason: 'requested' } };
+    const { gone, ...facts } = appendEvents(before, before.lifecycle === 'closed' ? [] : [closed]);
+    const record: SessionRecord = {
+      ...facts,
+      gone: {
+        events: gone.events,
+        operations: [...gone.operations, { operationId, type, status: 'completed' }],
+        keys: idempotencyKey ? [...gone.keys, [idempotencyKey, operationId]] : gone.keys,
+        deleted: type === 'delete' || undefined,
+      },
+    };
+    if (type === 'delete') Object.assign(record, BLANKED_FIELDS);
+    if (!(await this.deps.sessionRegistry.put(record, revision))) return undefined;
+    await this.finishEnding(record);
+    return { record, operationId };
   }
-  if (!(await parts.sessionRegistry.put(record, revision))) return undefined;
-  await finishEnding(parts, record);
-  return { record, operationId };
-}
 
-export async function finishEnding(parts: NodeParts, record: SessionRecord): Promise<void> {
-  const { owner, sessionId, gone } = record;
-  if (!gone?.deleted) return publishMissing(parts, record);
-  await parts.sessionRegistry.eraseHistory(owner, sessionId);
-}
+  /** The idempotent second half of `end`. A repeated call runs it again, in case the first one died. */
+  async finishEnding(record: SessionRecord): Promise<void> {
+    const { owner, sessionId, gone } = record;
+    if (!gone?.deleted) return this.#publishMissingEvents(record);
+    await this.deps.sessionRegistry.eraseHistory(owner, sessionId);
+  }
 
-export async function eraseCopies(
-  { sessionRegistry, claims }: NodeParts,
-  { owner, sessionId, name, nodeId }: SessionRecord,
-): Promise<void> {
-  const { value: record } = await sessionRegistry.get(owner, sessionId);
-  if (record?.nodeId !== nodeId) return;
-  await claims.release(owner, sessionId, { name });
-  // The record of a delete stays, or the session would come back with its node.
-  if (record.gone?.deleted) await sessionRegistry.eraseHistory(owner, sessionId);
-  else await sessionRegistry.erase(owner, sessionId);
-}
+  async eraseReplicas({ owner, sessionId, name, nodeId }: SessionRecord): Promise<void> {
+    const { sessionRegistry, claimStore } = this.deps;
+    const { value: record } = await sessionRegistry.get(owner, sessionId);
+    if (record?.nodeId !== nodeId) return;
+    await claimStore.releaseSession(owner, sessionId, { name });
+    // A deleted session's record stays, so that its node erases the files if it ever returns.
+    if (record.gone?.deleted) await sessionRegistry.eraseHistory(owner, sessionId);
+    else await sessionRegistry.erase(owner, sessionId);
+  }
 
-export function beingForgotten(node: string): HoldfastError {
-  return new HoldfastError('unavailable', `The node ${node} is being forgotten. Try again.`, {
-    node,
-  });
+  /** The node that stored the events in the record may have died before it published them. */
+  async #publishMissingEvents(record: SessionRecord): Promise<void> {
+    const { jetStream } = this.deps;
+    const epoch = this.deps.jetStreamStatus.epoch?.sessions ?? '';
+    for (const event of record.gone?.events ?? []) {
+      const published = await lastEvent(jetStream, record, event.type);
+      if (published?.seq !== event.seq) await storeEvent(jetStream, record.owner, event, epoch);
+    }
+  }
 }

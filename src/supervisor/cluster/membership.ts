@@ -1,122 +1,129 @@
-// This node's place in the cluster: it keeps JetStream prepared and the node registered, and acts on
-// what the beats bring.
-import { watchConnection } from '../../bus/connection.js';
-import { causeOf } from '../../bus/jetstream.js';
+// Keeps this node a member of the cluster: prepares JetStream's streams, registers the node, and
+// withholds the epoch from the shards whenever the node may have been forgotten.
+import { causeOf, type JetStream } from '../../bus/jetstream.js';
 import type { NodeReport } from '../../bus/node-registry.js';
 import { prepareStreams, type Epoch } from '../../bus/prepare-streams.js';
-import { outputCopyBytes } from '../../config/settings.js';
-import { JetStreamUpkeep } from './jetstream-monitor.js';
-import type { NodeParts } from '../node-parts.js';
+import { outputCopyBytes, type Settings } from '../../config/settings.js';
+import type { Logger } from '../../system/logger.js';
+import type { JetStreamStatus } from './jetstream-monitor.js';
 import type { PresenceListener } from './presence.js';
-import { Forgotten, NameInUse, Registration } from './registration.js';
+import { NameInUse, NodeForgotten, type Registration } from './registration.js';
 import type { Member } from './roster.js';
 
+interface MembershipDeps {
+  settings: Settings;
+  jetStream: JetStream;
+  jetStreamStatus: JetStreamStatus;
+  registration: Registration;
+  shards: { setEpoch(epoch: Epoch | undefined): void };
+  log: Logger;
+  /** Redoes the writes to JetStream that an outage or a wipe may have lost. */
+  catchUp(epoch: Epoch): Promise<unknown>[];
+  /** Runs the cluster's periodic work, once for each heartbeat. */
+  onTick(): void;
+  /** This run of the supervisor must end. */
+  onFatal(reason: NodeForgotten | NameInUse): void;
+}
+
 export class Membership implements PresenceListener {
-  readonly upkeep: JetStreamUpkeep;
-  readonly registration: Registration;
-  /** The last that was logged of each stream. */
-  readonly #troubles = new Map<string, string>();
+  /** The last problem logged for each stream, so that it is not logged on every check. */
+  readonly #loggedProblems = new Map<string, string>();
   #connected = true;
-  #interruptions = 0;
+  #connectionChanges = 0;
 
-  constructor(
-    private readonly parts: NodeParts,
-    /** This run of the supervisor can't go on. */
-    private readonly onEnd: (reason: Forgotten | NameInUse) => void,
-  ) {
-    watchConnection(parts.jetStream.connection, (connected) => {
-      this.#connected = connected;
-      this.#interruptions++;
-      if (!connected) return;
-      this.upkeep.doubt();
-      parts.presence.beat();
-    });
-    this.registration = new Registration(parts);
-    this.upkeep = new JetStreamUpkeep(
-      () =>
-        this.#prepare().catch((error: unknown) => {
-          this.#withholdEpoch();
-          throw error;
-        }),
-      () => this.useEpoch(),
-      parts.log,
-    );
+  constructor(private readonly deps: MembershipDeps) {}
+
+  /** Follows the state of the NATS connection that JetStream requests use. */
+  onConnectionChanged(connected: boolean): void {
+    this.#connected = connected;
+    this.#connectionChanges++;
+    if (connected) this.deps.jetStreamStatus.recheck();
   }
 
-  /** Has everything that JetStream lacks made up for. */
-  useEpoch(): void {
-    const { shards, graveyard, claims, presence, epoch } = this.parts;
-    if (!epoch) return;
-    const doubt = (error: unknown): void => this.upkeep.doubt(error);
-    for (const shard of shards) shard.calls?.tell('setEpoch', epoch);
-    graveyard.tend().catch(doubt);
-    if (presence.serving) claims.refill(epoch).catch(doubt);
-  }
-
-  async recheck(): Promise<boolean> {
-    // A request that is made while its connection is away is dropped, and would only time out.
-    if (!this.#connected) return false;
-    const interruptions = this.#interruptions;
+  /** Creates any missing streams, registers this node, and returns the epoch. */
+  async prepareStreams(): Promise<Epoch> {
+    const { jetStream, settings, registration } = this.deps;
+    const streamSettings = {
+      replicas: settings['nats.replicas'],
+      eventBytes: settings['nats.eventStreamSize'],
+      registryBytes: settings['nats.directorySize'],
+      outputBytes: outputCopyBytes(settings) && settings['nats.outputStreamSize'],
+    };
     try {
-      await this.#ending(this.registration.read());
+      const epoch = await prepareStreams(jetStream, streamSettings, (stream, error) =>
+        this.#logStreamProblem(stream, causeOf(error)),
+      );
+      await this.#reportingFatal(registration.register());
+      return epoch;
     } catch (error) {
-      if (error instanceof Forgotten || interruptions !== this.#interruptions) return false;
       this.#withholdEpoch();
-      this.upkeep.doubt(error);
+      throw error;
+    }
+  }
+
+  /** Lets the shards replicate, and catches up on this thread's own writes to JetStream. */
+  applyEpoch(): void {
+    const { jetStreamStatus, shards } = this.deps;
+    const { epoch } = jetStreamStatus;
+    if (!epoch) return;
+    shards.setEpoch(epoch);
+    for (const work of this.deps.catchUp(epoch))
+      work.catch((error: unknown) => jetStreamStatus.recheck(error));
+  }
+
+  async rereadRegistry(): Promise<boolean> {
+    // A request sent while disconnected is dropped, and would only time out.
+    if (!this.#connected) return false;
+    const connectionChanges = this.#connectionChanges;
+    try {
+      await this.#reportingFatal(this.deps.registration.readRegistry());
+    } catch (error) {
+      if (error instanceof NodeForgotten || connectionChanges !== this.#connectionChanges)
+        return false;
+      this.#withholdEpoch();
+      this.deps.jetStreamStatus.recheck(error);
     }
     return true;
   }
 
-  /** The shards store nothing until a check has passed, and so has shown that this node is not forgotten. */
-  #withholdEpoch(): void {
-    for (const shard of this.parts.shards) shard.calls?.tell('setEpoch', undefined);
+  /** While JetStream is available the registry decides the conflict, at the next check. */
+  onNameConflict(rival: NodeReport): void {
+    const { jetStreamStatus, registration } = this.deps;
+    const lost = rival.serving && !jetStreamStatus.epoch && registration.resolveNameConflict(rival);
+    if (lost) this.deps.onFatal(lost);
+    else jetStreamStatus.recheck();
   }
 
-  rival(report: NodeReport): void {
-    const refusal = report.serving && !this.parts.epoch && this.registration.yieldsTo(report);
-    if (refusal) this.onEnd(refusal);
-    else this.upkeep.doubt();
-  }
-
-  echo(newlyUnreachable: Member[]): void {
+  onOwnHeartbeat(newlyUnreachable: Member[]): void {
+    const { registration, jetStreamStatus, log } = this.deps;
     for (const { report } of newlyUnreachable) {
-      this.parts.log.warn({ node: report.node }, 'a node is unreachable');
-      this.#flag(report).catch((error: unknown) => this.upkeep.doubt(error));
+      log.warn({ node: report.node }, 'a node is unreachable');
+      registration
+        .markUnreachable(report)
+        .catch((error: unknown) => jetStreamStatus.recheck(error));
     }
-    this.parts.forgetter.review();
-    this.parts.bindings.replicate();
+    this.deps.onTick();
   }
 
-  async #flag(report: NodeReport): Promise<void> {
-    const { registry } = this.parts;
-    const { value: held, revision } = await registry.holder(report.node);
-    if (held?.instance === report.instance && !held.unreachable)
-      await registry.register({ ...report, unreachable: true }, revision);
+  /** Fencing: the shards write nothing to JetStream until a check shows that this node is not forgotten. */
+  #withholdEpoch(): void {
+    this.deps.shards.setEpoch(undefined);
   }
 
-  async #prepare(): Promise<Epoch> {
-    const { jetStream, settings, log } = this.parts;
-    const streams = {
-      replicas: settings['nats.replicas'],
-      eventBytes: settings['nats.eventStreamSize'],
-      directoryBytes: settings['nats.directorySize'],
-      outputBytes: outputCopyBytes(settings) && settings['nats.outputStreamSize'],
-    };
-    const epoch = await prepareStreams(jetStream, streams, (stream, error) => {
-      const cause = causeOf(error);
-      if (cause !== this.#troubles.get(stream))
-        log.warn({ stream, cause }, "a stream can't have the size or the replicas that are set");
-      this.#troubles.set(stream, cause);
-    });
-    await this.#ending(this.registration.register());
-    return epoch;
+  #logStreamProblem(stream: string, cause: string): void {
+    if (cause !== this.#loggedProblems.get(stream))
+      this.deps.log.warn(
+        { stream, cause },
+        "could not apply a stream's configured size or replicas",
+      );
+    this.#loggedProblems.set(stream, cause);
   }
 
-  async #ending(work: Promise<void>): Promise<void> {
+  async #reportingFatal(work: Promise<void>): Promise<void> {
     try {
       await work;
     } catch (error) {
-      if (error instanceof Forgotten || error instanceof NameInUse) this.onEnd(error);
+      if (error instanceof NodeForgotten || error instanceof NameInUse) this.deps.onFatal(error);
       throw error;
     }
   }

@@ -1,127 +1,165 @@
-// Chooses the node of a new session. Loads are a moment old, so each node that is chosen has the last word.
+// Chooses the node for a new session: the least loaded one that matches and accepts it.
+// Reported loads are slightly out of date, so a chosen node checks its own limits and may decline.
 import { howToInstall } from '../../agent/process/catalog.js';
 import type { IncomingRequest } from '../../bus/commands.js';
 import type { Deadline } from '../../bus/deadline.js';
 import type { NodeReport } from '../../bus/node-registry.js';
 import { HoldfastError, quote } from '../../protocol/errors.js';
 import type { Call, CreatingMethod, Parsed } from '../../protocol/methods.js';
-import type { NodeParts } from '../node-parts.js';
 import { hasLabels } from '../index/session-index.js';
-import { NodeUnavailable, requireAllHeard } from './peer-calls.js';
-import type { Member, Roster } from './roster.js';
+import type { PeerCalls } from './peer-calls.js';
+import type { Presence } from './presence.js';
+import { NodeUnavailable, type Member, type Roster } from './roster.js';
 
-/** This node has no `member`. */
-interface Choice {
+interface Candidate {
   report: NodeReport;
+  /** Absent for this node. */
   member?: Member;
 }
 
-interface Start {
+interface StartRequest {
   request: IncomingRequest;
   call: Call<CreatingMethod>;
+  /** How many times the request has been forwarded so far. */
   hops: number;
   deadline?: Deadline;
 }
 
-export function isWanted(
+/** How to start the session on this node. `admit` is called in the same tick as a passed check. */
+interface LocalStart<Admitted> {
+  rejection(): HoldfastError | undefined;
+  admit(): Promise<Admitted>;
+}
+
+type Placed<Admitted> = { admitted: Admitted } | { forwarded: true } | { rejection: HoldfastError };
+
+export function matchesNodeSelector(
   { node, labels }: Pick<NodeReport, 'node' | 'labels'>,
   params: Parsed<CreatingMethod>,
 ): boolean {
   return (params.node ?? node) === node && hasLabels(labels, params.nodeLabels);
 }
 
-export function noNodeFits({
+export function noMatchingNode({
   node,
   nodeLabels = {},
 }: Pick<Parsed<CreatingMethod>, 'node' | 'nodeLabels'>): HoldfastError {
   const labels = Object.entries(nodeLabels).map((label) => label.join('='));
-  const wanted = [
+  const requirements = [
     node && `the name ${node}`,
     labels.length > 0 && `the labels ${quote(labels.join(','))}`,
   ];
   return new HoldfastError(
     'not_found',
-    `No node has ${wanted.filter(Boolean).join(' and ')}. node.list shows those that exist.`,
+    `No node has ${requirements.filter(Boolean).join(' and ')}. Run "holdfast node ls" to list the nodes.`,
   );
 }
 
-export function draining(node: string): HoldfastError {
+export function nodeDraining(node: string): HoldfastError {
   return new HoldfastError(
     'unavailable',
-    `The node ${node} is draining, and no other fits. Add a node, or end that with node.resume.`,
+    `The node ${node} is draining, and no other node is suitable. Add a node, or run "holdfast node resume ${node}".`,
   );
 }
 
-/** Where the agent is installed; failing that where it is defined, which then says what it lacks. */
-function withAgent(
-  roster: Roster,
-  choices: Choice[],
-  { agentId, node }: Parsed<'agent.create'>,
-): Choice[] {
-  const defined = choices.filter(({ report }) => Object.hasOwn(report.agents, agentId));
-  const installed = defined.filter(({ report }) => report.agents[agentId]);
-  if (installed.length > 0) return installed;
-  requireAllHeard(roster, node);
-  if (defined.length > 0) return defined;
-  throw new HoldfastError(
-    'not_found',
-    howToInstall(agentId) ??
-      `No node that fits has the agent ${quote(agentId)}. agent.catalog shows which have which.`,
-  );
+export function loadOf({ sessions, capacity }: NodeReport): number {
+  return sessions / capacity;
 }
 
-function loadOf({ report }: Choice): number {
-  return report.sessions / report.capacity;
-}
-
-/** What may pass by itself comes first, since the caller then tries again. */
-function mostHopeful(refusals: HoldfastError[]): HoldfastError | undefined {
+/** Prefers a rejection that is likely to be temporary, so that the caller retries. */
+function mostRetryable(rejections: HoldfastError[]): HoldfastError | undefined {
   const rank = ({ code }: HoldfastError): number =>
     ['storage_full', 'unavailable', 'capacity_exceeded'].indexOf(code);
-  const passing = refusals.find((each) => each instanceof NodeUnavailable && each.how === 'quiet');
-  return passing ?? refusals.sort((a, b) => rank(b) - rank(a))[0];
+  const unresponsive = rejections.find(
+    (error) => error instanceof NodeUnavailable && error.status === 'unresponsive',
+  );
+  return unresponsive ?? rejections.sort((a, b) => rank(b) - rank(a))[0];
 }
 
-/** `admit` is called in the very turn in which `objection` had none. */
-export async function place<Admitted>(
-  parts: NodeParts,
-  { request, call, hops, deadline }: Start,
-  here: { objection(): HoldfastError | undefined; admit(): Promise<Admitted> },
-): Promise<{ admitted: Admitted } | { passed: true } | { refusal: HoldfastError }> {
-  const { roster, calls, presence } = parts;
-  const members = [...roster.members.values()].map((member) => ({ report: member.report, member }));
-  let choices: Choice[] = [{ report: presence.report() }, ...members].filter(({ report }) =>
-    isWanted(report, call.params),
-  );
-  if (call.method === 'agent.create' && !roster.empty && choices.length > 0)
-    choices = withAgent(roster, choices, call.params);
-  const refusals: HoldfastError[] = [];
-  for (const { report, member } of choices.sort((a, b) => loadOf(a) - loadOf(b))) {
-    if (!member) {
-      const objection = here.objection();
-      if (!objection) return { admitted: await here.admit() };
-      refusals.push(objection);
-      continue;
+interface PlacementDeps {
+  roster: Roster;
+  peerCalls: Pick<PeerCalls, 'forward'>;
+  presence: Pick<Presence, 'report'>;
+}
+
+export class Placement {
+  constructor(private readonly deps: PlacementDeps) {}
+
+  async place<Admitted>(
+    start: StartRequest,
+    local: LocalStart<Admitted>,
+  ): Promise<Placed<Admitted>> {
+    const { params } = start.call;
+    const candidates = this.#candidates(start.call);
+    const rejections: HoldfastError[] = [];
+    for (const { member } of candidates) {
+      const rejection = member
+        ? (this.#unavailability(member) ?? (await this.#offer(member, start)))
+        : local.rejection();
+      if (!rejection) return member ? { forwarded: true } : { admitted: await local.admit() };
+      rejections.push(rejection);
     }
-    const standing = roster.statusOf(member);
-    if (standing !== 'answering') refusals.push(new NodeUnavailable(report.node, standing));
-    else {
-      // So that a burst is spread before the next beat tells of it.
-      report.sessions++;
-      try {
-        await calls.pass(member, request, { why: 'offer', hops: hops + 1 }, deadline);
-        return { passed: true };
-      } catch (error) {
-        report.sessions--;
-        if (!(error instanceof HoldfastError) || (error instanceof NodeUnavailable && error.unsure))
-          throw error;
-        refusals.push(error);
-      }
+    // A peer that has not been seen since this node started might match.
+    for (const node of candidates.length === 0 ? this.deps.roster.unseenPeers : []) {
+      if (node === (params.node ?? node))
+        rejections.push(new NodeUnavailable(node, 'unresponsive'));
+    }
+    return { rejection: mostRetryable(rejections) ?? noMatchingNode(params) };
+  }
+
+  /** Returns the matching nodes, least loaded first. */
+  #candidates(call: Call<CreatingMethod>): Candidate[] {
+    const { roster, presence } = this.deps;
+    const peers = [...roster.members.values()].map((member) => ({ report: member.report, member }));
+    let candidates: Candidate[] = [{ report: presence.report() }, ...peers].filter(({ report }) =>
+      matchesNodeSelector(report, call.params),
+    );
+    if (call.method === 'agent.create' && !roster.empty && candidates.length > 0)
+      candidates = this.#withAgent(candidates, call.params);
+    return candidates.sort((a, b) => loadOf(a.report) - loadOf(b.report));
+  }
+
+  /** Prefers nodes that have the agent installed. A node that only defines it reports what is missing. */
+  #withAgent(candidates: Candidate[], { agentId, node }: Parsed<'agent.create'>): Candidate[] {
+    const defined = candidates.filter(({ report }) => Object.hasOwn(report.agents, agentId));
+    const installed = defined.filter(({ report }) => report.agents[agentId]);
+    if (installed.length > 0) return installed;
+    this.deps.roster.requirePeersSeen(node);
+    if (defined.length > 0) return defined;
+    throw new HoldfastError(
+      'not_found',
+      howToInstall(agentId) ??
+        `No matching node has the agent ${quote(agentId)}. The agent catalog lists the nodes of each agent.`,
+    );
+  }
+
+  #unavailability(member: Member): NodeUnavailable | undefined {
+    const status = this.deps.roster.statusOf(member);
+    return status === 'responsive' ? undefined : new NodeUnavailable(member.report.node, status);
+  }
+
+  /** Returns the member's rejection, or `undefined` if it accepted the session. */
+  async #offer(
+    member: Member,
+    { request, hops, deadline }: StartRequest,
+  ): Promise<HoldfastError | undefined> {
+    const { report } = member;
+    // Counted now, so that a burst of starts is spread out before the next heartbeat reports it.
+    report.sessions++;
+    try {
+      await this.deps.peerCalls.forward(
+        member,
+        request,
+        { why: 'offer', hops: hops + 1 },
+        deadline,
+      );
+      return undefined;
+    } catch (error) {
+      report.sessions--;
+      // An offer that timed out may still arrive, so the session must not be offered to another node.
+      const outcomeUnknown = error instanceof NodeUnavailable && error.outcomeUnknown;
+      if (!(error instanceof HoldfastError) || outcomeUnknown) throw error;
+      return error;
     }
   }
-  for (const node of roster.unheard) {
-    if (choices.length === 0 && node === (call.params.node ?? node))
-      refusals.push(new NodeUnavailable(node, 'quiet'));
-  }
-  return { refusal: mostHopeful(refusals) ?? noNodeFits(call.params) };
 }

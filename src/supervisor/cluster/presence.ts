@@ -1,8 +1,8 @@
-// This node's beat, and what it hears of the others'.
+// Sends this node's heartbeats, receives the other nodes', and renews the publish lease.
 //
-// The beat's echo shows that NATS took it, and so, unless NATS's own cluster is split, that for a while
-// nobody can forget this node. Only for that long do its shards publish events, which could contradict `lost`.
-import { installedAgents } from '../../agent/process/catalog.js';
+// The lease is a fence. A node that receives its own heartbeat knows that NATS delivered it, so (unless
+// the NATS cluster itself is split) no other node can forget this one for a while. Shards publish events
+// only during that time, so they cannot contradict a `lost` event that another node has published.
 import {
   EXPIRED_DEADLINE,
   parseDeadline,
@@ -12,179 +12,210 @@ import {
   type Deadline,
 } from '../../bus/deadline.js';
 import type { NodeReport } from '../../bus/node-registry.js';
+import type { Peers } from '../../bus/peers.js';
+import type { Settings } from '../../config/settings.js';
+import type { NodeFile } from '../../store/node-file.js';
 import { steadyNow } from '../../system/clock.js';
 import { version } from '../../system/installation.js';
-import { newId } from '../../system/new-id.js';
+import type { Logger } from '../../system/logger.js';
 import { Notifier } from '../../system/timers.js';
-import type { NodeParts } from '../node-parts.js';
-import { BEATS_PER_TIMEOUT, type Member } from './roster.js';
+import type { SessionIndex } from '../index/session-index.js';
+import type { JetStreamStatus } from './jetstream-monitor.js';
+import type { NodeIdentity } from './node-identity.js';
+import type { Notice } from './peer-protocol.js';
+import { HEARTBEATS_PER_TIMEOUT, type Member, type Roster } from './roster.js';
 
 const VERSION = version();
 
-/** Changes of load are gathered for so long before they are told. */
-const CHANGE_MS = 100;
+/** Changes of load are batched for this long before an extra heartbeat reports them. */
+const CHANGE_DELAY_MS = 100;
 
-const AGENTS_MS = 10_000;
+/** How long the list of installed agents is cached. */
+const AGENTS_CACHE_MS = 10_000;
 
-/** Two short of the timeout, for a beat's way to the others. */
-const VOUCHED_BEATS = BEATS_PER_TIMEOUT - 2;
+/** The lease ends two heartbeats before the timeout, to allow for a heartbeat's delivery. */
+const LEASE_HEARTBEATS = HEARTBEATS_PER_TIMEOUT - 2;
 
-/** Longer than JetStream takes to fail. */
-const CONFIRM_MS = 4000;
-
-type Notice =
-  | { type: 'beat'; report: NodeReport; clock?: string }
-  | { type: 'hello' | 'registry_changed' }
-  | { type: 'left'; nodeId: string };
+/** Longer than a JetStream request takes to time out. */
+const LEASE_WAIT_MS = 4000;
 
 export interface PresenceListener {
-  /** Gives true once the registry has been read again, or JetStream has turned out to be away. */
-  recheck(): Promise<boolean>;
-  rival(report: NodeReport): void;
-  echo(newlyUnreachable: Member[]): void;
+  /** Returns true once the registry has been read, or JetStream has turned out to be unavailable. */
+  rereadRegistry(): Promise<boolean>;
+  /** Another supervisor is sending heartbeats under this node's name. */
+  onNameConflict(report: NodeReport): void;
+  onOwnHeartbeat(newlyUnreachable: Member[]): void;
+}
+
+interface PresenceDeps {
+  identity: NodeIdentity;
+  settings: Pick<Settings, 'labels' | 'limits.sessions'>;
+  nodeFile: Pick<NodeFile, 'state' | 'update'>;
+  index: Pick<SessionIndex, 'live'>;
+  peers: Pick<Peers, 'broadcast' | 'subscribe'>;
+  roster: Roster;
+  jetStreamStatus: JetStreamStatus;
+  log: Logger;
+  listInstalledAgents(): NodeReport['agents'];
+  onLeaseChanged(until: Deadline): void;
 }
 
 export class Presence {
-  readonly instance = newId('run');
+  /** False while the supervisor starts or stops. */
   serving = false;
-  vouchedUntil = EXPIRED_DEADLINE;
+  /** When the publish lease expires. */
+  publishLease = EXPIRED_DEADLINE;
   readonly #startedAt = Date.now();
-  readonly #vouched = new Notifier();
+  readonly #leaseGranted = new Notifier();
+  /** The lease that the latest own heartbeat justifies. It is granted once the registry is checked. */
+  #nextLease = EXPIRED_DEADLINE;
   #agents?: { at: number; installed: NodeReport['agents'] };
-  #timer?: NodeJS.Timeout;
-  #soon?: NodeJS.Timeout;
-  #told = '';
-  #rechecking = false;
-  /** The end of the lease that the last beat to come back has earned. */
-  #earned = EXPIRED_DEADLINE;
+  #heartbeatTimer?: NodeJS.Timeout;
+  #changeTimer?: NodeJS.Timeout;
+  /** As JSON. */
+  #lastSentReport = '';
+  #readingRegistry = false;
 
-  constructor(
-    private readonly parts: NodeParts,
-    private readonly listener: PresenceListener,
-  ) {}
+  constructor(private readonly deps: PresenceDeps) {}
 
   report(): NodeReport {
-    const { node, nodeId, settings, index, nodeFile, roster } = this.parts;
-    if (!this.#agents || steadyNow() - this.#agents.at > AGENTS_MS)
-      this.#agents = { at: steadyNow(), installed: installedAgents(settings) };
+    const { identity, settings, index, nodeFile, roster } = this.deps;
+    if (!this.#agents || steadyNow() - this.#agents.at > AGENTS_CACHE_MS)
+      this.#agents = { at: steadyNow(), installed: this.deps.listInstalledAgents() };
     const { draining = false, claimsIn } = nodeFile.state;
     return {
-      ...{ node, nodeId, instance: this.instance, startedAt: this.#startedAt, version: VERSION },
-      ...{ labels: settings.labels ?? {}, agents: this.#agents.installed },
-      ...{ sessions: index.live, capacity: settings['limits.sessions'] },
-      ...{ draining, serving: this.serving, claimsIn, beatMs: roster.beatMs },
+      ...identity,
+      startedAt: this.#startedAt,
+      version: VERSION,
+      labels: settings.labels ?? {},
+      agents: this.#agents.installed,
+      sessions: index.live,
+      capacity: settings['limits.sessions'],
+      draining,
+      serving: this.serving,
+      claimsIn,
+      beatMs: roster.heartbeatMs,
     };
   }
 
-  listen(): void {
-    const { peers, log } = this.parts;
+  listen(listener: PresenceListener): void {
+    const { peers, log } = this.deps;
     peers.subscribe<Notice>(
-      (notice) => this.#hear(notice),
-      (error) => log.warn({ err: error }, "another node's notice could not be read"),
+      (notice) => this.#receive(notice, listener),
+      (error) => log.warn({ err: error }, 'could not handle a notice from another node'),
     );
-    this.tell({ type: 'hello' });
+    this.broadcast({ type: 'hello' });
   }
 
   start(): void {
     this.serving = true;
-    this.#timer = setInterval(() => this.beat(), this.parts.roster.beatMs);
-    this.beat();
+    this.#heartbeatTimer = setInterval(() => this.sendHeartbeat(), this.deps.roster.heartbeatMs);
+    this.sendHeartbeat();
   }
 
+  /** The last heartbeat has `serving: false`, so the other nodes stop sending work at once. */
   stop(): void {
     if (!this.serving) return;
-    clearInterval(this.#timer);
-    clearTimeout(this.#soon);
+    clearInterval(this.#heartbeatTimer);
+    clearTimeout(this.#changeTimer);
     this.serving = false;
-    this.#vouch(EXPIRED_DEADLINE);
-    this.tell({ type: 'beat', report: this.report(), clock: readClock(this.instance) });
+    this.#setLease(EXPIRED_DEADLINE);
+    this.#broadcastReport();
   }
 
-  tell(notice: Notice): void {
-    this.parts.peers.broadcast(notice);
+  broadcast(notice: Notice): void {
+    this.deps.peers.broadcast(notice);
   }
 
-  beat(): void {
-    if (!this.serving) return;
+  sendHeartbeat(): void {
+    if (this.serving) this.#broadcastReport();
+  }
+
+  /** Sends an extra heartbeat soon if the report has changed, so that placement sees the new load. */
+  reportMayHaveChanged(): void {
+    if (this.deps.roster.members.size > 0) this.#scheduleHeartbeat();
+  }
+
+  onConnectionChanged(connected: boolean): void {
+    if (connected) return this.broadcast({ type: 'hello' });
+    this.#nextLease = EXPIRED_DEADLINE;
+    this.#setLease(EXPIRED_DEADLINE);
+  }
+
+  /** Resolves once the node holds the publish lease, or after a timeout if it cannot get it. */
+  async waitForLease(): Promise<void> {
+    if (timeLeft(this.publishLease) > 0) return;
+    if (!this.#readingRegistry) this.sendHeartbeat();
+    await this.#leaseGranted.wait(LEASE_WAIT_MS);
+  }
+
+  #broadcastReport(): void {
     const report = this.report();
-    this.#told = JSON.stringify(report);
-    this.tell({ type: 'beat', report, clock: readClock(this.instance) });
+    this.#lastSentReport = JSON.stringify(report);
+    this.broadcast({ type: 'beat', report, clock: readClock(report.instance) });
   }
 
-  /** The report may have changed. */
-  changed(): void {
-    if (this.parts.roster.members.size > 0) this.#beatSoon();
+  #scheduleHeartbeat(): void {
+    this.#changeTimer ??= setTimeout(() => {
+      this.#changeTimer = undefined;
+      if (JSON.stringify(this.report()) !== this.#lastSentReport) this.sendHeartbeat();
+    }, CHANGE_DELAY_MS);
   }
 
-  #beatSoon(): void {
-    this.#soon ??= setTimeout(() => {
-      this.#soon = undefined;
-      if (JSON.stringify(this.report()) !== this.#told) this.beat();
-    }, CHANGE_MS);
-  }
-
-  connectionChanged(connected: boolean): void {
-    if (!connected) return this.#vouch((this.#earned = EXPIRED_DEADLINE));
-    this.tell({ type: 'hello' });
-  }
-
-  /** Resolves when this node is known not to be forgotten, or that can't be found out now. */
-  async confirmed(): Promise<void> {
-    if (timeLeft(this.vouchedUntil) > 0) return;
-    if (!this.#rechecking) this.beat();
-    await this.#vouched.wait(CONFIRM_MS);
-  }
-
-  #hear(notice: Notice): void {
-    const { roster, node, log } = this.parts;
-    if (notice.type === 'hello') this.beat();
-    if (notice.type === 'registry_changed') void this.listener.recheck();
-    if (notice.type === 'left') roster.drop(notice.nodeId);
+  #receive(notice: Notice, listener: PresenceListener): void {
+    const { roster, identity, jetStreamStatus, log } = this.deps;
+    if (notice.type === 'hello') this.sendHeartbeat();
+    if (notice.type === 'registry_changed') void listener.rereadRegistry();
+    if (notice.type === 'left') roster.remove(notice.nodeId);
     if (notice.type !== 'beat') return;
     const { report, clock = '' } = notice;
-    if (report.instance === this.instance) return void this.#echoed(clock);
-    if (report.node === node) return this.listener.rival(report);
-    const before = roster.members.get(report.node)?.report;
+    if (report.instance === identity.instance) return void this.#onOwnHeartbeat(clock, listener);
+    if (report.node === identity.node) return listener.onNameConflict(report);
+    const previous = roster.members.get(report.node)?.report;
     if (roster.recordHeartbeat(report, clock ? new RemoteClock(clock) : undefined))
-      log.info({ node: report.node }, 'a node is back');
-    // It may have seen a wipe that this node has not.
-    if (before && report.claimsIn !== before.claimsIn) this.parts.doubtJetStream();
+      log.info({ node: report.node }, 'a node is reachable again');
+    // The sender may have noticed a wipe of JetStream before this node has.
+    if (previous && report.claimsIn !== previous.claimsIn) jetStreamStatus.recheck();
   }
 
-  async #echoed(clock: string): Promise<void> {
+  /** The lease is counted from `sentAt`, the clock reading in the heartbeat. */
+  async #onOwnHeartbeat(sentAt: string, listener: PresenceListener): Promise<void> {
     if (!this.serving) return;
-    this.listener.echo(this.parts.roster.recordOwnHeartbeat());
-    const leaseMs = Math.floor(VOUCHED_BEATS * this.parts.roster.beatMs);
-    this.#earned = parseDeadline(`${clock}+${leaseMs}`, this.instance);
+    const { roster, identity } = this.deps;
+    listener.onOwnHeartbeat(roster.recordOwnHeartbeat());
+    const leaseMs = Math.floor(LEASE_HEARTBEATS * roster.heartbeatMs);
+    this.#nextLease = parseDeadline(`${sentAt}+${leaseMs}`, identity.instance);
     this.#storePeers();
-    if (this.#rechecking) return;
-    if (timeLeft(this.vouchedUntil) <= 0) {
-      this.#rechecking = true;
-      const checked = await this.listener.recheck();
-      this.#rechecking = false;
+    if (this.#readingRegistry) return;
+    // While the lease was expired, the cluster may have forgotten this node.
+    if (timeLeft(this.publishLease) <= 0) {
+      this.#readingRegistry = true;
+      const checked = await listener.rereadRegistry();
+      this.#readingRegistry = false;
       if (!checked) return this.#retrySoon();
     }
-    if (this.serving) this.#vouch(this.#earned);
+    if (this.serving) this.#setLease(this.#nextLease);
   }
 
   #storePeers(): void {
-    const { roster, nodeFile } = this.parts;
-    const peers = [...roster.unheard, ...roster.members.keys()].sort();
+    const { roster, nodeFile } = this.deps;
+    const peers = [...roster.unseenPeers, ...roster.members.keys()].sort();
     try {
       nodeFile.update({ peers: peers.length > 0 ? peers : undefined });
     } catch {
-      // As on a full disk. The next beat tries again.
+      // The disk may be full. The next heartbeat tries again.
     }
   }
 
+  /** Forces an extra heartbeat, even though the report has not changed. */
   #retrySoon(): void {
-    this.#told = '';
-    this.#beatSoon();
+    this.#lastSentReport = '';
+    this.#scheduleHeartbeat();
   }
 
-  #vouch(until: Deadline): void {
-    this.vouchedUntil = until;
-    for (const shard of this.parts.shards) shard.calls?.tell('setPublishLease', until);
-    if (timeLeft(until) > 0) this.#vouched.notify();
+  #setLease(until: Deadline): void {
+    this.publishLease = until;
+    this.deps.onLeaseChanged(until);
+    if (timeLeft(until) > 0) this.#leaseGranted.notify();
   }
 }

@@ -1,4 +1,4 @@
-// `terminal.read` from JetStream's copy of the output.
+// Builds the pages of `terminal.read` from the replica of a session's output in JetStream.
 import type { JetStream } from '../../bus/jetstream.js';
 import { OutputReplica } from '../../bus/output-replica.js';
 import { isFinished, streamEnd } from '../../protocol/lifecycle.js';
@@ -7,69 +7,69 @@ import type { Stream, TerminalFacts } from '../../protocol/session.js';
 import { concatPages } from '../../terminal/output/merged-page.js';
 import { readPage, upTo, type Page, type ReadableLog } from '../../terminal/output/output-page.js';
 
-/** A page of text grows past its size to hold one whole escape sequence, or to follow a redrawing. */
-const SLACK_BYTES = 64 << 10;
+/** A page of text may need this much more input, to finish an escape sequence or follow a redraw. */
+const LOOKAHEAD_BYTES = 64 << 10;
 
-type Read = Parsed<'terminal.read'>;
+type ReadParams = Parsed<'terminal.read'>;
 
-interface Limits {
+/** Builds a page of at most `size` bytes from output that has already been fetched. */
+type PageBuilder = (size: number) => Page;
+
+interface ReadOptions {
   maxBytes: number;
-  forgotten: boolean;
+  /** If so, output missing from the replica's end is a gap. Otherwise the node may still serve it. */
+  nodeForgotten: boolean;
 }
 
-export function emptyPage({ format }: Read, cursor: number): Page {
-  const nothing = format === 'raw' ? { data: new Uint8Array() } : { text: '', partial: '' };
-  return { ...nothing, range: { start: cursor, end: cursor } };
+export function emptyPage({ format }: ReadParams, cursor: number): Page {
+  const content = format === 'raw' ? { data: new Uint8Array() } : { text: '', partial: '' };
+  return { ...content, range: { start: cursor, end: cursor } };
 }
 
-/**
- * Fetches what a page of up to `maxBytes` needs, and gives the function that cuts it. What the copy
- * lacks at its end is a gap only if the node is `forgotten`, since else it may yet be read.
- */
 async function readStream(
   jetStream: JetStream,
   facts: TerminalFacts,
-  params: Read & { stream: Stream },
-  { maxBytes, forgotten }: Limits,
-): Promise<(size: number) => Page> {
+  params: ReadParams & { stream: Stream },
+  { maxBytes, nodeForgotten }: ReadOptions,
+): Promise<PageBuilder> {
   const { cursor, stream, tailLines } = params;
-  const copy = await OutputReplica.open(jetStream, facts, stream);
-  const from = tailLines ? Math.max(cursor, copy.end - maxBytes) : cursor;
-  const { start, data } = await copy.read(from, maxBytes + SLACK_BYTES);
+  const replica = await OutputReplica.open(jetStream, facts, stream);
+  const from = tailLines ? Math.max(cursor, replica.end - maxBytes) : cursor;
+  const { start, data } = await replica.read(from, maxBytes + LOOKAHEAD_BYTES);
   if (data.length === 0) {
-    const end = forgotten ? Math.max(cursor, streamEnd(facts, stream)) : cursor;
+    const end = nodeForgotten ? Math.max(cursor, streamEnd(facts, stream)) : cursor;
     const gap = end > cursor ? { start: cursor, end } : undefined;
     return () => ({ ...emptyPage(params, end), gap });
   }
   const end = start + data.length;
-  const window: ReadableLog = {
+  const fetched: ReadableLog = {
     end,
-    retainedFrom: start > from ? start : Math.min(start, copy.start),
+    retainedFrom: start > from ? start : Math.min(start, replica.start),
     read(at, size) {
       const first = Math.max(at, start);
       return { start: first, data: data.subarray(first - start, first - start + size) };
     },
   };
-  // Before a hole, too, no more of the line is going to come.
-  const last =
-    end < copy.end
-      ? data.length < maxBytes + SLACK_BYTES
-      : forgotten || (isFinished(facts.lifecycle) && end >= streamEnd(facts, stream));
-  // The copy has no record of earlier sizes.
+  // The last line is complete if the stream ends here, or if a gap in the replica follows.
+  const finished =
+    end < replica.end
+      ? data.length < maxBytes + LOOKAHEAD_BYTES
+      : nodeForgotten || (isFinished(facts.lifecycle) && end >= streamEnd(facts, stream));
+  // Earlier terminal sizes are not replicated.
   const sizes = facts.pty ? [{ cursor: 0, rows: facts.rows, cols: facts.cols }] : [];
-  const source = upTo({ log: window, finished: last, sizesIn: () => sizes }, params.end);
+  const source = upTo({ log: fetched, finished, sizesIn: () => sizes }, params.end);
   return (size) => readPage(source, params, size);
 }
 
-/** The copy has no order, so each of two streams gets half of the page. */
+/** The order between stdout and stderr is not replicated, so with both, each gets half of the page. */
 export async function readOutputReplica(
   jetStream: JetStream,
   facts: TerminalFacts,
-  params: Read,
-  limits: Limits,
-): Promise<(size: number) => Page> {
-  const read = (stream: Stream, cursor = 0): Promise<(size: number) => Page> =>
-    readStream(jetStream, facts, { ...params, stream, cursor }, limits);
+  params: ReadParams,
+  options: ReadOptions,
+): Promise<PageBuilder> {
+  const read = (stream: Stream, cursor = 0): Promise<PageBuilder> =>
+    readStream(jetStream, facts, { ...params, stream, cursor }, options);
   if (params.stream !== 'both') return read(params.stream, params.cursor);
   const [stdout, stderr] = await Promise.all([
     read('stdout', params.cursor),

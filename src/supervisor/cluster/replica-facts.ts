@@ -1,39 +1,42 @@
-// A session's facts as JetStream's copies tell them. Its record is renewed only now and then, so the
-// copies of its events and its output know more.
-import type { SessionRecord } from '../../bus/session-registry.js';
+// Derives a session's facts from its replicas in JetStream. The record in the session registry is
+// written only occasionally, so the replicated events and output may be ahead of it.
 import { lastEvent } from '../../bus/event-replica.js';
 import type { JetStream } from '../../bus/jetstream.js';
 import { OutputReplica } from '../../bus/output-replica.js';
+import type { SessionRecord } from '../../bus/session-registry.js';
 import type { TurnOutcome } from '../../protocol/agent-methods.js';
 import { isFinished } from '../../protocol/lifecycle.js';
 import { isMethod, METHODS } from '../../protocol/methods.js';
 import type { AgentFacts, SessionEvent, SessionFacts } from '../../protocol/session.js';
 
-const ENDS = ['exited', 'lost', 'closed'];
-const TURN_ENDS = ['completed', 'failed', 'cancelled'] as const;
+const SESSION_END_EVENTS = ['exited', 'lost', 'closed'];
+const TURN_END_EVENTS = ['completed', 'failed', 'cancelled'] as const;
 
 export function applyEvents(record: SessionRecord, events: SessionEvent[]): SessionRecord {
-  const after = { ...record };
+  const updated = { ...record };
   for (const event of events) {
-    after.lastSeq = Math.max(after.lastSeq, event.seq);
+    updated.lastSeq = Math.max(updated.lastSeq, event.seq);
     if (event.type === 'exited' || event.type === 'lost' || event.type === 'closed')
-      after.lifecycle = event.type;
-    if (event.type === 'lost') after.lostReason = event.data.reason;
-    if (event.type === 'exited') Object.assign(after, event.data);
-    if (event.type === 'failed' && after.kind === 'agent')
-      Object.assign(after, { phase: 'failed', failure: event.data });
+      updated.lifecycle = event.type;
+    if (event.type === 'lost') updated.lostReason = event.data.reason;
+    if (event.type === 'exited') Object.assign(updated, event.data);
+    if (event.type === 'failed' && updated.kind === 'agent')
+      Object.assign(updated, { phase: 'failed', failure: event.data });
   }
-  return after;
+  return updated;
 }
 
+/** Returns the record with the lifecycle and cursors that the replicated events and output show. */
 export async function upToDateRecord(
   jetStream: JetStream,
   record: SessionRecord,
 ): Promise<SessionRecord> {
   const last = await lastEvent(jetStream, record);
   if (!record.gone && last && last.seq > record.lastSeq) {
-    const ends = await Promise.all(ENDS.map((type) => lastEvent(jetStream, record, type)));
-    record = applyEvents(record, [...ends.filter((each) => each !== undefined), last]);
+    const ends = await Promise.all(
+      SESSION_END_EVENTS.map((type) => lastEvent(jetStream, record, type)),
+    );
+    record = applyEvents(record, [...ends.filter((event) => event !== undefined), last]);
   }
   if (record.kind !== 'terminal') return record;
   const { cursor, stderrCursor, pty } = record;
@@ -46,48 +49,50 @@ export async function upToDateRecord(
   };
 }
 
+/** Returns an agent's last replicated turn. `ending` is absent if no end of that turn was replicated. */
 export async function lastTurn(
   jetStream: JetStream,
   record: SessionRecord,
 ): Promise<{ turnId?: string; ending?: Omit<TurnOutcome, 'kind'> } | undefined> {
   const [accepted, ...ends] = await Promise.all(
-    ['accepted', ...TURN_ENDS].map((type) => lastEvent(jetStream, record, type)),
+    ['accepted', ...TURN_END_EVENTS].map((type) => lastEvent(jetStream, record, type)),
   );
   if (!accepted) return undefined;
   const { turnId } = accepted;
   const index = ends.findIndex((event) => event?.turnId === turnId);
-  const phase = TURN_ENDS[index];
+  const phase = TURN_END_EVENTS[index];
   return { turnId, ending: phase && { phase, ...ends[index]?.data } };
 }
 
-function capabilitiesFor(
+function remainingCapabilities(
   { capabilities }: AgentFacts,
   nextActions: string[],
 ): AgentFacts['capabilities'] {
-  const none = Object.fromEntries(Object.keys(capabilities).map((name) => [name, false]));
+  const allFalse = Object.fromEntries(Object.keys(capabilities).map((name) => [name, false]));
   return {
     ...capabilities,
-    ...none,
+    ...allFalse,
     sessionClose: nextActions.includes('session.close'),
     sessionDelete: nextActions.includes('session.delete'),
   };
 }
 
-function replicasAnswer(method: string, forgotten: boolean): boolean {
-  const from = isMethod(method) ? METHODS[method].fromReplicas : undefined;
-  return from === 'unreachable' || (forgotten && from === 'forgotten');
+/** A record written by a newer version may name methods that this version does not have. */
+function isServedFromReplicas(method: string, nodeForgotten: boolean): boolean {
+  const when = isMethod(method) ? METHODS[method].fromReplicas : undefined;
+  return when === 'unreachable' || (nodeForgotten && when === 'forgotten');
 }
 
-/** Of what its chart last allowed, only what the copies can do is left. */
-export function factsFromRecord(record: SessionRecord, forgotten: boolean): SessionFacts {
-  const { nodeId: _id, gone: _gone, ...facts } = record;
+/** Returns the facts that callers see. `nextActions` keeps only the methods that replicas can serve. */
+export function factsFromRecord(record: SessionRecord, nodeForgotten: boolean): SessionFacts {
+  const { nodeId: _nodeId, gone: _gone, ...facts } = record;
   const nextActions = facts.nextActions.filter(
     (method) =>
-      replicasAnswer(method, forgotten) &&
+      isServedFromReplicas(method, nodeForgotten) &&
       (method !== 'session.close' || facts.lifecycle !== 'closed'),
   );
   const common = { reachable: false, nextActions };
-  const over = isFinished(facts.lifecycle);
+  const finished = isFinished(facts.lifecycle);
   if (facts.kind === 'agent') {
     const idle = {
       activeTurnId: undefined,
@@ -95,14 +100,10 @@ export function factsFromRecord(record: SessionRecord, forgotten: boolean): Sess
       runtimeState: 'unknown',
       runtimeReady: false,
     } as const;
-    return {
-      ...facts,
-      ...common,
-      ...(over && idle),
-      capabilities: capabilitiesFor(facts, nextActions),
-    };
+    const capabilities = remainingCapabilities(facts, nextActions);
+    return { ...facts, ...common, ...(finished && idle), capabilities };
   }
   const idle = { attention: 'background', lease: null, activeMonitors: 0 } as const;
   const activity = { state: 'unknown', confidence: 'likely' } as const;
-  return { ...facts, ...common, ...(over && idle), activity };
+  return { ...facts, ...common, ...(finished && idle), activity };
 }

@@ -1,118 +1,115 @@
-// An index of the sessions whose nodes can't list them, made from the directory when a list needs it.
+// Lists the sessions of unreachable and forgotten nodes. An index of each such node is built from the
+// session registry on demand, and dropped when it has not been used for a while.
 import pLimit from 'p-limit';
-import type { SessionRecord } from '../../bus/session-registry.js';
 import type { ScanPosition } from '../../bus/jetstream.js';
+import type { SessionRecord, SessionRegistry } from '../../bus/session-registry.js';
 import { HoldfastError } from '../../protocol/errors.js';
 import type { Parsed } from '../../protocol/methods.js';
+import type { SessionFacts } from '../../protocol/session.js';
 import { oneAtATime, waitAtMost } from '../../system/timers.js';
-import { pageOf, type SessionPage } from '../handlers/list-sessions.js';
-import type { NodeParts } from '../node-parts.js';
+import type { IndexEntry } from '../index/index-entry.js';
 import { SessionIndex } from '../index/session-index.js';
-import type { IndexEntry } from '../shard/shard-contract.js';
+import { buildSessionPage, type SessionPage } from '../index/session-page.js';
+import { requireEpoch, type JetStreamStatus } from './jetstream-monitor.js';
 import { factsFromRecord } from './replica-facts.js';
+import type { Roster } from './roster.js';
 
-/** A list waits so long for the directory to be read, which then goes on. */
-const LOAD_MS = 2000;
+/** A list waits this long for the scan of the registry. After that the scan continues without it. */
+const SCAN_WAIT_MS = 2000;
 
-const UNUSED_MS = 600_000;
+const DROP_UNUSED_AFTER_MS = 600_000;
 
-/** For all lists together, since the claims of a start wait behind them. */
-const READS_AT_ONCE = 32;
+/** Shared by all lists, since a new session's claims queue behind these reads. */
+const CONCURRENT_READS = 32;
 
-interface Stranded {
+interface NodeIndex {
   index: SessionIndex;
-  place?: ScanPosition;
-  readonly unused: NodeJS.Timeout;
+  /** How far the registry has been scanned. */
+  position?: ScanPosition;
+  readonly dropTimer: NodeJS.Timeout;
 }
 
-function entryOf(record: SessionRecord): IndexEntry {
+function entryFromRecord(record: SessionRecord): IndexEntry {
   const { sessionId, owner, kind, title, labels, parentId, lifecycle, archived, createdAt } =
     record;
   return {
-    sessionId,
-    owner,
-    kind,
-    title,
-    labels,
-    parentId,
-    lifecycle,
-    archived,
-    createdAt,
+    ...{ sessionId, owner, kind, title, labels, parentId, lifecycle, archived, createdAt },
     workspaceId: record.workspace?.workspaceId,
     outputBytes: 0,
   };
 }
 
-export class StrandedIndex {
-  readonly #byNode = new Map<string, Stranded>();
-  readonly #reading = pLimit(READS_AT_ONCE);
-  readonly #catchUp = oneAtATime(() => this.#load());
+interface ReplicaIndexDeps {
+  sessionRegistry: Pick<SessionRegistry, 'get' | 'scan'>;
+  jetStreamStatus: JetStreamStatus;
+  roster: Pick<Roster, 'forgotten'>;
+}
 
-  constructor(private readonly parts: NodeParts) {}
+export class ReplicaIndex {
+  readonly #byNodeId = new Map<string, NodeIndex>();
+  readonly #readLimit = pLimit(CONCURRENT_READS);
+  readonly #catchUp = oneAtATime(() => this.#scanRegistry());
 
-  /** One page for each node. */
+  constructor(private readonly deps: ReplicaIndexDeps) {}
+
+  /** Returns one page for each node. */
   async list(
     nodeIds: string[],
     owner: string,
     params: Parsed<'session.list'>,
   ): Promise<SessionPage[]> {
-    const nodes = nodeIds.map((nodeId) => ({ nodeId, stranded: this.#of(nodeId) }));
-    const loading = this.#catchUp();
-    // It may fail after this call has given up.
-    loading.catch((error: unknown) => this.parts.doubtJetStream(error));
-    if (
-      !(await waitAtMost(
-        LOAD_MS,
-        loading.then(() => true),
-      ))
-    )
+    const nodes = nodeIds.map((nodeId) => ({ nodeId, index: this.#indexOf(nodeId) }));
+    const scanned = this.#catchUp().then(() => true);
+    // The scan may fail after this call has stopped waiting for it.
+    scanned.catch((error: unknown) => this.deps.jetStreamStatus.recheck(error));
+    if (!(await waitAtMost(SCAN_WAIT_MS, scanned)))
       throw new HoldfastError(
         'unavailable',
-        'The sessions of a silent node are being looked up. Try again.',
+        'The sessions of an unreachable node are still being loaded from JetStream. Try again.',
       );
     return Promise.all(
-      nodes.map(({ nodeId, stranded: { index } }) =>
-        pageOf(index, owner, params, (ids) =>
-          this.#reading.map(ids, (id) => this.#facts(nodeId, index, owner, id)),
+      nodes.map(({ nodeId, index }) =>
+        buildSessionPage(index, owner, params, (ids) =>
+          this.#readLimit.map(ids, (id) => this.#fetchFacts(nodeId, index, owner, id)),
         ),
       ),
     );
   }
 
-  #of(nodeId: string): Stranded {
-    const stranded = this.#byNode.get(nodeId) ?? {
+  #indexOf(nodeId: string): SessionIndex {
+    const nodeIndex = this.#byNodeId.get(nodeId) ?? {
       index: new SessionIndex(),
-      unused: setTimeout(() => this.#byNode.delete(nodeId), UNUSED_MS).unref(),
+      dropTimer: setTimeout(() => this.#byNodeId.delete(nodeId), DROP_UNUSED_AFTER_MS).unref(),
     };
-    this.#byNode.set(nodeId, stranded);
-    stranded.unused.refresh();
-    return stranded;
+    this.#byNodeId.set(nodeId, nodeIndex);
+    nodeIndex.dropTimer.refresh();
+    return nodeIndex.index;
   }
 
-  /** A scan does not show what was removed, so each record of a page is fetched. */
-  async #facts(
+  /** A scan does not report removed records, so each record on a page is fetched again. */
+  async #fetchFacts(
     nodeId: string,
     index: SessionIndex,
     owner: string,
     sessionId: string,
-  ): Promise<SessionPage['sessions'][number] | undefined> {
-    // Else each in the queue would wait for its own timeout.
-    if (!this.parts.epoch) throw new Error('no answer');
-    const { value: record } = await this.parts.sessionRegistry.get(owner, sessionId);
+  ): Promise<SessionFacts | undefined> {
+    const { jetStreamStatus, sessionRegistry, roster } = this.deps;
+    requireEpoch(jetStreamStatus);
+    const { value: record } = await sessionRegistry.get(owner, sessionId);
     if (record?.nodeId !== nodeId || record.gone?.deleted) return void index.remove(sessionId);
-    return factsFromRecord(record, this.parts.roster.forgotten.has(nodeId));
+    return factsFromRecord(record, roster.forgotten.has(nodeId));
   }
 
-  async #load(): Promise<void> {
-    const nodes = new Map(this.#byNode);
-    const [furthestBack] = [...nodes.values()].sort(
-      (a, b) => (a.place?.seq ?? -1) - (b.place?.seq ?? -1),
+  async #scanRegistry(): Promise<void> {
+    const nodes = new Map(this.#byNodeId);
+    const [furthestBehind] = [...nodes.values()].sort(
+      (a, b) => (a.position?.seq ?? -1) - (b.position?.seq ?? -1),
     );
-    const place = await this.parts.sessionRegistry.scan(furthestBack?.place, (record) => {
-      const { index } = nodes.get(record.nodeId) ?? {};
+    const position = await this.deps.sessionRegistry.scan(furthestBehind?.position, (record) => {
+      const index = nodes.get(record.nodeId)?.index;
       if (record.gone?.deleted) index?.remove(record.sessionId);
-      else index?.put(entryOf(record));
+      else index?.put(entryFromRecord(record));
     });
-    for (const stranded of nodes.values()) stranded.place = place;
+    for (const nodeIndex of nodes.values()) nodeIndex.position = position;
   }
 }

@@ -1,135 +1,166 @@
-// The other nodes, as this one knows them, and how long each has been silent.
+// The failure detector: this node's view of the other nodes, and the time since each one's last heartbeat.
 import type { RemoteClock } from '../../bus/deadline.js';
-import type { ForgottenNode, NodeReport, Registration } from '../../bus/node-registry.js';
-import type { NodeFacts } from '../../protocol/node.js';
+import type { ForgottenNode, NodeRegistration, NodeReport } from '../../bus/node-registry.js';
+import { HoldfastError } from '../../protocol/errors.js';
 import { Notifier } from '../../system/timers.js';
 
-export const BEATS_PER_TIMEOUT = 10;
+/** A node sends this many heartbeats per `fleet.unreachableAfter`. */
+export const HEARTBEATS_PER_TIMEOUT = 10;
 
-/** A node that has missed so many beats is given no work. */
-const QUIET_BEATS = 3;
+/** A node that has missed this many heartbeats is sent no more work. */
+const UNRESPONSIVE_AFTER_HEARTBEATS = 3;
 
-/** `quiet` is not answering, and not yet for long enough to be called unreachable. */
-type Standing = 'answering' | 'quiet' | 'unreachable';
+/** An `unresponsive` node has not been silent for long enough to count as `unreachable`. */
+export type MemberStatus = 'responsive' | 'unresponsive' | 'unreachable';
 
+/** Another node of the cluster. */
 export interface Member {
   report: NodeReport;
-  /** From its last beat. Absent until one is heard, and if it is too old to know deadlines. */
+  /** The node's clock, from its last heartbeat. Absent until a heartbeat carries a reading. */
   clock?: RemoteClock;
-  /** On the roster's clock. */
-  heardAt: number;
-  /** It has left a request unanswered since then, or is known only from the registry. */
+  /** By the roster's own clock. */
+  lastHeartbeatAt: number;
+  /** A request has failed since the last heartbeat, or the node is known only from the registry. */
   suspect: boolean;
   unreachable: boolean;
 }
 
-export function nodeFactsOf(report: NodeReport, standing: Standing): NodeFacts {
-  const { node, labels, sessions, capacity, version, draining } = report;
-  const state = standing === 'unreachable' ? standing : draining ? 'draining' : 'up';
-  const agents = Object.keys(report.agents).filter((agentId) => report.agents[agentId]);
-  const silent = standing !== 'answering' || undefined;
-  return { node, state, labels, sessions, capacity, version, agents, silent };
+export class NodeUnavailable extends HoldfastError {
+  constructor(
+    node: string,
+    readonly status: Exclude<MemberStatus, 'responsive'>,
+    /** The request was sent, so the node may still carry it out. */
+    readonly outcomeUnknown = false,
+  ) {
+    const message =
+      status === 'unresponsive'
+        ? `The node ${node} is not responding. Try again.`
+        : `The node ${node} is unreachable. Its sessions continue when it returns. To give them up, run "holdfast node forget ${node}".`;
+    super('unavailable', message, { node });
+  }
+}
+
+/** The error for a member that did not reply. */
+export function memberUnavailable({ report, unreachable }: Member): NodeUnavailable {
+  return new NodeUnavailable(report.node, unreachable ? 'unreachable' : 'unresponsive');
 }
 
 export class Roster {
   /** By name. */
   readonly members = new Map<string, Member>();
-  /** By id. */
+  /** By node id. */
   readonly forgotten = new Map<string, ForgottenNode>();
   readonly heartbeatReceived = new Notifier();
   /** Fires when a node becomes unreachable, returns or is forgotten. */
   readonly membershipChanged = new Notifier();
-  readonly beatMs: number;
-  /** It runs only while this node hears itself, so its own absence is held against nobody. */
+  readonly heartbeatMs: number;
+  /**
+   * Advances only while this node receives its own heartbeats. Time for which this node was
+   * disconnected or suspended therefore does not count as the other nodes' silence.
+   */
   #clock = 0;
-  #echoAt?: number;
+  #ownHeartbeatAt?: number;
 
   constructor(
-    private readonly node: string,
+    private readonly ownName: string,
     private readonly unreachableMs: number,
-    /** The nodes that this one knew before its start. The registry replaces them, once it is read. */
-    public remembered: string[] = [],
+    /** The peers' names from before this start. They are dropped once the registry has been read. */
+    public storedPeers: string[] = [],
   ) {
-    this.beatMs = unreachableMs / BEATS_PER_TIMEOUT;
+    this.heartbeatMs = unreachableMs / HEARTBEATS_PER_TIMEOUT;
   }
 
   get responsive(): Member[] {
-    return [...this.members.values()].filter((member) => this.statusOf(member) === 'answering');
+    return [...this.members.values()].filter((member) => this.statusOf(member) === 'responsive');
   }
 
-  /** The remembered nodes of which there has been no word. */
-  get unheard(): string[] {
-    return this.remembered.filter((name) => !this.members.has(name));
+  /** The stored peers that have not been seen since this start. */
+  get unseenPeers(): string[] {
+    return this.storedPeers.filter((name) => !this.members.has(name));
   }
 
-  /** It knows of no other node. */
+  /** No other node is known. */
   get empty(): boolean {
-    return this.members.size === 0 && this.remembered.length === 0;
+    return this.members.size === 0 && this.storedPeers.length === 0;
+  }
+
+  /** Every session is on this node: no other node is known, and no forgotten node has replicas left. */
+  get standalone(): boolean {
+    return this.empty && [...this.forgotten.values()].every(({ cleared }) => cleared);
   }
 
   byId(nodeId: string): Member | undefined {
     return [...this.members.values()].find(({ report }) => report.nodeId === nodeId);
   }
 
-  silenceOf({ heardAt }: Member): number {
-    return this.#clock - heardAt;
+  /** Throws if a stored peer (or the one called `only`) is unseen, since it could change the result. */
+  requirePeersSeen(only?: string): void {
+    const node = this.unseenPeers.find((name) => name === (only ?? name));
+    if (node) throw new NodeUnavailable(node, 'unresponsive');
   }
 
-  /** By the other's setting if that is longer, since it goes on publishing for that long. */
+  msSinceHeartbeat({ lastHeartbeatAt }: Member): number {
+    return this.#clock - lastHeartbeatAt;
+  }
+
+  /** The member's own timeout applies if it is longer, since its publish lease is based on that. */
   timeoutOf({ report }: Member): number {
-    return Math.max(this.unreachableMs, report.beatMs * BEATS_PER_TIMEOUT);
+    return Math.max(this.unreachableMs, report.beatMs * HEARTBEATS_PER_TIMEOUT);
   }
 
-  statusOf(member: Member): Standing {
+  statusOf(member: Member): MemberStatus {
     if (member.unreachable) return 'unreachable';
-    const { suspect: doubted, report } = member;
-    const late = this.silenceOf(member) > QUIET_BEATS * report.beatMs;
-    return doubted || late || !report.serving ? 'quiet' : 'answering';
+    const { suspect, report } = member;
+    const late = this.msSinceHeartbeat(member) > UNRESPONSIVE_AFTER_HEARTBEATS * report.beatMs;
+    return suspect || late || !report.serving ? 'unresponsive' : 'responsive';
   }
 
-  /** Gives true if it was unreachable. */
+  /** Returns true if the sender was unreachable until now. */
   recordHeartbeat(report: NodeReport, clock?: RemoteClock): boolean {
     if (this.forgotten.has(report.nodeId)) return false;
-    const returned = this.members.get(report.node)?.unreachable ?? false;
-    const heardAt = this.#clock + this.#sinceEcho();
-    this.members.set(report.node, { report, clock, heardAt, suspect: false, unreachable: false });
+    const wasUnreachable = this.members.get(report.node)?.unreachable ?? false;
+    const lastHeartbeatAt = this.#clock + this.#msSinceOwnHeartbeat();
+    const member = { report, clock, lastHeartbeatAt, suspect: false, unreachable: false };
+    this.members.set(report.node, member);
     this.heartbeatReceived.notify();
-    if (returned) this.membershipChanged.notify();
-    return returned;
+    if (wasUnreachable) this.membershipChanged.notify();
+    return wasUnreachable;
   }
 
-  /** What a node says itself is newer than what the registry has. */
-  recordRegistration({ unreachable = false, ...report }: Registration): void {
+  /** Adds a node from the registry. Heartbeats are more recent, so they take precedence. */
+  recordRegistration({ unreachable = false, ...report }: NodeRegistration): void {
     const known = this.members.get(report.node);
-    if (report.node === this.node || this.forgotten.has(report.nodeId)) return;
+    if (report.node === this.ownName || this.forgotten.has(report.nodeId)) return;
     if (known && (known.report.nodeId === report.nodeId || !known.unreachable)) return;
-    this.members.set(report.node, { report, heardAt: this.#clock, suspect: true, unreachable });
+    const member = { report, lastHeartbeatAt: this.#clock, suspect: true, unreachable };
+    this.members.set(report.node, member);
   }
 
-  forget(forgetting: ForgottenNode): void {
-    this.forgotten.set(forgetting.nodeId, forgetting);
-    this.drop(forgetting.nodeId);
+  forget(forgotten: ForgottenNode): void {
+    this.forgotten.set(forgotten.nodeId, forgotten);
+    this.remove(forgotten.nodeId);
   }
 
-  drop(nodeId: string): void {
+  remove(nodeId: string): void {
     const member = this.byId(nodeId);
     if (member) this.members.delete(member.report.node);
     this.membershipChanged.notify();
   }
 
-  /** This node has heard its own beat. Gives those that are unreachable from now on. */
+  /** Advances the roster's clock, and returns the members that have just become unreachable. */
   recordOwnHeartbeat(): Member[] {
-    this.#clock += this.#sinceEcho();
-    this.#echoAt = performance.now();
+    this.#clock += this.#msSinceOwnHeartbeat();
+    this.#ownHeartbeatAt = performance.now();
     const overdue = [...this.members.values()].filter(
-      (member) => !member.unreachable && this.silenceOf(member) >= this.timeoutOf(member),
+      (member) => !member.unreachable && this.msSinceHeartbeat(member) >= this.timeoutOf(member),
     );
     for (const member of overdue) member.unreachable = true;
     if (overdue.length > 0) this.membershipChanged.notify();
     return overdue;
   }
 
-  #sinceEcho(): number {
-    return Math.min(performance.now() - (this.#echoAt ?? performance.now()), 2 * this.beatMs);
+  #msSinceOwnHeartbeat(): number {
+    const now = performance.now();
+    return Math.min(now - (this.#ownHeartbeatAt ?? now), 2 * this.heartbeatMs);
   }
 }

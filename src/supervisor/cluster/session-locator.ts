@@ -1,181 +1,196 @@
-// Finds the node that has a session.
-import type { Claim } from '../../bus/claims.js';
-import type { SessionRecord } from '../../bus/session-registry.js';
+// Finds the node that has a session, given the session's id or name.
+import type { Claim, ClaimStore } from '../../bus/claims.js';
 import { jetStreamUnavailable } from '../../bus/jetstream.js';
+import type { SessionRecord, SessionRegistry } from '../../bus/session-registry.js';
 import { HoldfastError, sessionNotFound } from '../../protocol/errors.js';
 import { isFinished } from '../../protocol/lifecycle.js';
 import { isSessionId } from '../../protocol/names.js';
-import type { NodeParts } from '../node-parts.js';
-import { NodeUnavailable, requireAllHeard, type SessionMatch } from './peer-calls.js';
-import type { Member } from './roster.js';
+import type { KeyBindings } from '../index/key-bindings.js';
+import type { SessionIndex } from '../index/session-index.js';
+import type { Tombstones } from '../index/tombstones.js';
+import { requireEpoch, type JetStreamStatus } from './jetstream-monitor.js';
+import type { NodeIdentity } from './node-identity.js';
+import type { PeerCalls } from './peer-calls.js';
+import type { SessionMatch } from './peer-protocol.js';
+import { memberUnavailable, type Member, type Roster } from './roster.js';
 
-const IDS_REMEMBERED = 16_384;
+const MAX_CACHED_SESSIONS = 16_384;
 
 export interface SessionLocation {
   node: string;
   sessionId: string;
-  /** Absent if the node has been forgotten, or is not known at all. */
+  /** Absent if the node has been forgotten, or is unknown. */
   member?: Member;
 }
 
-interface Candidate extends SessionMatch {
-  where: SessionLocation | 'here';
+type Location = SessionLocation | 'here';
+
+type Candidate = SessionMatch & { location: Location };
+
+interface FindOptions {
+  /** The idempotency key of a call by name, which may be a repeat. */
+  key?: string;
+  /** Fail unless every node replies. */
+  requireAllNodes?: boolean;
 }
 
-/** What this node has that a target could mean. */
-export function sight(
-  { index, graveyard, bindings, unsent }: NodeParts,
-  owner: string,
-  target: string,
-  key?: string,
-): SessionMatch | undefined {
-  const meant = isSessionId(target)
-    ? graveyard.find(owner, target)?.sessionId
-    : key && bindings.earlier({ owner, name: target, key });
-  if (meant) return { sessionId: meant, createdAt: 0, unfinished: false, buried: true };
-  const entry = index.find(owner, target);
-  const { sessionId = '', createdAt = 0 } = entry ?? {};
-  return (
-    entry && {
-      sessionId,
-      createdAt,
-      unfinished: !isFinished(entry.lifecycle),
-      unclaimed: unsent.has(sessionId),
-    }
-  );
+interface SessionLocatorDeps {
+  identity: NodeIdentity;
+  index: Pick<SessionIndex, 'find' | 'byId' | 'reserved'>;
+  tombstones: Pick<Tombstones, 'find'>;
+  keyBindings: Pick<KeyBindings, 'boundSession'>;
+  roster: Roster;
+  peerCalls: Pick<PeerCalls, 'gather'>;
+  sessionRegistry: Pick<SessionRegistry, 'get'>;
+  claimStore: Pick<ClaimStore, 'holder'>;
+  jetStreamStatus: JetStreamStatus;
 }
 
 export class SessionLocator {
-  /** Node ids, by `<owner>.<sessionId>`. A session never moves. */
-  readonly #known = new Map<string, string>();
+  /** Node ids, by `<owner>.<sessionId>`. A session never moves, so entries do not go stale. */
+  readonly #cache = new Map<string, string>();
 
-  constructor(private readonly parts: NodeParts) {}
+  constructor(private readonly deps: SessionLocatorDeps) {}
 
-  /** There has never been another node, or nothing of one is left. */
-  get alone(): boolean {
-    const { empty, forgotten } = this.parts.roster;
-    return empty && [...forgotten.values()].every(({ cleared }) => cleared);
-  }
-
-  /** A session that this node has asked after before. It takes no turn, so calls keep their order. */
-  recall(owner: string, sessionId: string): SessionLocation | undefined {
-    const { roster } = this.parts;
-    const member = roster.byId(this.#known.get(`${owner}.${sessionId}`) ?? '');
+  /** Synchronous, so that calls to a known session are forwarded in their order of arrival. */
+  findCached(owner: string, sessionId: string): SessionLocation | undefined {
+    const member = this.deps.roster.byId(this.#cache.get(`${owner}.${sessionId}`) ?? '');
     return member && { node: member.report.node, sessionId, member };
   }
 
-  /** `key` is that of a call by name, which may be a repeat. `fromAll` requires every node's answer. */
+  /** Returns this node's best match for an id or a name. */
+  matchLocally(owner: string, target: string, key?: string): SessionMatch | undefined {
+    const { index, tombstones, keyBindings } = this.deps;
+    const definitiveId = isSessionId(target)
+      ? tombstones.find(owner, target)?.sessionId
+      : key && keyBindings.boundSession({ owner, name: target, key });
+    if (definitiveId)
+      return { sessionId: definitiveId, createdAt: 0, unfinished: false, buried: true };
+    const entry = index.find(owner, target);
+    if (!entry) return undefined;
+    const { sessionId, createdAt, lifecycle } = entry;
+    const unclaimed = index.reserved.has(sessionId);
+    return { sessionId, createdAt, unfinished: !isFinished(lifecycle), unclaimed };
+  }
+
+  /**
+   * Asks JetStream and the other nodes. For a name, the order of preference is: the session that the
+   * key is bound to, a running session, the holder of the name's claim, and the newest finished session.
+   */
   async find(
     owner: string,
     target: string,
-    { key, fromAll }: { key?: string; fromAll?: boolean } = {},
-  ): Promise<SessionLocation | 'here'> {
+    { key, requireAllNodes }: FindOptions = {},
+  ): Promise<Location> {
+    const { roster, peerCalls, index } = this.deps;
     const byId = isSessionId(target);
-    const copied = (byId ? this.#inDirectory(owner, target) : this.#byClaim(owner, target)).then(
-      (candidate) => ({ candidate, failure: undefined }),
-      (failure: unknown) => {
-        if (this.parts.epoch) this.parts.doubtJetStream(failure);
-        return { candidate: undefined, failure };
-      },
-    );
-    const recorded = byId && (await copied).candidate;
-    if (recorded) return this.#remember(owner, recorded);
+    const lookup = this.#lookUpInJetStream(owner, target);
+    const registered = byId && (await lookup).stored;
+    if (registered) return this.#remember(owner, registered);
+
     const question = { owner, target, idempotencyKey: key };
-    const { answers, missing } = await this.parts.calls.gather('find', question);
-    const own = sight(this.parts, owner, target, key);
-    const seen = answers.flatMap(({ member, value }): Candidate[] =>
-      value
-        ? [{ ...value, where: { node: member.report.node, sessionId: value.sessionId, member } }]
-        : [],
-    );
-    if (own) seen.push({ ...own, where: 'here' });
-    const buried = seen.find((each) => each.buried);
-    if (buried) return this.#remember(owner, buried.where);
-    if (fromAll) this.#requireEveryWord(missing);
-    const running = seen.find(({ unfinished, unclaimed }) => unfinished && !unclaimed);
-    if (running) return this.#remember(owner, running.where);
-    const { candidate: claimed, failure } = await copied;
-    const confirmed = seen.find(({ sessionId }) => sessionId === claimed?.sessionId);
-    if (confirmed) return this.#remember(owner, confirmed.where);
-    // A claim is a leftover if its own node has just denied it.
-    const denied = answers.some(
-      ({ member }) => member.report.node === claimed?.member?.report.node,
-    );
-    if (claimed && !denied && !this.parts.index.byId.has(claimed.sessionId)) return claimed;
-    const [newest] = seen
+    const { replies, missing } = await peerCalls.gather('find', question);
+    const candidates = replies.flatMap(({ member, value }): Candidate[] => {
+      if (!value) return [];
+      const location = { node: member.report.node, sessionId: value.sessionId, member };
+      return [{ ...value, location }];
+    });
+    const local = this.matchLocally(owner, target, key);
+    if (local) candidates.push({ ...local, location: 'here' });
+
+    const definitive = candidates.find(({ buried }) => buried);
+    if (definitive) return this.#remember(owner, definitive.location);
+    if (requireAllNodes) this.#requireAllReplied(missing);
+    const running = candidates.find(({ unfinished, unclaimed }) => unfinished && !unclaimed);
+    if (running) return this.#remember(owner, running.location);
+
+    const { stored, failure } = await lookup;
+    const confirmed = candidates.find(({ sessionId }) => sessionId === stored?.sessionId);
+    if (confirmed) return this.#remember(owner, confirmed.location);
+    // A claim is stale if its own node has just replied without that session.
+    const stale = replies.some(({ member }) => member.report.node === stored?.member?.report.node);
+    if (stored && !stale && !index.byId.has(stored.sessionId)) return stored;
+
+    const [newest] = candidates
       .filter(({ unclaimed }) => !unclaimed)
       .sort((a, b) => b.createdAt - a.createdAt);
-    // A silent node may have a newer one, or one so new that the directory lacks it.
-    const unsure = missing.find(
+    // A missing node may have a newer session of that name, or one that is not yet in the registry.
+    const possibleHolder = missing.find(
       ({ unreachable }) => failure ?? ((byId || !unreachable) && !newest),
     );
-    if (unsure)
-      throw new NodeUnavailable(unsure.report.node, unsure.unreachable ? 'unreachable' : 'quiet');
-    if (!byId || !newest) requireAllHeard(this.parts.roster);
-    if (newest) return this.#remember(owner, newest.where);
-    if (failure && this.parts.roster.forgotten.size > 0)
+    if (possibleHolder) throw memberUnavailable(possibleHolder);
+    if (!byId || !newest) roster.requirePeersSeen();
+    if (newest) return this.#remember(owner, newest.location);
+    if (failure && roster.forgotten.size > 0)
       throw jetStreamUnavailable("A forgotten node's session", failure);
     throw sessionNotFound(target);
   }
 
-  /** A silent node may have carried out this call already, and its repeat would reach a namesake. */
-  #requireEveryWord(missing: Member[]): void {
-    const [node] = [...missing.map(({ report }) => report.node), ...this.parts.roster.unheard];
+  /** Returns `undefined` if neither another node nor a replica has the claim's session. */
+  async locateClaim(
+    owner: string,
+    { node, nodeId, sessionId }: Claim,
+  ): Promise<SessionLocation | undefined> {
+    const { roster, sessionRegistry, identity } = this.deps;
+    const member = roster.byId(nodeId);
+    if (member) return { node, sessionId, member };
+    if (nodeId === identity.nodeId) return undefined;
+    const { value: record } = await sessionRegistry.get(owner, sessionId);
+    if (record) return this.#locateRecord(record);
+    // The node may have rejoined under a new id, and still have a session whose replicas are gone.
+    const rejoined = roster.members.get(node);
+    return rejoined && { node, sessionId, member: rejoined };
+  }
+
+  /** A missing node may have carried out the call already. The repeat would then hit another session. */
+  #requireAllReplied(missing: Member[]): void {
+    const [node] = [...missing.map(({ report }) => report.node), ...this.deps.roster.unseenPeers];
     if (!node) return;
     throw new HoldfastError(
       'unavailable',
-      `The node ${node} is silent, and may have had this call already. Give the session's id, or try again once the node is back or forgotten.`,
+      `The node ${node} is not responding, and may already have carried out this call. Use the session's id instead of its name, or try again once the node is back or forgotten.`,
       { node },
     );
   }
 
-  /** Gives nothing for a claim that no other node, and no copy, stands behind. */
-  async ofClaim(
+  /** Looks up an id in the session registry, or a name among the claims. Never rejects. */
+  async #lookUpInJetStream(
     owner: string,
-    { node, nodeId, sessionId }: Claim,
-  ): Promise<SessionLocation | undefined> {
-    const { roster, sessionRegistry } = this.parts;
-    const member = roster.byId(nodeId);
-    if (member) return { node, sessionId, member };
-    if (nodeId === this.parts.nodeId) return undefined;
-    const { value: record } = await sessionRegistry.get(owner, sessionId);
-    if (record) return this.#ofRecord(record);
-    // It may have returned since it was forgotten, and remember what the copies don't.
-    const namesake = roster.members.get(node);
-    return namesake && { node, sessionId, member: namesake };
+    target: string,
+  ): Promise<{ stored?: SessionLocation; failure?: unknown }> {
+    const { jetStreamStatus, sessionRegistry } = this.deps;
+    try {
+      requireEpoch(jetStreamStatus);
+      if (!isSessionId(target)) return { stored: await this.#locateName(owner, target) };
+      const { value: record } = await sessionRegistry.get(owner, target);
+      return { stored: record && this.#locateRecord(record) };
+    } catch (failure) {
+      if (jetStreamStatus.epoch) jetStreamStatus.recheck(failure);
+      return { failure };
+    }
   }
 
-  #ofRecord({ node, nodeId, sessionId }: SessionRecord): SessionLocation | undefined {
-    const { roster } = this.parts;
+  async #locateName(owner: string, name: string): Promise<SessionLocation | undefined> {
+    const { claimStore, index, identity } = this.deps;
+    const claim = await claimStore.holder({ kind: 'name', owner, value: name });
+    if (!claim) return undefined;
+    const { sessionId } = claim;
+    if (index.byId.has(sessionId)) return { node: identity.node, sessionId };
+    return this.locateClaim(owner, claim);
+  }
+
+  #locateRecord({ node, nodeId, sessionId }: SessionRecord): SessionLocation | undefined {
+    const { roster, identity } = this.deps;
     if (roster.forgotten.has(nodeId)) return { node, sessionId };
-    if (node === this.parts.node) return undefined;
+    if (node === identity.node) return undefined;
     return { node, sessionId, member: roster.byId(nodeId) ?? roster.members.get(node) };
   }
 
-  async #inDirectory(owner: string, sessionId: string): Promise<SessionLocation | undefined> {
-    const { value: record } = await this.#copies().sessionRegistry.get(owner, sessionId);
-    return record && this.#ofRecord(record);
-  }
-
-  async #byClaim(owner: string, name: string): Promise<SessionLocation | undefined> {
-    const claim = await this.#copies().claims.holder({ kind: 'name', owner, what: name });
-    if (!claim) return undefined;
-    const { sessionId } = claim;
-    if (this.parts.index.byId.has(sessionId)) return { node: this.parts.node, sessionId };
-    return this.ofClaim(owner, claim);
-  }
-
-  /** A JetStream that is known to be away is not waited for. */
-  #copies(): NodeParts {
-    if (!this.parts.epoch) throw new Error('no answer');
-    return this.parts;
-  }
-
-  #remember(owner: string, where: SessionLocation | 'here'): SessionLocation | 'here' {
-    if (where === 'here' || !where.member) return where;
-    this.#known.set(`${owner}.${where.sessionId}`, where.member.report.nodeId);
-    const [oldest = ''] = this.#known.keys();
-    if (this.#known.size > IDS_REMEMBERED) this.#known.delete(oldest);
-    return where;
+  #remember(owner: string, location: Location): Location {
+    if (location === 'here' || !location.member) return location;
+    this.#cache.set(`${owner}.${location.sessionId}`, location.member.report.nodeId);
+    const [oldest = ''] = this.#cache.keys();
+    if (this.#cache.size > MAX_CACHED_SESSIONS) this.#cache.delete(oldest);
+    return location;
   }
 }

@@ -1,151 +1,136 @@
-// Finds the node that has a workspace, an upload or a directory, and chooses one for a new workspace.
-import { codeOf, HoldfastError, quote } from '../../protocol/errors.js';
+// Finds the node that has a workspace, an upload or a directory, and chooses the node for a new workspace.
+import { HoldfastError, quote } from '../../protocol/errors.js';
 import type { Parsed } from '../../protocol/methods.js';
 import type { CreationKey } from '../../store/description.js';
-import { openDirectoryScope } from '../../workspace/directories.js';
-import type { NodeParts } from '../node-parts.js';
-import { NodeUnavailable, requireAllHeard } from './peer-calls.js';
-import { draining, noNodeFits } from './placement.js';
-import type { Member } from './roster.js';
+import type { ClaimRegistry } from './claim-registry.js';
+import type { NodeIdentity } from './node-identity.js';
+import type { PeerCalls } from './peer-calls.js';
+import type { WorkspaceQuery } from './peer-protocol.js';
+import { loadOf, nodeDraining, noMatchingNode } from './placement.js';
+import type { Presence } from './presence.js';
+import { memberUnavailable, type Member, type Roster } from './roster.js';
 
-const IDS_REMEMBERED = 4096;
+const MAX_CACHED_WORKSPACES = 4096;
 
-/** One of these is given. `keyHash` is of the key that made a workspace. */
-export interface Sought {
-  workspaceId?: string;
-  keyHash?: string;
-  uploadId?: string;
-  path?: string;
+export type WorkspaceNode = Member | 'here';
+
+function requireServing(member: Member): Member {
+  if (member.unreachable || !member.report.serving) throw memberUnavailable(member);
+  return member;
 }
 
-export type Holder = Member | 'here';
-
-export async function holds(
-  { workspaces, settings }: NodeParts,
-  owner: string,
-  { workspaceId, keyHash, uploadId, path }: Sought,
-): Promise<boolean> {
-  if (workspaceId) return workspaces.find(owner, workspaceId) !== undefined;
-  if (keyHash) return workspaces.findByKey(owner, keyHash) !== undefined;
-  if (uploadId) return (await workspaces.uploads.status(owner, uploadId)) !== undefined;
-  try {
-    return Boolean(await openDirectoryScope(settings, owner, path ?? ''));
-  } catch (error) {
-    if (codeOf(error) === 'internal') throw error;
-    return false;
-  }
-}
-
-function away({ report, unreachable }: Member): NodeUnavailable {
-  return new NodeUnavailable(report.node, unreachable ? 'unreachable' : 'quiet');
+interface WorkspaceLocatorDeps {
+  identity: NodeIdentity;
+  roster: Roster;
+  peerCalls: Pick<PeerCalls, 'gather'>;
+  presence: Pick<Presence, 'report'>;
+  claims: Pick<ClaimRegistry, 'claimWorkspaceNode'>;
+  isLocal(owner: string, query: WorkspaceQuery): Promise<boolean>;
 }
 
 export class WorkspaceLocator {
-  /** Node ids, by `<owner>.<workspaceId>`. A workspace never moves. */
-  readonly #known = new Map<string, string>();
+  /** Node ids, by `<owner>.<workspaceId>`. A workspace never moves, so entries do not go stale. */
+  readonly #cache = new Map<string, string>();
 
-  constructor(private readonly parts: NodeParts) {}
+  constructor(private readonly deps: WorkspaceLocatorDeps) {}
 
-  /** What no node has is `here`, to be refused. */
-  async find(owner: string, sought: Sought): Promise<Holder> {
-    const { roster } = this.parts;
-    const key = `${owner}.${sought.workspaceId}`;
-    if (roster.empty || (await holds(this.parts, owner, sought))) return 'here';
-    const known = sought.workspaceId && roster.byId(this.#known.get(key) ?? '');
-    if (known) return this.#answering(known);
-    const {
-      holders: [holder],
-      missing: [silent],
-    } = await this.#ask(owner, sought);
-    if (!holder && silent) throw away(silent);
-    if (!holder) requireAllHeard(roster);
-    if (holder && sought.workspaceId) this.#known.set(key, holder.report.nodeId);
-    const [oldest = ''] = this.#known.keys();
-    if (this.#known.size > IDS_REMEMBERED) this.#known.delete(oldest);
-    return holder ?? 'here';
+  /** Returns `here` if no node has a match, so that the local handler reports `not_found`. */
+  async find(owner: string, query: WorkspaceQuery): Promise<WorkspaceNode> {
+    const { roster, isLocal } = this.deps;
+    if (roster.empty || (await isLocal(owner, query))) return 'here';
+    const cacheKey = `${owner}.${query.workspaceId}`;
+    const cached = query.workspaceId && roster.byId(this.#cache.get(cacheKey) ?? '');
+    if (cached) return requireServing(cached);
+    const { holders, missing } = await this.#askPeers(owner, query);
+    const [holder] = holders;
+    if (!holder) {
+      if (missing[0]) throw memberUnavailable(missing[0]);
+      roster.requirePeersSeen();
+      return 'here';
+    }
+    if (query.workspaceId) this.#cache.set(cacheKey, holder.report.nodeId);
+    const [oldest = ''] = this.#cache.keys();
+    if (this.#cache.size > MAX_CACHED_WORKSPACES) this.#cache.delete(oldest);
+    return holder;
   }
 
-  /** The named node, or else the only one that has the directory. */
-  async ofDirectory(
+  /** Returns the node that the caller named, or else the only node that has the directory. */
+  async findDirectory(
     owner: string,
     { path = '', node }: { path?: string; node?: string },
-  ): Promise<Holder> {
-    if (node !== undefined) return this.#named(node);
-    if (this.parts.roster.empty) return 'here';
-    const [here, { holders, missing }] = await Promise.all([
-      holds(this.parts, owner, { path }),
-      this.#ask(owner, { path }),
+  ): Promise<WorkspaceNode> {
+    const { roster, isLocal, identity } = this.deps;
+    if (node !== undefined) return this.#byName(node);
+    if (roster.empty) return 'here';
+    const [local, { holders, missing }] = await Promise.all([
+      isLocal(owner, { path }),
+      this.#askPeers(owner, { path }),
     ]);
-    const quiet = missing.find(({ unreachable }) => !unreachable);
-    if (quiet) throw away(quiet);
-    requireAllHeard(this.parts.roster);
-    const names = [
-      ...(here ? [this.parts.node] : []),
-      ...holders.map(({ report }) => report.node),
-    ].sort();
+    const unresponsive = missing.find(({ unreachable }) => !unreachable);
+    if (unresponsive) throw memberUnavailable(unresponsive);
+    roster.requirePeersSeen();
+    const names = holders.map(({ report }) => report.node);
+    if (local) names.push(identity.node);
     if (names.length <= 1) return holders[0] ?? 'here';
     throw new HoldfastError(
       'invalid_request',
-      `The nodes ${names.join(', ')} each have ${quote(path)}. Give "node".`,
+      `The nodes ${names.sort().join(', ')} each have ${quote(path)}. Choose one with "node".`,
     );
   }
 
-  async forNew(
+  async chooseForCreation(
     owner: string,
     params: Parsed<'workspace.create'>,
     key: CreationKey | undefined,
-  ): Promise<Holder> {
-    const { roster, claims } = this.parts;
+  ): Promise<WorkspaceNode> {
+    const { roster, claims, isLocal, identity } = this.deps;
     const { sourceWorkspaceId, path, node } = params;
-    if (roster.empty) return node === undefined ? 'here' : this.#named(node);
-    if (key && (await holds(this.parts, owner, { keyHash: key.hash }))) return 'here';
-    const [earlier] = key ? (await this.#ask(owner, { keyHash: key.hash })).holders : [];
-    if (earlier) return earlier;
+    if (roster.empty) return node === undefined ? 'here' : this.#byName(node);
+    // A repeat goes to the node that created the workspace.
+    if (key && (await isLocal(owner, { keyHash: key.hash }))) return 'here';
+    const [creator] = key ? (await this.#askPeers(owner, { keyHash: key.hash })).holders : [];
+    if (creator) return creator;
     if (sourceWorkspaceId) return this.find(owner, { workspaceId: sourceWorkspaceId });
-    if (node !== undefined) return this.#named(node);
+    if (node !== undefined) return this.#byName(node);
 
-    const chosen = path === undefined ? this.#leastLoaded() : await this.ofDirectory(owner, params);
+    const chosen =
+      path === undefined ? this.#leastLoaded() : await this.findDirectory(owner, params);
     if (!key) return chosen;
-    // A repeat may come to another node at the same moment, or while the first choice is silent.
-    const { nodeId } = await claims.settleNode(
-      owner,
-      key,
-      chosen === 'here' ? this.parts : chosen.report,
-    );
-    const claimed = roster.byId(nodeId);
-    return nodeId === this.parts.nodeId ? 'here' : claimed ? this.#answering(claimed) : chosen;
+    // A repeat may reach another node at the same moment, or while the chosen node is unresponsive.
+    const proposed = chosen === 'here' ? identity : chosen.report;
+    const { nodeId } = await claims.claimWorkspaceNode(owner, key, proposed);
+    if (nodeId === identity.nodeId) return 'here';
+    const winner = roster.byId(nodeId);
+    return winner ? requireServing(winner) : chosen;
   }
 
-  #leastLoaded(): Holder {
-    const { roster, presence, node } = this.parts;
-    const choices = [
-      { report: presence.report(), holder: 'here' as Holder },
-      ...roster.responsive.map((holder) => ({ report: holder.report, holder })),
+  #leastLoaded(): WorkspaceNode {
+    const { roster, presence, identity } = this.deps;
+    const candidates = [
+      { report: presence.report(), member: undefined },
+      ...roster.responsive.map((member) => ({ report: member.report, member })),
     ];
-    const [best] = choices
+    const [best] = candidates
       .filter(({ report }) => !report.draining)
-      .sort(
-        (a, b) => a.report.sessions / a.report.capacity - b.report.sessions / b.report.capacity,
-      );
-    if (best) return best.holder;
-    throw draining(node);
+      .sort((a, b) => loadOf(a.report) - loadOf(b.report));
+    if (!best) throw nodeDraining(identity.node);
+    return best.member ?? 'here';
   }
 
-  #named(node: string): Holder {
-    if (node === this.parts.node) return 'here';
-    const member = this.parts.roster.members.get(node);
-    if (member) return this.#answering(member);
-    requireAllHeard(this.parts.roster, node);
-    throw noNodeFits({ node });
+  #byName(node: string): WorkspaceNode {
+    const { roster, identity } = this.deps;
+    if (node === identity.node) return 'here';
+    const member = roster.members.get(node);
+    if (member) return requireServing(member);
+    roster.requirePeersSeen(node);
+    throw noMatchingNode({ node });
   }
 
-  #answering(member: Member): Member {
-    if (member.unreachable || !member.report.serving) throw away(member);
-    return member;
-  }
-
-  async #ask(owner: string, sought: Sought): Promise<{ holders: Member[]; missing: Member[] }> {
-    const { answers, missing } = await this.parts.calls.gather('holds', { owner, ...sought });
-    return { holders: answers.flatMap(({ member, value }) => (value ? member : [])), missing };
+  async #askPeers(
+    owner: string,
+    query: WorkspaceQuery,
+  ): Promise<{ holders: Member[]; missing: Member[] }> {
+    const { replies, missing } = await this.deps.peerCalls.gather('holds', { owner, ...query });
+    return { holders: replies.flatMap(({ member, value }) => (value ? member : [])), missing };
   }
 }

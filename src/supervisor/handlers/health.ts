@@ -1,18 +1,18 @@
-// A supervisor's health check, for a service manager or a container's.
+// Serves the supervisor's HTTP health check, for a service manager or a container runtime.
 import { once } from 'node:events';
 import { createServer, type Server } from 'node:http';
 
-/** It says only "ok" or what is wrong, and only on loopback. */
+/** Listens on loopback only. The reply is "ok", or status 503 with the text from `findProblem`. */
 export async function serveHealth(
   port: number,
-  problem: () => Promise<string | undefined>,
+  findProblem: () => Promise<string | undefined>,
 ): Promise<Server> {
   const server = createServer(async ({ url }, response) => {
     if (url !== '/healthz' && url !== '/readyz') return void response.writeHead(404).end();
-    const found = await problem();
+    const problem = await findProblem();
     response
-      .writeHead(found ? 503 : 200, { 'content-type': 'text/plain' })
-      .end(`${found ?? 'ok'}\n`);
+      .writeHead(problem ? 503 : 200, { 'content-type': 'text/plain' })
+      .end(`${problem ?? 'ok'}\n`);
   });
   await once(server.listen(port, '127.0.0.1'), 'listening');
   return server;

@@ -1,65 +1,68 @@
-// A supervisor's Prometheus metrics. Gateways gather them, and serve them with their own.
+// The supervisor's Prometheus metrics. Gateways collect them over NATS, and serve them with their own.
 import { collectDefaultMetrics, Counter, Gauge, Registry } from 'prom-client';
-import { waitAtMost } from '../../system/timers.js';
-import type { Member } from '../cluster/roster.js';
-import type { NodeParts } from '../node-parts.js';
+import type { Settings } from '../../config/settings.js';
+import type { DiskReserve } from '../../store/disk-reserve.js';
+import type { NodeFile } from '../../store/node-file.js';
+import type { JetStreamStatus } from '../cluster/jetstream-monitor.js';
+import type { Roster } from '../cluster/roster.js';
+import type { SessionIndex } from '../index/session-index.js';
+import type { ShardPool } from '../shard/shard-pool.js';
 
-const SHARD_MS = 100;
+interface MetricsDeps {
+  node: string;
+  settings: Pick<Settings, 'limits.sessions'>;
+  disk: Pick<DiskReserve, 'full'>;
+  nodeFile: Pick<NodeFile, 'state'>;
+  index: Pick<SessionIndex, 'live' | 'byId' | 'outputBytes'>;
+  shards: Pick<ShardPool, 'countLoaded' | 'readyCount'>;
+  roster: Pick<Roster, 'members'>;
+  jetStreamStatus: JetStreamStatus;
+}
 
 export class SupervisorMetrics {
   readonly #registry = new Registry();
   readonly shardStarts = new Counter({
     name: 'holdfast_supervisor_shard_starts_total',
-    help: 'Shards that became ready, first starts included.',
+    help: 'Times that a shard became ready, including first starts.',
     registers: [this.#registry],
   });
-  #collectingDefaults = false;
+  #registered = false;
 
-  constructor(private readonly parts: NodeParts) {}
+  constructor(private readonly deps: MetricsDeps) {}
 
-  /** The process's own figures are measured only from the first request on, since that costs wake-ups. */
+  /** Process metrics need timers that wake an idle node, so they start with the first snapshot. */
   async snapshot(): Promise<object> {
-    if (!this.#collectingDefaults) this.#register();
-    this.#collectingDefaults = true;
-    return { node: this.parts.node, metrics: await this.#registry.getMetricsAsJSON() };
-  }
-
-  /** A shard that is stuck must not cost the node's other figures. */
-  async #countLoaded(): Promise<number> {
-    const counts = this.parts.shards.map(async ({ calls }) =>
-      calls
-        ? waitAtMost(
-            SHARD_MS,
-            calls.ask('countLoaded').catch(() => 0),
-          )
-        : 0,
-    );
-    return (await Promise.all(counts)).reduce((sum: number, count = 0) => sum + count, 0);
+    if (!this.#registered) this.#register();
+    this.#registered = true;
+    return { node: this.deps.node, metrics: await this.#registry.getMetricsAsJSON() };
   }
 
   #register(): void {
-    const { parts } = this;
-    const { index, disk, shards, settings, nodeFile, roster } = parts;
-    const members = (): Member[] => [...roster.members.values()];
+    const { index, disk, shards, settings, nodeFile, roster, jetStreamStatus } = this.deps;
     const gauges: Record<string, [help: string, value: () => number | Promise<number>]> = {
       live_sessions: ['Sessions that have not finished.', () => index.live],
-      stored_sessions: ['All sessions on the disk.', () => index.byId.size],
-      loaded_sessions: ['Sessions that have an actor in memory.', () => this.#countLoaded()],
-      session_capacity: ['The most live sessions.', () => settings['limits.sessions']],
-      output_bytes: ['Output that is kept.', () => index.outputBytes],
+      stored_sessions: ['Sessions stored on disk.', () => index.byId.size],
+      loaded_sessions: ['Sessions loaded in memory.', () => shards.countLoaded()],
+      session_capacity: ['Maximum number of live sessions.', () => settings['limits.sessions']],
+      output_bytes: ['Bytes of output stored on disk.', () => index.outputBytes],
       disk_full: ['1 while the disk is full.', () => Number(disk.full)],
-      draining: ['1 while it takes no new sessions.', () => Number(nodeFile.state.draining ?? 0)],
-      jetstream_up: ['1 while JetStream answers it.', () => Number(parts.epoch !== undefined)],
-      known_nodes: ['The nodes that it knows of, itself included.', () => members().length + 1],
-      unreachable_nodes: [
-        'Those of them that are unreachable.',
-        () => members().filter((each) => each.unreachable).length,
+      draining: ['1 while the node is draining.', () => Number(nodeFile.state.draining ?? false)],
+      jetstream_up: [
+        '1 while JetStream is available.',
+        () => Number(jetStreamStatus.epoch !== undefined),
       ],
-      shards_ready: ['Shards that answer.', () => shards.filter(({ calls }) => calls).length],
+      known_nodes: ['Known nodes, including this one.', () => roster.members.size + 1],
+      unreachable_nodes: [
+        'Known nodes that are unreachable.',
+        () => [...roster.members.values()].filter(({ unreachable }) => unreachable).length,
+      ],
+      shards_ready: ['Shards that are ready.', () => shards.readyCount],
     };
     for (const [name, [help, value]] of Object.entries(gauges)) {
       const gauge: Gauge = new Gauge({
-        ...{ name: `holdfast_supervisor_${name}`, help, registers: [this.#registry] },
+        name: `holdfast_supervisor_${name}`,
+        help,
+        registers: [this.#registry],
         collect: async () => gauge.set(await value()),
       });
     }

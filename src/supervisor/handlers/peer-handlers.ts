@@ -1,85 +1,107 @@
-// This node's answers to the others.
-import { listAgents } from '../../agent/process/catalog.js';
+// Handles the requests that other nodes send to this one. cluster/peer-protocol.ts defines them.
 import { parseDeadline, requireInTime } from '../../bus/deadline.js';
-import type { PeerHandler } from '../../bus/peers.js';
+import type { PeerHandler, Peers } from '../../bus/peers.js';
+import type { Settings } from '../../config/settings.js';
 import { HoldfastError, quote } from '../../protocol/errors.js';
-import type { Parsed } from '../../protocol/methods.js';
+import type { Parsed, Result } from '../../protocol/methods.js';
+import type { NodeIdentity } from '../cluster/node-identity.js';
+import type { PeerProcedures } from '../cluster/peer-protocol.js';
+import type { Presence } from '../cluster/presence.js';
+import type { SessionLocator } from '../cluster/session-locator.js';
 import { checkCall } from '../routing/check-call.js';
-import { ownPage } from './list-sessions.js';
-import { ownActions, storeOwnBlob } from './agent-listings.js';
-import type { NodeParts } from '../node-parts.js';
 import type { Router } from '../routing/router.js';
-import { ownWorkspaces } from './workspace-handlers.js';
-import { holds } from '../cluster/workspace-locator.js';
-import { sight } from '../cluster/session-locator.js';
-import { setOwnDraining } from './node-handlers.js';
-import type { PeerProcedures } from '../cluster/peer-calls.js';
+import type { AbortHandler } from './abort-handler.js';
+import type { AgentListings } from './agent-listings.js';
+import type { BlobHandler } from './blob-handler.js';
+import type { SessionLister } from './list-sessions.js';
+import type { WorkspaceLookup } from './workspace-lookup.js';
+import type { NodeAdmin } from './node-handlers.js';
 
-/** Room for what goes round a list in a reply. */
+/** Room for the parts of a reply that surround its list. */
 const ENVELOPE_BYTES = 256;
 
-/** As many from the start as fit in one message, and at least one. */
-function fitting<T>(items: T[], maxPayload: number): T[] {
+/** Returns as many leading items as fit in one message, and at least one. */
+function truncateToFit<T>(items: T[], maxPayload: number): T[] {
   let bytes = ENVELOPE_BYTES;
-  const over = items.findIndex(
+  const firstOver = items.findIndex(
     (item) => (bytes += Buffer.byteLength(JSON.stringify(item)) + 1) > maxPayload,
   );
-  return over < 0 ? items : items.slice(0, Math.max(over, 1));
+  return firstOver < 0 ? items : items.slice(0, Math.max(firstOver, 1));
 }
 
-export function peerHandler(parts: NodeParts, router: Router): PeerHandler {
-  const { presence, peers, settings, node } = parts;
-  const requireAwaited = (answerBy: string | undefined): void =>
-    requireInTime(answerBy ? parseDeadline(answerBy, presence.instance) : undefined);
+interface PeerHandlerDeps {
+  identity: NodeIdentity;
+  settings: Settings;
+  peers: Pick<Peers, 'maxPayload'>;
+  presence: Pick<Presence, 'report' | 'serving'>;
+  router: Pick<Router, 'receiveForwarded'>;
+  locator: Pick<SessionLocator, 'matchLocally'>;
+  sessionLister: Pick<SessionLister, 'localPage'>;
+  agentListings: Pick<AgentListings, 'localActions'>;
+  abortHandler: Pick<AbortHandler, 'abortLocally'>;
+  blobHandler: Pick<BlobHandler, 'putLocally'>;
+  workspaceLookup: Pick<WorkspaceLookup, 'isLocal' | 'listLocal'>;
+  nodeAdmin: Pick<NodeAdmin, 'setDrainingLocally'>;
+  localCatalog(owner: string): Result<'agent.catalog'>;
+}
+
+export function createPeerHandler(deps: PeerHandlerDeps): PeerHandler {
+  const { presence, peers, settings } = deps;
+  const { node, instance } = deps.identity;
+  const requireSenderWaiting = (answerBy: string | undefined): void =>
+    requireInTime(answerBy ? parseDeadline(answerBy, instance) : undefined);
+
   const procedures: PeerProcedures = {
     report: () => presence.report(),
     take({ why, hops, binding, answerBy, ...request }, body) {
-      requireAwaited(answerBy);
-      router.takePassed({ ...request, body }, { why, hops, binding });
+      requireSenderWaiting(answerBy);
+      deps.router.receiveForwarded({ ...request, body }, { why, hops, binding });
     },
-    find: ({ owner, target, idempotencyKey }) => sight(parts, owner, target, idempotencyKey),
+    find: ({ owner, target, idempotencyKey }) =>
+      deps.locator.matchLocally(owner, target, idempotencyKey),
     async list({ owner, params }) {
-      const page = await ownPage(parts, owner, params);
-      const sessions = fitting(page.sessions, peers.maxPayload);
-      const { createdAt = 0, sessionId = '' } = sessions.at(-1) ?? {};
-      return sessions.length < page.sessions.length
-        ? { sessions, through: { createdAt, sessionId } }
-        : page;
+      const page = await deps.sessionLister.localPage(owner, params);
+      const sessions = truncateToFit(page.sessions, peers.maxPayload);
+      const last = sessions.at(-1);
+      if (!last || sessions.length === page.sessions.length) return page;
+      return { sessions, through: { createdAt: last.createdAt, sessionId: last.sessionId } };
     },
-    catalog: ({ owner }) => listAgents(parts, owner),
+    catalog: ({ owner }) => deps.localCatalog(owner),
     async actions({ owner }) {
-      const all = await ownActions(parts, owner);
-      const actions = fitting(all, peers.maxPayload);
+      const all = await deps.agentListings.localActions(owner);
+      const actions = truncateToFit(all, peers.maxPayload);
       return { actions, truncated: actions.length < all.length };
     },
-    abort: ({ owner, requestId, target }) => router.abortHere(owner, requestId, target),
+    abort: ({ owner, requestId, target }) =>
+      deps.abortHandler.abortLocally(owner, requestId, target),
     putBlob({ owner }, body) {
       const { params } = checkCall({ owner, method: 'blob.put', body }, settings);
-      // They have been parsed as that method's.
-      return storeOwnBlob(parts, owner, params as Parsed<'blob.put'>);
+      // `checkCall` parsed them with this method's schema.
+      return deps.blobHandler.putLocally(owner, params as Parsed<'blob.put'>);
     },
-    holds: ({ owner, ...sought }) => holds(parts, owner, sought),
+    holds: ({ owner, ...query }) => deps.workspaceLookup.isLocal(owner, query),
     workspaces({ owner, page }) {
-      const all = ownWorkspaces(parts, owner, page);
-      const workspaces = fitting(all, peers.maxPayload);
+      const all = deps.workspaceLookup.listLocal(owner, page);
+      const workspaces = truncateToFit(all, peers.maxPayload);
       return { workspaces, truncated: workspaces.length < all.length };
     },
     setDraining({ draining, answerBy }) {
-      requireAwaited(answerBy);
-      return setOwnDraining(parts, draining);
+      requireSenderWaiting(answerBy);
+      return deps.nodeAdmin.setDrainingLocally(draining);
     },
   };
+
   return (name, args, body) => {
     if (!Object.hasOwn(procedures, name))
       throw new HoldfastError(
         'unsupported',
-        `The node ${node} does not know ${quote(name)}. Upgrade it.`,
+        `The node ${node} runs an older version that does not support ${quote(name)}. Upgrade it.`,
       );
     if (!presence.serving && name !== 'report')
       throw new HoldfastError('unavailable', `The node ${node} is restarting. Try again.`, {
         node,
       });
-    // Only other nodes may publish on this subject, and their types allow only these.
+    // Only supervisors may publish on this subject, and they send the arguments that the types require.
     return procedures[name as keyof PeerProcedures](args as never, body);
   };
 }

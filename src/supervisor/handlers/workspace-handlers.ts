@@ -1,7 +1,8 @@
-// The methods about a workspace, which the main thread of the workspace's node answers.
+// Handles the methods about one workspace. They run on the main thread of the node that has the workspace.
 import type { Responder } from '../../bus/commands.js';
-import type { Call, MethodName, Parsed, Result } from '../../protocol/methods.js';
-import type { Workspace } from '../../protocol/workspace.js';
+import type { Settings } from '../../config/settings.js';
+import type { JobPool } from '../../jobs/job-pool.js';
+import type { Call, MethodName } from '../../protocol/methods.js';
 import {
   getExtension,
   listExtensions,
@@ -19,6 +20,7 @@ import {
 import type { Scope } from '../../workspace/scope.js';
 import { noSuchUpload } from '../../workspace/uploads.js';
 import { ViewerFilter } from '../../workspace/viewer-filter.js';
+import type { Workspaces } from '../../workspace/workspaces.js';
 import { trustSettings } from '../../workspace/worktrees/settings/grant-trust.js';
 import { worktreeOptions } from '../../workspace/worktrees/repository.js';
 import { diffWorktree } from '../../workspace/worktrees/diff.js';
@@ -29,174 +31,142 @@ import {
   existingWorktrees,
   requireWorktree,
 } from '../../workspace/worktrees/worktrees.js';
-import { keyOf } from '../routing/admission.js';
-import type { Holder } from '../cluster/workspace-locator.js';
-import { storeOwnBlob } from './agent-listings.js';
-import type { NodeParts } from '../node-parts.js';
+import type { WorkspaceLocator, WorkspaceNode } from '../cluster/workspace-locator.js';
+import { creationKeyOf } from '../routing/check-call.js';
+import type { BlobHandler } from './blob-handler.js';
 
 export type WorkspaceMethod =
   | Exclude<MethodName & `${'workspace' | 'worktree' | 'extension'}.${string}`, 'workspace.list'>
   | 'blob.put';
 
-/** With a `sessionId`, those that take one are that session's. */
+/** Some of these methods also accept a `sessionId`. The router has already sent such calls to the session. */
 export function isWorkspaceCall(call: Call): call is Call<WorkspaceMethod> {
-  if ('sessionId' in call.params && call.params.sessionId !== undefined) return false;
   if (call.method === 'blob.put') return call.params.workspaceId !== undefined;
   return /^(?:workspace\.(?!list$)|worktree\.|extension\.)/.test(call.method);
 }
 
-export function holderOf(
-  { workspaceLocator: locator }: NodeParts,
-  owner: string,
-  call: Call<WorkspaceMethod>,
-): Promise<Holder> {
-  const { method, params } = call;
-  if (method === 'workspace.create') return locator.forNew(owner, params, keyOf(call));
-  if ('workspaceId' in params && params.workspaceId)
-    return locator.find(owner, { workspaceId: params.workspaceId });
-  if (method === 'workspace.uploadStatus')
-    return locator.find(owner, { uploadId: params.uploadId });
-  return locator.ofDirectory(
-    owner,
-    method === 'workspace.directories' || method === 'workspace.checkDirectory' ? params : {},
-  );
+interface WorkspaceHandlersDeps {
+  node: string;
+  settings: Settings;
+  workspaces: Workspaces;
+  jobs: JobPool;
+  workspaceLocator: WorkspaceLocator;
+  blobHandler: Pick<BlobHandler, 'putLocally'>;
 }
 
-export async function answerWorkspaceCall(
-  parts: NodeParts,
-  owner: string,
-  call: Call<WorkspaceMethod>,
-  responder: Responder,
-): Promise<object> {
-  const { workspaces, settings, node, jobs } = parts;
-  const { method, params } = call;
-  const { workspaceId = '', cwdRelative, restricted } = Object(params);
-  const workspace = (): ReturnType<typeof workspaces.get> => workspaces.get(owner, workspaceId);
-  const whole = (): Scope => {
-    const all = workspace().scope();
-    return restricted ? all.withFilter(new ViewerFilter(workspace(), all.root)) : all;
-  };
-  const scope = (): Promise<Scope> => whole().subdirectory(cwdRelative);
-  const reader: ReadContext = { jobs, owner, fit: (size, build) => responder.fit(size, build) };
-  switch (method) {
-    case 'workspace.create':
-      return workspaces.create(owner, params, keyOf(call));
-    case 'workspace.get':
-      return { workspace: workspace().facts() };
-    case 'workspace.remove':
-      return workspaces.remove(owner, call);
-    case 'workspace.repair':
-      return workspaces.repair(owner, workspaceId);
-    case 'workspace.directories':
-      return listDirectories(
-        reader,
-        params.path ? await openDirectoryScope(settings, owner, params.path) : whole(),
-        cwdRelative,
-      );
-    case 'workspace.checkDirectory':
-      return {
-        node,
-        canonicalPath: await workspaces.resolveDirectory(owner, params.path),
-        platform: process.platform,
-      };
-    case 'workspace.files':
-      return listEntries(reader, await scope(), params);
-    case 'workspace.readFile':
-      return readPage(reader, await scope(), params, settings['limits.read']);
-    case 'workspace.upload':
-      return workspaces.uploads.write(owner, (await scope()).root, params);
-    case 'workspace.uploadStatus': {
-      const status = await workspaces.uploads.status(
-        owner,
-        params.uploadId,
-        workspaceId ? (await scope()).root : undefined,
-        restricted,
-      );
-      if (status) return status;
-      throw noSuchUpload(params.uploadId);
-    }
-    case 'blob.put':
-      workspace();
-      return storeOwnBlob(parts, owner, params);
-    case 'worktree.options':
-      // A hidden directory may be a repository too.
-      if (restricted && cwdRelative) await scope();
-      return worktreeOptions(workspace(), params);
-    case 'worktree.trust':
-      return trustSettings(workspace(), call);
-    case 'worktree.list':
-      workspace().requireUsable();
-      return {
-        worktrees: existingWorktrees(workspace())
-          .map((each) => worktreeFacts(workspace(), each))
-          .reverse(),
-      };
-    case 'worktree.inspect':
-      return inspectWorktree(workspace(), params);
-    case 'worktree.diff':
-      return diffWorktree(
-        workspace(),
-        requireWorktree(workspace(), params.worktreeId),
-        params,
-        reader.fit,
-      );
-    case 'worktree.cleanup':
-      return cleanUpWorktree(workspace(), call);
-    case 'extension.publish':
-      return publishExtension(workspace(), call);
-    case 'extension.list':
-      return listExtensions(workspace());
-    case 'extension.get':
-      return getExtension(workspace(), params);
-    case 'extension.settings':
-      return getSettings(workspace(), params.extensionId);
-    case 'extension.saveSettings':
-      return saveSettings(workspace(), call);
-    case 'extension.remove':
-      return removeExtension(workspace(), call);
+export class WorkspaceHandlers {
+  constructor(private readonly deps: WorkspaceHandlersDeps) {}
+
+  /** Returns the node that must handle the call. */
+  locate(owner: string, call: Call<WorkspaceMethod>): Promise<WorkspaceNode> {
+    const { workspaceLocator } = this.deps;
+    const { method, params } = call;
+    if (method === 'workspace.create')
+      return workspaceLocator.chooseForCreation(owner, params, creationKeyOf(call));
+    if ('workspaceId' in params && params.workspaceId)
+      return workspaceLocator.find(owner, { workspaceId: params.workspaceId });
+    if (method === 'workspace.uploadStatus')
+      return workspaceLocator.find(owner, { uploadId: params.uploadId });
+    const hasPath = method === 'workspace.directories' || method === 'workspace.checkDirectory';
+    return workspaceLocator.findDirectory(owner, hasPath ? params : {});
   }
-}
 
-function placeOf({ createdAt, workspaceId }: Pick<Workspace, 'createdAt' | 'workspaceId'>): string {
-  return `${String(createdAt).padStart(15, '0')}-${workspaceId}`;
-}
-
-function newestFirst(a: Workspace, b: Workspace): number {
-  return placeOf(a) < placeOf(b) ? 1 : -1;
-}
-
-/** All of this node's after `page`, newest first. */
-export function ownWorkspaces({ workspaces }: NodeParts, owner: string, page = '~'): Workspace[] {
-  return workspaces
-    .list(owner)
-    .map((each) => each.facts())
-    .filter((each) => placeOf(each) < page)
-    .sort(newestFirst);
-}
-
-export async function listWorkspaces(
-  parts: NodeParts,
-  owner: string,
-  { limit, page }: Parsed<'workspace.list'>,
-  responder: Responder,
-): Promise<Result<'workspace.list'>> {
-  const { answers, incomplete } = await parts.calls.gather('workspaces', { owner, page });
-  // A node whose answer was cut may have more that are newer than the others' oldest.
-  const [through] = answers
-    .flatMap(({ value }) => (value.truncated ? value.workspaces.slice(-1) : []))
-    .sort(newestFirst);
-  const found = [
-    ...ownWorkspaces(parts, owner, page),
-    ...answers.flatMap(({ value }) => value.workspaces),
-  ]
-    .filter((each) => !through || placeOf(each) >= placeOf(through))
-    .sort(newestFirst);
-  return responder.fit(limit, (size) => {
-    const last = found.length > size ? found[size - 1] : through;
-    return {
-      workspaces: found.slice(0, size),
-      nextPage: last && placeOf(last),
-      incomplete: incomplete || undefined,
+  /** Handles a call about one of this node's workspaces. */
+  async handle(owner: string, call: Call<WorkspaceMethod>, responder: Responder): Promise<object> {
+    const { workspaces, settings, node, jobs, blobHandler } = this.deps;
+    const { method, params } = call;
+    // Most of the methods have these params. `restricted` is set for a viewer, from whom some files are hidden.
+    const { workspaceId = '', cwdRelative, restricted } = Object(params);
+    const workspace = (): ReturnType<typeof workspaces.get> => workspaces.get(owner, workspaceId);
+    const rootScope = (): Scope => {
+      const unfiltered = workspace().scope();
+      return restricted
+        ? unfiltered.withFilter(new ViewerFilter(workspace(), unfiltered.root))
+        : unfiltered;
     };
-  });
+    const scope = (): Promise<Scope> => rootScope().subdirectory(cwdRelative);
+    const readContext: ReadContext = {
+      jobs,
+      owner,
+      fit: (size, build) => responder.fit(size, build),
+    };
+    switch (method) {
+      case 'workspace.create':
+        return workspaces.create(owner, params, creationKeyOf(call));
+      case 'workspace.get':
+        return { workspace: workspace().facts() };
+      case 'workspace.remove':
+        return workspaces.remove(owner, call);
+      case 'workspace.repair':
+        return workspaces.repair(owner, workspaceId);
+      case 'workspace.directories':
+        return listDirectories(
+          readContext,
+          params.path ? await openDirectoryScope(settings, owner, params.path) : rootScope(),
+          cwdRelative,
+        );
+      case 'workspace.checkDirectory':
+        return {
+          node,
+          canonicalPath: await workspaces.resolveDirectory(owner, params.path),
+          platform: process.platform,
+        };
+      case 'workspace.files':
+        return listEntries(readContext, await scope(), params);
+      case 'workspace.readFile':
+        return readPage(readContext, await scope(), params, settings['limits.read']);
+      case 'workspace.upload':
+        return workspaces.uploads.write(owner, (await scope()).root, params);
+      case 'workspace.uploadStatus': {
+        const status = await workspaces.uploads.status(
+          owner,
+          params.uploadId,
+          workspaceId ? (await scope()).root : undefined,
+          restricted,
+        );
+        if (status) return status;
+        throw noSuchUpload(params.uploadId);
+      }
+      case 'blob.put':
+        // Throws if the workspace does not exist.
+        workspace();
+        return blobHandler.putLocally(owner, params);
+      case 'worktree.options':
+        // Throws if the directory is hidden from viewers. Such a directory may be a repository too.
+        if (restricted && cwdRelative) await scope();
+        return worktreeOptions(workspace(), params);
+      case 'worktree.trust':
+        return trustSettings(workspace(), call);
+      case 'worktree.list':
+        workspace().requireUsable();
+        return {
+          worktrees: existingWorktrees(workspace())
+            .map((worktree) => worktreeFacts(workspace(), worktree))
+            .reverse(),
+        };
+      case 'worktree.inspect':
+        return inspectWorktree(workspace(), params);
+      case 'worktree.diff':
+        return diffWorktree(
+          workspace(),
+          requireWorktree(workspace(), params.worktreeId),
+          params,
+          readContext.fit,
+        );
+      case 'worktree.cleanup':
+        return cleanUpWorktree(workspace(), call);
+      case 'extension.publish':
+        return publishExtension(workspace(), call);
+      case 'extension.list':
+        return listExtensions(workspace());
+      case 'extension.get':
+        return getExtension(workspace(), params);
+      case 'extension.settings':
+        return getSettings(workspace(), params.extensionId);
+      case 'extension.saveSettings':
+        return saveSettings(workspace(), call);
+      case 'extension.remove':
+        return removeExtension(workspace(), call);
+    }
+  }
 }

@@ -1,31 +1,39 @@
-// What a node's workspaces and its sessions need to know of each other.
+// Connects workspaces and sessions: implements the queries that each makes about the other.
 import type { WorkspaceProcedures } from '../../agent/agent-host.js';
 import { isFinished } from '../../protocol/lifecycle.js';
 import { isWithin, realPath } from '../../system/paths.js';
 import { resolvePin } from '../../workspace/extensions/settings.js';
 import type { WorkspaceHost } from '../../workspace/host.js';
-import type { NodeParts } from '../node-parts.js';
-import type { IndexEntry } from '../shard/shard-contract.js';
+import type { Workspaces } from '../../workspace/workspaces.js';
+import type { IndexEntry } from '../index/index-entry.js';
+import type { SessionIndex } from '../index/session-index.js';
 
-export function workspaceHost(parts: NodeParts): WorkspaceHost {
-  const { node, settings, layout, log, disk, index } = parts;
+/** `workspaces` is a function because the workspaces are constructed with this host. */
+export function createWorkspaceHost(
+  services: Pick<WorkspaceHost, 'node' | 'settings' | 'layout' | 'log' | 'disk'>,
+  index: Pick<SessionIndex, 'list' | 'byId'>,
+  workspaces: () => Pick<Workspaces, 'list' | 'exposure'>,
+): WorkspaceHost {
   const unfinished = (owner: string): IndexEntry[] =>
     index.list(
       owner,
       { lifecycle: ['created', 'running'], archiveState: 'all', limit: Infinity },
       Infinity,
     );
-  const oldest = (owner: string, fits: (entry: IndexEntry) => boolean): string | undefined =>
-    unfinished(owner).findLast(fits)?.sessionId;
+  const oldestUnfinished = (
+    owner: string,
+    matches: (entry: IndexEntry) => boolean,
+  ): string | undefined => unfinished(owner).findLast(matches)?.sessionId;
   const startedIn =
     (directory: string) =>
     ({ cwd }: IndexEntry): boolean =>
       cwd !== undefined && isWithin(realPath(cwd), directory);
   return {
-    ...{ node, settings, layout, log, disk },
+    ...services,
     hasSession: (sessionId) => index.byId.has(sessionId),
-    sessionUsing: (owner, workspaceId) => oldest(owner, (each) => each.workspaceId === workspaceId),
-    sessionIn: (owner, directory) => oldest(owner, startedIn(directory)),
+    sessionUsing: (owner, workspaceId) =>
+      oldestUnfinished(owner, (entry) => entry.workspaceId === workspaceId),
+    sessionIn: (owner, directory) => oldestUnfinished(owner, startedIn(directory)),
     sessionsIn: (owner, directory) =>
       unfinished(owner)
         .filter(startedIn(directory))
@@ -35,30 +43,33 @@ export function workspaceHost(parts: NodeParts): WorkspaceHost {
       return entry !== undefined && !isFinished(entry.lifecycle);
     },
     workspaceIn: (owner, directory) =>
-      parts.workspaces.list(owner).find(({ journal }) => isWithin(journal.state.path, directory))
-        ?.id,
+      workspaces()
+        .list(owner)
+        .find(({ journal }) => isWithin(journal.state.path, directory))?.id,
     firstExposure(owner, { top, commonDir }) {
-      const recorded = parts.workspaces.exposure.firstExposure(owner, top, commonDir);
-      // The agents and worktrees of an earlier release are in no such record.
+      const recorded = workspaces().exposure.firstExposure(owner, top, commonDir);
+      // Agents and worktrees that an earlier release created have no exposure record, so they are checked too.
       const overlaps = (directory: string): boolean =>
         isWithin(directory, top) || isWithin(top, directory);
-      const agentId = oldest(
+      const agentId = oldestUnfinished(
         owner,
         ({ kind, cwd }) => kind === 'agent' && cwd !== undefined && overlaps(realPath(cwd)),
       );
-      return parts.workspaces
+      return workspaces()
         .list(owner)
         .flatMap((workspace) => workspace.rows('worktrees'))
         .filter((worktree) => worktree.commonDir === commonDir)
         .reduce(
-          (first, { createdAt }) => Math.min(first, createdAt),
+          (earliest, { createdAt }) => Math.min(earliest, createdAt),
           Math.min(recorded, index.byId.get(agentId ?? '')?.createdAt ?? Infinity),
         );
     },
   };
 }
 
-export function workspaceProcedures({ workspaces }: NodeParts): WorkspaceProcedures {
+export function workspaceProcedures(
+  workspaces: Pick<Workspaces, 'get' | 'uploads'>,
+): WorkspaceProcedures {
   return {
     resolvePins: (owner, workspaceId, pins) =>
       pins.map((pin) => resolvePin(workspaces.get(owner, workspaceId), pin)),

@@ -1,49 +1,64 @@
-// What a node does from time to time about its own disk: expiry, eviction, the reserve and the blobs.
+// The node's background work on its disk: expires sessions, evicts output, checks free space, prunes blobs.
 import pLimit from 'p-limit';
+import type { Settings } from '../../config/settings.js';
 import { pruneBlobs } from '../../store/blobs.js';
-import type { NodeParts } from '../node-parts.js';
-import { planEvictions, expiredSessions } from './retention.js';
+import type { DiskReserve } from '../../store/disk-reserve.js';
+import type { Layout } from '../../store/layout.js';
+import type { Logger } from '../../system/logger.js';
+import { expiredSessions, planEvictions } from './retention.js';
+import type { SessionIndex } from './session-index.js';
 
-const DISK_REVIEW_MS = 1000;
-const BLOB_REVIEW_MS = 60_000;
+const DISK_CHECK_MS = 1000;
+const BLOB_PRUNE_MS = 60_000;
 
-/** Growth is gathered for this long before output is evicted. */
-const EVICTION_DELAY_MS = 50;
+/** Output growth is batched for at least this long before an eviction. */
+const MIN_EVICTION_DELAY_MS = 50;
 
-/** A plan looks at every session, so the next waits this many times as long as the last one took. */
-const REST_PER_PLAN = 20;
+/** Planning an eviction scans every session, so the next one waits this multiple of the time it took. */
+const DELAY_PER_PLANNING_MS = 20;
 
-/** Each loads a session, and an expiry purges JetStream too. Callers wait behind no more than these. */
-const EXPIRIES_AT_ONCE = 2;
-const TRIMS_AT_ONCE = 8;
+/** Each loads a session, and an expiry also purges JetStream. Callers' requests queue behind them. */
+const CONCURRENT_EXPIRIES = 2;
+const CONCURRENT_TRIMS = 8;
 
-export class Chores {
+interface DiskMaintenanceDeps {
+  settings: Pick<Settings, 'limits.retention' | 'limits.nodeOutput'>;
+  layout: Layout;
+  disk: Pick<DiskReserve, 'reconcile'>;
+  index: Pick<SessionIndex, 'byId' | 'outputBytes'>;
+  /** Both are best effort, and never reject. */
+  shards: {
+    trim(sessionId: string, bytes: number): Promise<void>;
+    expire(sessionId: string): Promise<void>;
+  };
+  log: Logger;
+}
+
+export class DiskMaintenance {
   #timers: NodeJS.Timeout[] = [];
   #evictionTimer?: NodeJS.Timeout;
-  #evictionDelayMs = EVICTION_DELAY_MS;
+  #evictionDelayMs = MIN_EVICTION_DELAY_MS;
   #expiring = false;
 
-  constructor(private readonly parts: NodeParts) {}
+  constructor(private readonly deps: DiskMaintenanceDeps) {}
 
   start(): void {
-    const { parts } = this;
-    const retentionMs = parts.settings['limits.retention'];
-    const onDisk = (chore: () => void) => (): void => {
+    const { settings, disk, layout, log } = this.deps;
+    const loggingErrors = (task: () => void) => (): void => {
       try {
-        chore();
+        task();
       } catch (error) {
-        parts.log.error({ err: error }, "the state directory's disk can't be checked");
+        log.error({ err: error }, "could not check the state directory's disk");
       }
     };
-    const reviewDisk = onDisk(() => parts.disk.reconcile());
-    reviewDisk();
+    const checkDisk = loggingErrors(() => disk.reconcile());
+    const prune = loggingErrors(() => pruneBlobs(layout));
+    const expiryIntervalMs = Math.min(Math.max(settings['limits.retention'] / 10, 100), 60_000);
+    checkDisk();
     this.#timers = [
-      setInterval(() => void this.#expire(), Math.min(Math.max(retentionMs / 10, 100), 60_000)),
-      setInterval(reviewDisk, DISK_REVIEW_MS),
-      setInterval(
-        onDisk(() => pruneBlobs(parts.layout)),
-        BLOB_REVIEW_MS,
-      ),
+      setInterval(() => void this.#expireSessions(), expiryIntervalMs),
+      setInterval(checkDisk, DISK_CHECK_MS),
+      setInterval(prune, BLOB_PRUNE_MS),
     ];
   }
 
@@ -51,42 +66,33 @@ export class Chores {
     this.#timers.forEach(clearInterval);
   }
 
-  watchOutput(): void {
-    const { parts } = this;
-    const { index } = parts;
-    const limit = parts.settings['limits.nodeOutput'];
-    if (this.#evictionTimer || index.outputBytes <= limit) return;
-    this.#evictionTimer = setTimeout(async () => {
-      const planned = index.outputBytes;
-      const startedAt = performance.now();
-      const plan = planEvictions(index, limit);
-      const restMs = REST_PER_PLAN * (performance.now() - startedAt);
-      this.#evictionDelayMs = Math.max(EVICTION_DELAY_MS, restMs);
-      // The next plan must see what this one freed. It also makes up for a trim that fails.
-      await pLimit(TRIMS_AT_ONCE).map(plan, ([sessionId, bytes]) =>
-        parts
-          .shardFor(sessionId)
-          .calls?.ask('trim', sessionId, bytes)
-          .catch(() => {}),
-      );
-      this.#evictionTimer = undefined;
-      // Growth that was reported meanwhile found the timer taken.
-      if (index.outputBytes !== planned) this.watchOutput();
-    }, this.#evictionDelayMs);
+  /** Schedules an eviction if the node stores more output than its limit. */
+  enforceOutputLimit(): void {
+    const { index, settings } = this.deps;
+    if (this.#evictionTimer || index.outputBytes <= settings['limits.nodeOutput']) return;
+    this.#evictionTimer = setTimeout(() => void this.#evictOutput(), this.#evictionDelayMs);
   }
 
-  async #expire(): Promise<void> {
+  async #evictOutput(): Promise<void> {
+    const { index, settings, shards } = this.deps;
+    const bytesBefore = index.outputBytes;
+    const startedAt = performance.now();
+    const plan = planEvictions(index, settings['limits.nodeOutput']);
+    const delayMs = DELAY_PER_PLANNING_MS * (performance.now() - startedAt);
+    this.#evictionDelayMs = Math.max(MIN_EVICTION_DELAY_MS, delayMs);
+    // The timer stays set until the trims finish, since the next plan must see what they freed.
+    await pLimit(CONCURRENT_TRIMS).map(plan, ([sessionId, bytes]) => shards.trim(sessionId, bytes));
+    this.#evictionTimer = undefined;
+    // Growth that was reported in the meantime scheduled nothing.
+    if (index.outputBytes !== bytesBefore) this.enforceOutputLimit();
+  }
+
+  async #expireSessions(): Promise<void> {
     if (this.#expiring) return;
     this.#expiring = true;
-    const { parts } = this;
-    const due = expiredSessions(parts.index, parts.settings['limits.retention']);
-    // The shard logs a failure, and the next round tries again.
-    await pLimit(EXPIRIES_AT_ONCE).map(due, ({ sessionId }) =>
-      parts
-        .shardFor(sessionId)
-        .calls?.ask('expire', sessionId)
-        .catch(() => {}),
-    );
+    const { index, settings, shards } = this.deps;
+    const expired = expiredSessions(index, settings['limits.retention']);
+    await pLimit(CONCURRENT_EXPIRIES).map(expired, ({ sessionId }) => shards.expire(sessionId));
     this.#expiring = false;
   }
 }

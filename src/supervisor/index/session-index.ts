@@ -1,22 +1,26 @@
-// The node's sessions, as the main thread knows them: enough to admit, route, list and evict.
+// The main thread's in-memory index of the node's sessions, used to admit, route, list and evict.
+// A "facet" is one value that a list can filter by, such as a kind, a lifecycle or a label. Each has its
+// own sorted list, so a query scans few entries that it does not return.
 import { HoldfastError } from '../../protocol/errors.js';
 import { isFinished } from '../../protocol/lifecycle.js';
 import type { Parsed } from '../../protocol/methods.js';
 import { IdPrefixes } from '../../protocol/id-prefixes.js';
 import { isSessionId } from '../../protocol/names.js';
 import { EntryList, isBefore, newestFirst, type ListPosition } from './entry-list.js';
-import type { IndexEntry } from '../shard/shard-contract.js';
+import type { IndexEntry } from './index-entry.js';
 
 type Filter = Parsed<'session.list'>;
 
-interface Owned {
-  /** By facet, so that a list looks through few entries that it does not want. */
+interface OwnerIndex {
+  /** By facet. */
   lists: Map<string, EntryList>;
   live: number;
 }
 
+/** The facet that every entry has. */
 const ALL = '';
 
+/** Returns the token of the page that follows this entry. */
 export function pageAfter({ createdAt, sessionId }: ListPosition): string {
   return `${createdAt}-${sessionId}`;
 }
@@ -37,7 +41,7 @@ export function hasLabels(
   return Object.entries(wanted).every(([name, value]) => labels[name] === value);
 }
 
-/** It may be asked of every entry, so all that it can is worked out once. */
+/** The predicate may run on every entry, so the filter is preprocessed once. */
 function matcherOf({
   kind,
   lifecycle,
@@ -74,13 +78,19 @@ function facetsOf({
   workspaceId,
   labels,
 }: IndexEntry): string[] {
-  const own = [ALL, kind, lifecycle, archived ? 'archived' : 'unarchived', ...labelFacets(labels)];
-  if (parentId) own.push(`parent ${parentId}`);
-  if (workspaceId) own.push(workspaceId);
-  return own;
+  const facets = [
+    ALL,
+    kind,
+    lifecycle,
+    archived ? 'archived' : 'unarchived',
+    ...labelFacets(labels),
+  ];
+  if (parentId) facets.push(`parent ${parentId}`);
+  if (workspaceId) facets.push(workspaceId);
+  return facets;
 }
 
-/** Each of these is a set of facets that between them hold all that the filter matches. */
+/** Returns the filter's covers. A cover is a set of facets whose lists together contain every match. */
 function coversOf({
   kind,
   lifecycle,
@@ -117,15 +127,18 @@ function removeFrom(lists: Map<string, EntryList>, key: string, entry: IndexEntr
 
 export class SessionIndex {
   readonly byId = new Map<string, IndexEntry>();
+  /** The ids of new sessions whose claims are not yet won, and that their shard does not know about yet. */
+  readonly reserved = new Set<string>();
+  /** The number of unfinished sessions. */
   live = 0;
   outputBytes = 0;
-  /** The highest `createdAt` that it has held. */
+  /** The highest `createdAt` that the index has ever held. */
   lastCreatedAt = 0;
-  readonly #owners = new Map<string, Owned>();
+  readonly #owners = new Map<string, OwnerIndex>();
   /** By `<owner>.<name>`. */
-  readonly #named = new Map<string, EntryList>();
-  /** By `<owner>.<hash>`. */
-  readonly #keyed = new Map<string, IndexEntry>();
+  readonly #byName = new Map<string, EntryList>();
+  /** By `<owner>.<hash of the creation key>`. */
+  readonly #byKey = new Map<string, IndexEntry>();
 
   get owners(): Iterable<string> {
     return this.#owners.keys();
@@ -135,19 +148,19 @@ export class SessionIndex {
     return this.#owners.get(owner)?.live ?? 0;
   }
 
-  /** By id, or the owner's newest session of that name. */
+  /** Finds a session by id, or the owner's newest session with that name. */
   find(owner: string, target: string): IndexEntry | undefined {
     const entry = isSessionId(target)
       ? this.byId.get(target)
-      : this.#named.get(`${owner}.${target}`)?.newest;
+      : this.#byName.get(`${owner}.${target}`)?.newest;
     return entry?.owner === owner ? entry : undefined;
   }
 
   findByKey(owner: string, hash: string): IndexEntry | undefined {
-    return this.#keyed.get(`${owner}.${hash}`);
+    return this.#byKey.get(`${owner}.${hash}`);
   }
 
-  /** Up to `limit` entries, newest first. */
+  /** Returns up to `limit` matching entries, newest first. */
   list(owner: string, filter: Filter, limit: number): IndexEntry[] {
     const before = filter.page === undefined ? undefined : parsePage(filter.page);
     const lists = this.#owners.get(owner)?.lists;
@@ -168,43 +181,55 @@ export class SessionIndex {
     const { owner, name, key } = entry;
     this.byId.set(entry.sessionId, entry);
     this.lastCreatedAt = Math.max(this.lastCreatedAt, entry.createdAt);
-    const owned = this.#owners.get(owner) ?? { lists: new Map(), live: 0 };
-    this.#owners.set(owner, owned);
-    for (const facet of facetsOf(entry)) addTo(owned.lists, facet, entry);
-    if (name !== undefined) addTo(this.#named, `${owner}.${name}`, entry);
-    const keyed = key && this.findByKey(owner, key.hash);
-    if (key && (!keyed || isBefore(keyed, entry))) this.#keyed.set(`${owner}.${key.hash}`, entry);
-    this.#count(entry, 1);
+    const ownerIndex = this.#owners.get(owner) ?? { lists: new Map(), live: 0 };
+    this.#owners.set(owner, ownerIndex);
+    for (const facet of facetsOf(entry)) addTo(ownerIndex.lists, facet, entry);
+    if (name !== undefined) addTo(this.#byName, `${owner}.${name}`, entry);
+    const sameKey = key && this.findByKey(owner, key.hash);
+    if (key && (!sameKey || isBefore(sameKey, entry)))
+      this.#byKey.set(`${owner}.${key.hash}`, entry);
+    this.#adjustTotals(entry, 1);
   }
 
   remove(sessionId: string): void {
     const entry = this.byId.get(sessionId);
     if (!entry) return;
     const { owner, name, key } = entry;
-    this.#count(entry, -1);
+    this.#adjustTotals(entry, -1);
     this.byId.delete(sessionId);
     const lists = this.#owners.get(owner)?.lists ?? new Map();
     for (const facet of facetsOf(entry)) removeFrom(lists, facet, entry);
     if (lists.size === 0) this.#owners.delete(owner);
-    if (name !== undefined) removeFrom(this.#named, `${owner}.${name}`, entry);
+    if (name !== undefined) removeFrom(this.#byName, `${owner}.${name}`, entry);
     if (key && this.findByKey(owner, key.hash) === entry)
-      this.#keyed.delete(`${owner}.${key.hash}`);
+      this.#byKey.delete(`${owner}.${key.hash}`);
   }
 
+  /** Replaces the entries of a shard that has started or restarted. Reserved entries are kept. */
+  replaceShard(belongsToShard: (sessionId: string) => boolean, entries: IndexEntry[]): void {
+    const kept = new Set([...entries.map(({ sessionId }) => sessionId), ...this.reserved]);
+    for (const sessionId of this.byId.keys()) {
+      if (belongsToShard(sessionId) && !kept.has(sessionId)) this.remove(sessionId);
+    }
+    for (const entry of entries.sort((a, b) => a.createdAt - b.createdAt)) this.put(entry);
+  }
+
+  /** Updates in place, since the lists hold references to `known`. */
   #update(known: IndexEntry, entry: IndexEntry): void {
     const lists = this.#owners.get(known.owner)?.lists ?? new Map();
     const [before, after] = [facetsOf(known), facetsOf(entry)];
     for (const facet of before) if (!after.includes(facet)) removeFrom(lists, facet, known);
     for (const facet of after) if (!before.includes(facet)) addTo(lists, facet, known);
-    this.#count(known, -1);
-    this.#count(Object.assign(known, entry), 1);
+    this.#adjustTotals(known, -1);
+    this.#adjustTotals(Object.assign(known, entry), 1);
   }
 
-  #count(entry: IndexEntry, sign: 1 | -1): void {
+  /** Adds the entry to the totals, or subtracts it. */
+  #adjustTotals(entry: IndexEntry, sign: 1 | -1): void {
     this.outputBytes += sign * entry.outputBytes;
-    const owned = this.#owners.get(entry.owner);
-    if (!owned || isFinished(entry.lifecycle)) return;
-    owned.live += sign;
+    const ownerIndex = this.#owners.get(entry.owner);
+    if (!ownerIndex || isFinished(entry.lifecycle)) return;
+    ownerIndex.live += sign;
     this.live += sign;
   }
 }

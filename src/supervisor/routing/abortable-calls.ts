@@ -1,14 +1,15 @@
-// The calls under way that gave a `requestId`, so that `session.abort` can end them.
+// Tracks the calls in progress that have a `requestId`, so that `session.abort` can end them.
 
-interface Waiting {
+interface AbortableCall {
   sessionId: string | undefined;
   controller: AbortController;
 }
 
 export class AbortableCalls {
-  readonly #byRequest = new Map<string, Set<Waiting>>();
+  /** By `<owner>.<requestId>`. Several calls may share a request id. */
+  readonly #byRequest = new Map<string, Set<AbortableCall>>();
 
-  /** A call with no `requestId` can't be aborted, and gets no signal. */
+  /** A call without a `requestId` cannot be aborted, so its `work` gets no signal. */
   async run<T>(
     owner: string,
     requestId: string | undefined,
@@ -17,21 +18,22 @@ export class AbortableCalls {
   ): Promise<T> {
     if (requestId === undefined) return work(undefined);
     const key = `${owner}.${requestId}`;
-    const waiting = { sessionId, controller: new AbortController() };
-    const sharing = this.#byRequest.get(key) ?? new Set();
-    this.#byRequest.set(key, sharing.add(waiting));
+    const call = { sessionId, controller: new AbortController() };
+    const calls = this.#byRequest.get(key) ?? new Set();
+    this.#byRequest.set(key, calls.add(call));
     try {
-      return await work(waiting.controller.signal);
+      return await work(call.controller.signal);
     } finally {
-      sharing.delete(waiting);
-      if (sharing.size === 0) this.#byRequest.delete(key);
+      calls.delete(call);
+      if (calls.size === 0) this.#byRequest.delete(key);
     }
   }
 
+  /** With `sessionId`, aborts only that session's calls. Returns whether any call was aborted. */
   abort(owner: string, requestId: string | undefined, sessionId?: string): boolean {
-    const sharing =
-      requestId === undefined ? [] : (this.#byRequest.get(`${owner}.${requestId}`) ?? []);
-    const matching = [...sharing].filter((each) => !sessionId || each.sessionId === sessionId);
+    if (requestId === undefined) return false;
+    const calls = this.#byRequest.get(`${owner}.${requestId}`) ?? [];
+    const matching = [...calls].filter((call) => !sessionId || call.sessionId === sessionId);
     for (const { controller } of matching) controller.abort();
     return matching.length > 0;
   }

@@ -1,23 +1,28 @@
-// Parses a request and holds it to the node's limits, before it can have any effect.
+// Parses a request, and checks it against the node's limits and its deadline, before it has any effect.
 import type { IncomingRequest } from '../../bus/commands.js';
 import { parseDeadline, requireInTime, type Deadline } from '../../bus/deadline.js';
 import type { SettingKey, Settings } from '../../config/settings.js';
+import { DEFAULT_TIMEOUT_MS } from '../../protocol/defaults.js';
 import { HoldfastError, type ErrorCode } from '../../protocol/errors.js';
 import { hasSideEffects, isAdminCall, type Call } from '../../protocol/methods.js';
 import { parseCall } from '../../protocol/parse-call.js';
-import { DEFAULT_TIMEOUT_MS } from '../../protocol/defaults.js';
 import { subjects } from '../../protocol/subjects.js';
+import type { CreationKey } from '../../store/description.js';
+import { fingerprintOf } from '../../store/fingerprint.js';
+import { hashOf } from '../../system/hash.js';
 
 type Limit = Exclude<SettingKey & `limits.${string}`, 'limits.agentProcesses'>;
 
-const LIMITED_NUMBERS: Record<string, Limit> = {
+/** The setting that limits a param's value, by the param's name. */
+const VALUE_LIMITS: Record<string, Limit> = {
   rows: 'limits.terminalSize',
   cols: 'limits.terminalSize',
   timeoutMs: 'limits.wait',
   waitMs: 'limits.wait',
 };
 
-const LIMITED_SIZES: Record<string, Limit> = {
+/** The setting that limits a param's size in bytes, by the param's name. */
+const SIZE_LIMITS: Record<string, Limit> = {
   text: 'limits.write',
   paste: 'limits.write',
   data: 'limits.write',
@@ -29,24 +34,26 @@ const LIMITED_SIZES: Record<string, Limit> = {
   callerEnv: 'limits.command',
 };
 
-function sizeOf(value: unknown): number {
+function byteSize(value: unknown): number {
   if (typeof value === 'string' || value instanceof Uint8Array) return Buffer.byteLength(value);
   const parts = Array.isArray(value) ? value : Object.entries(value ?? {}).flat();
-  return parts.reduce((sum: number, part) => sum + sizeOf(part), 0);
+  return parts.reduce((sum: number, part) => sum + byteSize(part), 0);
 }
 
-/** Throws if the call is late already. One that only reads has no deadline. */
+/** Returns the call's deadline, and throws if it has passed. A call without side effects has none. */
 export function checkDeadline(
-  { deadline: header }: IncomingRequest,
+  request: IncomingRequest,
   call: Call,
   instance: string,
 ): Deadline | undefined {
+  const header = request.deadline;
   const parsed = header === undefined ? undefined : parseDeadline(header, instance);
   const deadline = parsed && hasSideEffects(call) ? parsed : undefined;
   requireInTime(deadline);
   return deadline;
 }
 
+/** `sessionId` is set for a request that arrived on that session's own subject. */
 export function checkCall(
   request: Omit<IncomingRequest, 'replyTo'>,
   settings: Settings,
@@ -56,27 +63,35 @@ export function checkCall(
   if (isAdminCall(call) !== (request.owner === '')) {
     const subject = subjects.admin(call.method);
     throw isAdminCall(call)
-      ? new HoldfastError('forbidden', `${call.method} is for operators, on ${subject}.`)
+      ? new HoldfastError('forbidden', `${call.method} is for operators. Send it on ${subject}.`)
       : new HoldfastError(
           'invalid_request',
-          `${call.method} is an owner's, and does not go on ${subject}.`,
+          `${call.method} needs an owner. Send it on the owner's command subject, not on ${subject}.`,
         );
   }
-  const hold = (param: string, amount: number, limit: Limit, code: ErrorCode): void => {
+  const enforce = (param: string, amount: number, limit: Limit, code: ErrorCode): void => {
     if (amount <= settings[limit]) return;
     const unit = code === 'payload_too_large' ? ' bytes' : '';
     const message = `"${param}" is ${amount}${unit}, and the limit is ${settings[limit]} (${limit}).`;
     throw new HoldfastError(code, `${call.method}: ${message}`, { param, limit: settings[limit] });
   };
   for (const [param, value] of Object.entries(call.params)) {
-    const [number, size] = [LIMITED_NUMBERS[param], LIMITED_SIZES[param]];
-    // A default is no fault of the caller's.
-    if (number && !(param === 'timeoutMs' && value === DEFAULT_TIMEOUT_MS)) {
-      hold(param, Number(value), number, 'invalid_request');
-    }
-    // Prompts and blobs have limits of their own.
-    if (size && !(size === 'limits.write' && call.method !== 'terminal.write'))
-      hold(param, sizeOf(value), size, 'payload_too_large');
+    const valueLimit = VALUE_LIMITS[param];
+    const sizeLimit = SIZE_LIMITS[param];
+    // The default timeout is allowed even above the limit, since the caller did not choose it.
+    if (valueLimit && !(param === 'timeoutMs' && value === DEFAULT_TIMEOUT_MS))
+      enforce(param, Number(value), valueLimit, 'invalid_request');
+    // Prompts and blobs also have `text` and `data`, but those have their own limits.
+    if (sizeLimit && !(sizeLimit === 'limits.write' && call.method !== 'terminal.write'))
+      enforce(param, byteSize(value), sizeLimit, 'payload_too_large');
   }
   return call;
+}
+
+/** Returns the stored form of the idempotency key of a call that creates something. */
+export function creationKeyOf(call: Call): CreationKey | undefined {
+  const { idempotencyKey } = call.params;
+  return idempotencyKey
+    ? { hash: hashOf(idempotencyKey), fingerprint: fingerprintOf(call) }
+    : undefined;
 }

@@ -1,23 +1,21 @@
-// What the node's index is told of a session.
+// Builds the index entry that describes a loaded session to the main thread.
 import type { Session } from '../../session/session.js';
-import { TerminalSession } from '../../terminal/terminal-session.js';
 import { startTime } from '../../store/description.js';
-import type { IndexEntry } from './shard-contract.js';
+import { TerminalSession } from '../../terminal/terminal-session.js';
+import type { IndexEntry } from '../index/index-entry.js';
 
-export function entryOf(session: Session): IndexEntry {
-  const { id: sessionId, owner, chart: actor, healthy: sound } = session;
-  const { kind, name, labels, createdAt, key, parentId, binding, cwd } = session.description;
-  const { lifecycle, archived } = actor;
+export function indexEntryOf(session: Session): IndexEntry {
+  const { id: sessionId, owner, description, chart, healthy, finished } = session.store;
+  const { kind, name, labels, createdAt, key, parentId, binding, cwd } = description;
+  const { lifecycle, archived, context } = chart;
   return {
-    ...{ sessionId, owner, kind, name, labels, createdAt, key, lifecycle, archived },
-    ...{
-      parentId,
-      workspaceId: binding?.workspace?.workspaceId,
-      cwd: session.finished ? undefined : cwd,
-    },
-    startedAt: startTime(session.description),
-    title: actor.context.title,
-    keptSince: sound && !archived ? actor.context.keptSince : undefined,
-    outputBytes: sound && session instanceof TerminalSession ? session.output.keptBytes : 0,
+    ...{ sessionId, owner, kind, name, labels, createdAt, key, lifecycle, archived, parentId },
+    workspaceId: binding?.workspace?.workspaceId,
+    cwd: finished ? undefined : cwd,
+    startedAt: startTime(description),
+    title: context.title,
+    // A damaged or quarantined session never expires and is never evicted.
+    keptSince: healthy && !archived ? context.keptSince : undefined,
+    outputBytes: healthy && session instanceof TerminalSession ? session.output.keptBytes : 0,
   };
 }

@@ -1,30 +1,38 @@
-// Removes the files of a session that the chart has erased, and leaves its tombstone.
+// Writes the tombstone of a session whose chart has reached `erased`, and removes the session's files.
+import type { SessionServices } from '../../session/session-services.js';
 import type { Session } from '../../session/session.js';
 import { writeTombstone, type Tombstone } from '../../store/tombstones.js';
 import { eraseDirectory } from '../../store/trash.js';
 import { steadyNow } from '../../system/clock.js';
 
-function tombstoneOf({ id, owner, description, operations, journal }: Session): Tombstone {
-  const deletes = new Set(
-    operations.flatMap((each) => (each.type === 'delete' ? each.operationId : [])),
+type Erasable = Pick<Session, 'store' | 'operations' | 'stopReplication'>;
+
+function tombstoneOf({ store, operations }: Erasable): Tombstone {
+  const deleteIds = new Set(
+    operations.flatMap(({ type, operationId }) => (type === 'delete' ? operationId : [])),
   );
-  const deleteKeys = [...journal.receipts].flatMap(([key, { operationId = '' }]) =>
-    deletes.has(operationId) ? [[key, operationId] satisfies [string, string]] : [],
+  const deleteKeys = [...store.journal.receipts].flatMap(([key, { operationId = '' }]) =>
+    deleteIds.has(operationId) ? [[key, operationId] satisfies [string, string]] : [],
   );
+  const { id: sessionId, owner, description } = store;
   const { name, key } = description;
-  return { sessionId: id, owner, at: steadyNow(), name, key, operations, deleteKeys };
+  return { sessionId, owner, at: steadyNow(), name, key, operations, deleteKeys };
 }
 
-export async function eraseSession(session: Session): Promise<Tombstone | undefined> {
-  const { host, id: sessionId, owner } = session;
+/** Returns the tombstone. A session whose start failed gets none. */
+export async function eraseSession(
+  session: Erasable,
+  { layout, disk, log }: Pick<SessionServices, 'layout' | 'disk' | 'log'>,
+): Promise<Tombstone | undefined> {
+  const { id: sessionId, owner } = session.store;
   await session.stopReplication();
-  const tombstone = session.neverRan ? undefined : tombstoneOf(session);
+  const tombstone = session.store.neverRan ? undefined : tombstoneOf(session);
   try {
-    if (tombstone) host.disk.writeUsingReserve(() => writeTombstone(host.layout, tombstone));
+    if (tombstone) disk.writeUsingReserve(() => writeTombstone(layout, tombstone));
   } catch (error) {
-    // Erasing is how a full disk is mended, so it goes on without.
-    host.log.error({ err: error, sessionId }, 'a tombstone could not be written');
+    // Erasing sessions is how a full disk is fixed, so this failure must not stop the erase.
+    log.error({ err: error, sessionId }, 'could not write a tombstone');
   }
-  await host.disk.writeCritical(() => eraseDirectory(host.layout, { sessionId, owner }));
+  await disk.writeCritical(() => eraseDirectory(layout, { sessionId, owner }));
   return tombstone;
 }

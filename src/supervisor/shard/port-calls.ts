@@ -1,8 +1,8 @@
-// Typed calls between the main thread and a shard, in both directions and in order.
+// Typed remote calls over the message port between the main thread and a shard. Calls arrive in order.
 import type { MessagePort } from 'node:worker_threads';
 import { HoldfastError, type ErrorBody } from '../../protocol/errors.js';
 
-/** The other thread has ended, and the call may or may not have been carried out. */
+/** The shard's thread has ended. The call may or may not have been carried out. */
 export class ShardUnavailable extends HoldfastError {
   constructor() {
     super('unavailable', "The session's shard is restarting. Try again.");
@@ -11,16 +11,17 @@ export class ShardUnavailable extends HoldfastError {
 
 type Procedures<T> = { [Name in keyof T]: (...args: never[]) => unknown };
 
+/** A call or a reply. A call without an `id` gets no reply. */
 type Message =
   { id?: number; name: string; args: never[] } | { id: number; value?: unknown; error?: ErrorBody };
 
-interface Pending {
+interface PendingCall {
   resolve(value: never): void;
   reject(error: Error): void;
 }
 
 export class PortCalls<Remote extends Procedures<Remote>> {
-  readonly #pending = new Map<number, Pending>();
+  readonly #pending = new Map<number, PendingCall>();
   #lastId = 0;
   #closed = false;
 
@@ -34,7 +35,7 @@ export class PortCalls<Remote extends Procedures<Remote>> {
       const { id } = message;
       if (!('name' in message)) return this.#settle(message);
       try {
-        // The other side's types allow only these names.
+        // The sender's types allow only the names of `Local`.
         const value = await local[message.name as keyof Local](...message.args);
         if (id) this.port.postMessage({ id, value });
       } catch (error) {
@@ -44,6 +45,7 @@ export class PortCalls<Remote extends Procedures<Remote>> {
     });
   }
 
+  /** Calls a procedure in the other thread, and returns its result. */
   ask<Name extends keyof Remote>(
     name: Name,
     ...args: Parameters<Remote[Name]>
@@ -54,6 +56,7 @@ export class PortCalls<Remote extends Procedures<Remote>> {
     return new Promise((resolve, reject) => this.#pending.set(id, { resolve, reject }));
   }
 
+  /** Like `ask`, but without a reply. */
   tell<Name extends keyof Remote>(name: Name, ...args: Parameters<Remote[Name]>): void {
     this.port.postMessage({ name, args });
   }
@@ -69,7 +72,7 @@ export class PortCalls<Remote extends Procedures<Remote>> {
     const pending = this.#pending.get(id);
     this.#pending.delete(id);
     if (error) pending?.reject(new HoldfastError(error.code, error.message, error.details));
-    // It is what the procedure of that name returned.
+    // `ask` has already given the promise the procedure's return type.
     else pending?.resolve(value as never);
   }
 }

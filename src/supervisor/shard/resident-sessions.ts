@@ -1,69 +1,80 @@
-// A shard's sessions. Unfinished ones are always loaded; a finished one only while it is in use.
-import { setImmediate as yieldTurn } from 'node:timers/promises';
-import { AGENT_KIND } from '../../agent/open-agent.js';
+// The sessions of one shard. An unfinished session is always loaded in memory. A finished one is loaded
+// on demand, and unloaded when it has not been used for a few seconds.
+import { setImmediate as nextTick } from 'node:timers/promises';
 import { sessionNotFound } from '../../protocol/errors.js';
 import type { SessionFacts } from '../../protocol/session.js';
-import { loadSession } from '../../session/load-session.js';
-import { TERMINAL_KIND } from '../../terminal/open-terminal.js';
-import type { SessionHost } from '../../session/session.js';
 import type { ReplicatedEpochs } from '../../session/replication/event-replicator.js';
 import type { Session } from '../../session/session.js';
-import type { SessionKey } from '../../store/layout.js';
-import type { IndexEntry } from './shard-contract.js';
+import type { Layout, SessionKey } from '../../store/layout.js';
+import type { IndexEntry } from '../index/index-entry.js';
 import { readSummary, removeSummary, writeSummary } from './summary.js';
 
-/** A finished session is unloaded after one to two of these without a call. */
-const UNLOAD_MS = 2000;
+/** A finished session is unloaded after one to two of these intervals without a call. */
+const SWEEP_INTERVAL_MS = 2000;
 
-/** Each writes a summary. After so many the thread's other work gets a turn. */
-const UNLOADS_PER_TURN = 32;
+/** Each unload writes a summary, so after this many the sweep yields to the event loop. */
+const UNLOADS_PER_TICK = 32;
 
 export interface Resident extends SessionKey {
+  /** Absent while the session is unloaded. */
   session?: Session;
-  /** While it is unloaded. */
-  copiedIn?: ReplicatedEpochs;
+  /** Valid only while the session is unloaded. */
+  replicatedEpochs?: ReplicatedEpochs;
+}
+
+interface ResidentSessionsDeps {
+  nodeId: string;
+  layout: Pick<Layout, 'session'>;
+  /** Reads a session from disk. Returns `undefined` if there is nothing to load. */
+  load(key: SessionKey): Session | undefined;
 }
 
 export class ResidentSessions {
+  /** By session id. */
   readonly all = new Map<string, Resident>();
   readonly loaded = new Set<Session>();
-  /** The finished ones that are loaded, and whether each was used since the last look. */
-  readonly #lingering = new Map<Resident, boolean>();
-  #timer?: NodeJS.Timeout;
+  /** For each loaded, finished session: whether it was used since the last sweep. */
+  readonly #recentlyUsed = new Map<Resident, boolean>();
+  #sweepTimer?: NodeJS.Timeout;
 
-  constructor(
-    private readonly host: SessionHost,
-    private readonly setAside: string[],
-  ) {}
+  constructor(private readonly deps: ResidentSessionsDeps) {}
 
   add({ sessionId, owner }: SessionKey, session: Session): void {
     this.all.set(sessionId, { sessionId, owner, session });
     this.loaded.add(session);
   }
 
-  /** Gives its entry, if that is known without loading it. */
+  /** Adds a session that is on disk, without loading it. Returns its index entry if it has a summary. */
   addStored(key: SessionKey): IndexEntry | undefined {
-    const { entry, copiedIn } = readSummary(this.host.layout.session(key), this.host.nodeId) ?? {};
-    this.all.set(key.sessionId, { ...key, copiedIn });
+    const { layout, nodeId } = this.deps;
+    const { entry, replicatedEpochs } = readSummary(layout.session(key), nodeId) ?? {};
+    this.all.set(key.sessionId, { ...key, replicatedEpochs });
     return entry;
   }
 
   remove(sessionId: string): void {
     const resident = this.all.get(sessionId);
-    if (resident) this.#lingering.delete(resident);
+    if (resident) this.#recentlyUsed.delete(resident);
     if (resident?.session) this.loaded.delete(resident.session);
     this.all.delete(sessionId);
   }
 
+  /** Uses the summary if possible, and otherwise loads the session. */
   facts(sessionId: string): SessionFacts | undefined {
-    const { layout, nodeId } = this.host;
+    const { layout, nodeId } = this.deps;
     const resident = this.all.get(sessionId);
     const summary = resident && !resident.session && readSummary(layout.session(resident), nodeId);
     if (summary && summary.facts) return summary.facts;
     const session = this.find(sessionId);
-    return session && !session.chart.erased ? session.facts() : undefined;
+    return session && !session.store.chart.erased ? session.facts() : undefined;
   }
 
+  /** Returns the session only if it is already loaded. */
+  peek(sessionId: string): Session | undefined {
+    return this.all.get(sessionId)?.session;
+  }
+
+  /** Loads the session if necessary. */
   find(sessionId: string): Session | undefined {
     const resident = this.all.get(sessionId);
     if (!resident) return undefined;
@@ -78,49 +89,45 @@ export class ResidentSessions {
     throw sessionNotFound(sessionId);
   }
 
+  /** Starts or extends the countdown to unloading a finished session. */
   markUsed(sessionId: string): void {
     const resident = this.all.get(sessionId);
-    if (!resident?.session?.finished) return;
-    this.#lingering.set(resident, true);
-    this.#timer ??= setTimeout(() => this.#unloadIdle(), UNLOAD_MS);
+    if (!resident?.session?.store.finished) return;
+    this.#recentlyUsed.set(resident, true);
+    this.#sweepTimer ??= setTimeout(() => this.#sweep(), SWEEP_INTERVAL_MS);
   }
 
   unloadIfIdle(sessionId: string): void {
     const resident = this.all.get(sessionId);
-    const session = resident?.session;
-    // One without a journal has nothing to be loaded from again.
-    if (!session?.finished || !session.idle || !session.healthy || !resident) return;
-    if (session.chart.erased || session.deleted) return;
-    writeSummary(session);
+    if (!resident?.session) return;
+    const { session } = resident;
+    const { store } = session;
+    if (!store.finished || !session.idle) return;
+    // Without a readable journal, the session could not be loaded again.
+    if (!store.healthy || store.chart.erased || store.deleted) return;
+    writeSummary(session, this.deps.nodeId);
     this.loaded.delete(session);
-    resident.copiedIn = session.replicatedEpochs;
+    resident.replicatedEpochs = session.replicatedEpochs;
     resident.session = undefined;
-    this.#lingering.delete(resident);
+    this.#recentlyUsed.delete(resident);
   }
 
   #load(resident: Resident): void {
-    const { sessionId } = resident;
-    const setAside = this.setAside.includes(sessionId);
-    removeSummary(this.host.layout.session(resident));
-    resident.session = this.host.runAs(sessionId, () =>
-      loadSession(this.host, resident, {
-        kinds: { terminal: TERMINAL_KIND, agent: AGENT_KIND },
-        quarantined: setAside,
-      }),
-    );
-    if (!resident.session) return void this.all.delete(sessionId);
+    removeSummary(this.deps.layout.session(resident));
+    resident.session = this.deps.load(resident);
+    if (!resident.session) return void this.all.delete(resident.sessionId);
     this.loaded.add(resident.session);
     resident.session.resume();
   }
 
-  async #unloadIdle(): Promise<void> {
-    for (const [index, resident] of [...this.#lingering.keys()].entries()) {
-      if (index % UNLOADS_PER_TURN === UNLOADS_PER_TURN - 1) await yieldTurn();
-      const used = this.#lingering.get(resident);
-      if (used) this.#lingering.set(resident, false);
+  async #sweep(): Promise<void> {
+    for (const [index, resident] of [...this.#recentlyUsed.keys()].entries()) {
+      if (index % UNLOADS_PER_TICK === UNLOADS_PER_TICK - 1) await nextTick();
+      const used = this.#recentlyUsed.get(resident);
+      if (used) this.#recentlyUsed.set(resident, false);
       else if (used === false) this.unloadIfIdle(resident.sessionId);
     }
-    this.#timer =
-      this.#lingering.size > 0 ? setTimeout(() => this.#unloadIdle(), UNLOAD_MS) : undefined;
+    this.#sweepTimer =
+      this.#recentlyUsed.size > 0 ? setTimeout(() => this.#sweep(), SWEEP_INTERVAL_MS) : undefined;
   }
 }

@@ -1,4 +1,4 @@
-// What the main thread and a shard ask of each other.
+// The interface between the main thread and a shard, and the rule that assigns sessions to shards.
 import type { MessagePort } from 'node:worker_threads';
 import type { WorkspaceProcedures } from '../../agent/agent-host.js';
 import type { ReplyTo } from '../../bus/commands.js';
@@ -9,111 +9,95 @@ import type { Job } from '../../jobs/jobs.js';
 import type { Action } from '../../protocol/agent.js';
 import type { Call, CreatingMethod } from '../../protocol/methods.js';
 import type { SessionFacts } from '../../protocol/session.js';
-import type { HandledMethod } from '../../session/handler.js';
 import type { Creation, Lineage } from '../../session/creation.js';
+import type { HandledMethod } from '../../session/handler.js';
 import type { CreationKey } from '../../store/description.js';
 import type { SessionKey } from '../../store/layout.js';
 import type { Tombstone } from '../../store/tombstones.js';
 import type { PinnedExtension } from '../../workspace/extensions/settings.js';
+import type { NodeIdentity } from '../cluster/node-identity.js';
+import type { IndexEntry } from '../index/index-entry.js';
 
-export interface ShardTask {
+/** What a shard's thread is started with. */
+export interface ShardTask extends NodeIdentity {
+  /** This shard's number, from 0 to `count - 1`. */
   index: number;
   count: number;
-  node: string;
-  nodeId: string;
-  /** This run of the supervisor. */
-  instance: string;
   forgottenAt: number;
   natsUrl: string;
   settings: Settings;
+  /** The ids of the sessions that have repeatedly crashed this shard. */
   quarantined: string[];
   port: MessagePort;
+  /** The shared memory behind `ShardVitals`, `DiskReserve` and `ProcessSlots`. */
   vitals: SharedArrayBuffer;
   diskFlag: SharedArrayBuffer;
   agentSlots: SharedArrayBuffer;
 }
 
+/** This many hex digits at the end of a session's id determine its shard. */
 const SHARD_DIGITS = 6;
 
 export function shardOf(sessionId: string, count: number): number {
   return parseInt(sessionId.slice(-SHARD_DIGITS), 16) % count;
 }
 
-/** Makes a task's id one that is in its parent's shard, however many shards there are. */
+/** Rewrites a task's id so that the task is in its parent's shard, whatever the number of shards. */
 export function inParentShard(sessionId: string, parentId = sessionId): string {
   return sessionId.slice(0, -SHARD_DIGITS) + parentId.slice(-SHARD_DIGITS);
 }
 
-/** What the node's index holds of a session. */
-export interface IndexEntry extends Pick<
-  SessionFacts,
-  | 'sessionId'
-  | 'owner'
-  | 'kind'
-  | 'name'
-  | 'title'
-  | 'labels'
-  | 'parentId'
-  | 'lifecycle'
-  | 'archived'
-  | 'createdAt'
-> {
-  key?: CreationKey;
-  /** `createdAt` by the steady clock. An older summary lacks it. */
-  startedAt?: number;
-  workspaceId?: string;
-  /** While it is unfinished. */
-  cwd?: string;
-  /** When its retention time began. Absent if it does not expire. */
-  keptSince?: number;
-  /** The output that it could give up. */
-  outputBytes: number;
-}
-
-/** A call from the `any` path. The shard answers the caller itself, so no output comes back. */
+/** A call that the main thread routed to a shard. The shard replies to the caller directly. */
 export interface RoutedCall extends SessionKey {
   call: Call<HandledMethod>;
+  /** The size of the request. */
   bytes: number;
   replyTo: ReplyTo;
   deadline?: Deadline;
-  /** It repeats a creation. */
+  /** The call repeats the start that created the session. */
   replayed?: boolean;
 }
 
+/** What the main thread calls in a shard. */
 export interface ShardProcedures {
-  /** Resolves once the process runs. */
+  /** Resolves once the session's process is running. */
   create(creation: Creation, pinned: PinnedExtension[], deadline?: Deadline): Promise<void>;
   call(routed: RoutedCall): Promise<void>;
+  /** Leaves out sessions that no longer exist. */
   facts(sessionIds: string[]): Promise<SessionFacts[]>;
+  /** Returns the open actions of the owner's agents. */
   actions(owner: string): Action[];
   countLoaded(): number;
   abort(owner: string, requestId: string | undefined, sessionId?: string): boolean;
+  /** Evicts this many bytes of the session's oldest output. */
   trim(sessionId: string, bytes: number): void;
-  /** Resolves once it is erased, if it is still due. */
+  /** Erases the session, if it is still past its retention time. */
   expire(sessionId: string): Promise<void>;
+  /** `undefined` stops replication. */
   setEpoch(epoch: Epoch | undefined): void;
-  /** Until then no other node can have forgotten this one. */
+  /** Until the deadline, no other node can have forgotten this one. See cluster/presence.ts. */
   setPublishLease(until: Deadline): void;
-  /** Resolves when the loaded sessions' copies are level. */
+  /** Resolves when replication of the loaded sessions has caught up. */
   flush(): Promise<void>;
   stop(): void;
 }
 
+/** What a shard calls in the main thread. */
 export interface MainThreadProcedures extends WorkspaceProcedures {
-  /** Gives the id of a task that an agent starts. */
+  /** Admits a task that an agent starts, and returns its id. */
   createChild(
     owner: string,
     call: Call<CreatingMethod>,
     key: CreationKey,
     lineage: Lineage,
   ): Promise<string>;
-  /** The shard has taken up all of its sessions, which are these. */
+  /** The shard has recovered. `entries` are all of its sessions. */
   ready(entries: IndexEntry[]): void;
   changed(entry: IndexEntry): void;
-  /** Resolves once JetStream's copies are gone too, or have turned out to be out of reach. */
+  /** Resolves once the replicas are purged too, or JetStream has turned out to be unavailable. */
   erased(sessionId: string, tombstone?: Tombstone): Promise<void>;
   replicationFailed(cause: string): void;
-  /** In the node's job threads. `id` is for `abortJob`. */
+  /** Runs a job in the node's job threads. `abortJob` takes the same `id`. */
   runJob(id: string, job: Job): Promise<unknown>;
   abortJob(id: string): void;
 }

@@ -1,10 +1,10 @@
-// Which of a shard's sessions are an agent's tasks. It closes them when their parent is closing or gone.
+// Tracks which of a shard's sessions are tasks of an agent, lets the agent call them, and closes them when
+// the agent is closing or gone.
 import type { ChildSummary, Family } from '../../agent/agent-host.js';
 import { AgentSession } from '../../agent/agent-session.js';
 import { Responder } from '../../bus/commands.js';
 import type { Settings } from '../../config/settings.js';
 import { encode } from '../../protocol/codec.js';
-import { HoldfastError } from '../../protocol/errors.js';
 import type { Call, CreatingMethod, Result } from '../../protocol/methods.js';
 import type { SessionFacts } from '../../protocol/session.js';
 import type { Lineage } from '../../session/creation.js';
@@ -13,26 +13,30 @@ import type { HandledMethod } from '../../session/handler.js';
 import type { Session } from '../../session/session.js';
 import type { CreationKey } from '../../store/description.js';
 import { steadyNow } from '../../system/clock.js';
+import type { IndexEntry } from '../index/index-entry.js';
 import { checkCall } from '../routing/check-call.js';
 import type { PortCalls } from './port-calls.js';
-import type { IndexEntry, MainThreadProcedures } from './shard-contract.js';
 import type { ResidentSessions } from './resident-sessions.js';
+import type { MainThreadProcedures } from './shard-contract.js';
+import { requireRejoined } from './shard-requests.js';
 
 const MAX_REPLY_BYTES = 1 << 20;
 const RETRY_MS = 500;
 
-/** A task that is closing already is hurried only if its parent's deadline is so much sooner. */
-const HASTE_MS = 100;
+/** A task that is already closing gets its parent's deadline only if that is at least this much sooner. */
+const DEADLINE_TOLERANCE_MS = 100;
 
 export class ShardFamily implements Family {
   complete = false;
-  /** By parent. */
+  /** By the parent's id, and then by the task's. */
   readonly #children = new Map<string, Map<string, ChildSummary>>();
+  /** The tasks that the main thread is still creating. `hash` is that of the creation key. */
   readonly #expected = new Set<{ parentId: string; hash: string }>();
-  readonly #due = new Set<string>();
+  /** The parents that are waiting to be reconciled. */
+  readonly #scheduled = new Set<string>();
 
   constructor(
-    private readonly sessions: ResidentSessions,
+    private readonly sessions: Pick<ResidentSessions, 'find' | 'peek' | 'facts' | 'loaded'>,
     private readonly main: PortCalls<MainThreadProcedures>,
     private readonly settings: Settings,
   ) {}
@@ -44,7 +48,7 @@ export class ShardFamily implements Family {
   }
 
   expectedBy(parentId: string): string[] {
-    return [...this.#expected].flatMap((each) => (each.parentId === parentId ? each.hash : []));
+    return [...this.#expected].flatMap((task) => (task.parentId === parentId ? task.hash : []));
   }
 
   find(sessionId: string): Session | undefined {
@@ -67,7 +71,7 @@ export class ShardFamily implements Family {
       return await this.main.ask('createChild', owner, call, key, lineage);
     } finally {
       this.#expected.delete(expected);
-      this.#reviewSoon(lineage.parentId);
+      this.#scheduleReconcile(lineage.parentId);
     }
   }
 
@@ -80,83 +84,92 @@ export class ShardFamily implements Family {
     call: Call<Name>,
     signal?: AbortSignal,
   ): Promise<Result<Name>> {
-    if (session.replicator.needsRejoin)
-      throw new HoldfastError('unavailable', "The session's node has just returned. Try again.");
+    requireRejoined(session);
+    // The result is returned instead of sent, so this responder only sizes pages.
     const responder = new Responder('msgpack', MAX_REPLY_BYTES, () => {});
-    const answering = {
+    const callContext = {
       signal,
       arrivedAt: steadyNow(),
       maxPayload: MAX_REPLY_BYTES,
       fit: responder.fit.bind(responder),
     };
-    // Each handler answers with the result that the table gives its method.
-    return (await dispatch(session, call as Call<HandledMethod>, 0, answering)) as Result<Name>;
+    // Each handler returns the result that the method table declares for it.
+    return (await dispatch(session, call as Call<HandledMethod>, 0, callContext)) as Result<Name>;
   }
 
-  /** A session has been taken up, or has changed. */
-  note({ sessionId, parentId, kind, name, lifecycle, createdAt, key }: IndexEntry): void {
-    if (this.#children.has(sessionId)) this.#reviewSoon(sessionId);
+  /** Also called for each session that the shard finds during recovery. */
+  onSessionChanged({
+    sessionId,
+    parentId,
+    kind,
+    name,
+    lifecycle,
+    createdAt,
+    key,
+  }: IndexEntry): void {
+    if (this.#children.has(sessionId)) this.#scheduleReconcile(sessionId);
     if (parentId === undefined) return;
     const siblings = this.#children.get(parentId) ?? new Map<string, ChildSummary>();
-    if (siblings.get(sessionId)?.lifecycle !== lifecycle) this.#reviewSoon(parentId);
-    this.#children.set(
-      parentId,
-      siblings.set(sessionId, { sessionId, kind, name, lifecycle, createdAt, key }),
-    );
+    if (siblings.get(sessionId)?.lifecycle !== lifecycle) this.#scheduleReconcile(parentId);
+    siblings.set(sessionId, { sessionId, kind, name, lifecycle, createdAt, key });
+    this.#children.set(parentId, siblings);
   }
 
-  forget({ id, description: { parentId = '' } }: Session): void {
+  onSessionErased(sessionId: string, parentId: string | undefined): void {
+    if (parentId === undefined) return;
     const siblings = this.#children.get(parentId);
-    if (siblings?.delete(id)) this.#reviewSoon(parentId);
+    if (siblings?.delete(sessionId)) this.#scheduleReconcile(parentId);
     if (siblings?.size === 0) this.#children.delete(parentId);
   }
 
-  /** The shard has taken up all of its sessions, so a parent that is missing is gone. */
-  begin(): void {
+  /** All of the shard's sessions are known, so from here on a missing parent has been deleted. */
+  onRecovered(): void {
     this.complete = true;
-    for (const parentId of this.#children.keys()) this.#reviewSoon(parentId);
+    for (const parentId of this.#children.keys()) this.#scheduleReconcile(parentId);
     for (const session of this.sessions.loaded)
       if (session instanceof AgentSession) session.reconcileWorkers();
   }
 
-  /** Not at once, since the session that has changed is in the middle of that. */
-  #reviewSoon(parentId: string): void {
-    if (!this.complete || this.#due.has(parentId)) return;
-    this.#due.add(parentId);
+  /** Deferred, because the session that changed is still in the middle of its transition. */
+  #scheduleReconcile(parentId: string): void {
+    if (!this.complete || this.#scheduled.has(parentId)) return;
+    this.#scheduled.add(parentId);
     setImmediate(() => {
-      this.#due.delete(parentId);
-      this.#review(parentId);
+      this.#scheduled.delete(parentId);
+      this.#reconcile(parentId);
     });
   }
 
-  #review(parentId: string): void {
-    // One that is not loaded is finished.
-    const parent = this.sessions.all.get(parentId)?.session;
+  #reconcile(parentId: string): void {
+    // A parent that is not loaded is finished or deleted.
+    const parent = this.sessions.peek(parentId);
     if (parent instanceof AgentSession) parent.reconcileWorkers();
-    if (
-      parent &&
-      (parent.replicator.needsRejoin || (!parent.finished && parent.chart.teardown === 'idle'))
-    )
-      return;
-    parent?.transitioned.notify();
+    if (parent?.replicator.needsRejoin) return;
+    if (parent && !parent.store.finished && parent.store.chart.teardown === 'idle') return;
+    // The parent's teardown may be waiting for its tasks.
+    parent?.store.transitioned.notify();
 
-    const { teardown, context } = parent?.chart ?? {};
+    const { teardown, context } = parent?.store.chart ?? {};
     const graceMs =
       teardown === 'killing' ? 0 : context?.deadline && Math.max(0, context.deadline - steadyNow());
     for (const { sessionId, lifecycle } of this.childrenOf(parentId)) {
       if (lifecycle === 'closed') continue;
       try {
-        const child = this.sessions.find(sessionId);
-        const { deadline = 0 } = child?.chart.context ?? {};
-        const hastens =
-          child?.chart.teardown === 'asking' &&
-          deadline > steadyNow() + (graceMs ?? Infinity) + HASTE_MS;
-        if (child && !child.replicator.needsRejoin && (child.chart.teardown === 'idle' || hastens))
-          child.teardown.begin('parent_closed', graceMs);
+        this.#closeTask(sessionId, graceMs);
       } catch {
-        // As on a full disk, or with no descriptor left.
-        setTimeout(() => this.#reviewSoon(parentId), RETRY_MS);
+        // The disk may be full, or the process out of file descriptors.
+        setTimeout(() => this.#scheduleReconcile(parentId), RETRY_MS);
       }
     }
+  }
+
+  #closeTask(sessionId: string, graceMs: number | undefined): void {
+    const task = this.sessions.find(sessionId);
+    if (!task || task.replicator.needsRejoin) return;
+    const { teardown, context } = task.store.chart;
+    const outlastsParent =
+      teardown === 'asking' &&
+      (context.deadline ?? 0) > steadyNow() + (graceMs ?? Infinity) + DEADLINE_TOLERANCE_MS;
+    if (teardown === 'idle' || outlastsParent) task.teardown.begin('parent_closed', graceMs);
   }
 }

@@ -1,49 +1,94 @@
-// Brings the copies of all of a shard's sessions level: at its start, after an outage and after a wipe.
+// A shard's permission to replicate (the epoch and the publish lease), and the catch-up of all its
+// sessions whenever that permission returns: at the start, after an outage and after a wipe.
 import pLimit from 'p-limit';
+import { EXPIRED_DEADLINE, timeLeft, type Deadline } from '../../bus/deadline.js';
+import { causeOf } from '../../bus/jetstream.js';
 import type { Epoch } from '../../bus/prepare-streams.js';
 import { waitAtMost } from '../../system/timers.js';
 import type { Resident, ResidentSessions } from './resident-sessions.js';
 
-const SESSIONS_AT_ONCE = 16;
+const CONCURRENT_SESSIONS = 16;
 
-/** A session that streams events is never level, so after this long the next one begins beside it. */
-const TURN_MS = 1000;
+/** A session that keeps emitting events never catches up, so after this long the next one starts too. */
+const SESSION_WAIT_MS = 1000;
 
-function isLevel({ session, copiedIn = {} }: Resident, epoch: Epoch): boolean {
-  const { sessions, output } = session?.replicatedEpochs ?? copiedIn;
+function isCaughtUp(resident: Resident, epoch: Epoch): boolean {
+  const { sessions, output } = (resident.session ?? resident).replicatedEpochs ?? {};
+  // An agent has no output epoch, and neither has a node that does not replicate output.
   return (
     sessions === epoch.sessions && (!epoch.output || (output ?? epoch.output) === epoch.output)
   );
 }
 
-export async function copyLoaded(
-  sessions: ResidentSessions,
-  stillWanted = (): boolean => true,
-): Promise<void> {
-  await pLimit(SESSIONS_AT_ONCE).map([...sessions.loaded], async (session) => {
-    // One that was unloaded meanwhile must not write to its journal any more.
-    if (stillWanted() && sessions.loaded.has(session))
-      await waitAtMost(TURN_MS, session.replicate());
-  });
-}
+export class ShardReplication {
+  /** Absent while the shard must not write to JetStream. */
+  epoch?: Epoch;
+  #publishLease = EXPIRED_DEADLINE;
+  /** Starting a new catch-up increments this, which cancels the previous one. */
+  #round = 0;
 
-/** The loaded sessions first, since somebody may be waiting for their events. */
-export async function copyAll(
-  sessions: ResidentSessions,
-  epoch: Epoch | undefined,
-  stillWanted: () => boolean,
-): Promise<void> {
-  await copyLoaded(sessions, stillWanted);
-  if (!epoch) return;
-  const residents = sessions.all.values();
-  const work = async (): Promise<void> => {
-    for (const resident of residents) {
-      if (!stillWanted()) return;
-      if (isLevel(resident, epoch)) continue;
-      const wasLoaded = resident.session !== undefined;
-      await sessions.find(resident.sessionId)?.replicate();
-      if (!wasLoaded) sessions.unloadIfIdle(resident.sessionId);
-    }
-  };
-  await Promise.all(Array.from({ length: SESSIONS_AT_ONCE }, work));
+  constructor(
+    private readonly sessions: Pick<ResidentSessions, 'all' | 'loaded' | 'find' | 'unloadIfIdle'>,
+    /** Called on the first failure in each epoch. */
+    private readonly reportFailure: (cause: string) => void,
+  ) {}
+
+  get holdsPublishLease(): boolean {
+    return timeLeft(this.#publishLease) > 0;
+  }
+
+  setEpoch(epoch: Epoch | undefined): void {
+    if (epoch?.sessions === this.epoch?.sessions && epoch?.output === this.epoch?.output) return;
+    this.epoch = epoch;
+    this.#startCatchUp();
+  }
+
+  setPublishLease(until: Deadline): void {
+    const hadExpired = !this.holdsPublishLease;
+    this.#publishLease = until;
+    if (hadExpired) this.#startCatchUp();
+  }
+
+  /** Stops replication until the main thread has checked JetStream and sent the epoch again. */
+  onError(error: unknown): void {
+    if (this.epoch !== undefined) this.reportFailure(causeOf(error));
+    this.epoch = undefined;
+  }
+
+  async catchUpLoaded(isCurrent = (): boolean => true): Promise<void> {
+    const { loaded } = this.sessions;
+    await pLimit(CONCURRENT_SESSIONS).map([...loaded], async (session) => {
+      // A session that was unloaded in the meantime must not write to its journal.
+      if (isCurrent() && loaded.has(session))
+        await waitAtMost(SESSION_WAIT_MS, session.replicate());
+    });
+  }
+
+  #startCatchUp(): void {
+    const round = ++this.#round;
+    const { epoch } = this;
+    const isCurrent = (): boolean =>
+      round === this.#round && this.epoch === epoch && this.holdsPublishLease;
+    if (isCurrent())
+      this.#catchUpAll(epoch, isCurrent).catch((error: unknown) => this.onError(error));
+  }
+
+  async #catchUpAll(epoch: Epoch | undefined, isCurrent: () => boolean): Promise<void> {
+    const { sessions } = this;
+    // Loaded sessions go first, since callers may be waiting for their events.
+    await this.catchUpLoaded(isCurrent);
+    if (!epoch) return;
+    // The workers share one iterator, so each session is visited once.
+    const residents = sessions.all.values();
+    const worker = async (): Promise<void> => {
+      for (const resident of residents) {
+        if (!isCurrent()) return;
+        if (isCaughtUp(resident, epoch)) continue;
+        const wasLoaded = resident.session !== undefined;
+        await sessions.find(resident.sessionId)?.replicate();
+        if (!wasLoaded) sessions.unloadIfIdle(resident.sessionId);
+      }
+    };
+    await Promise.all(Array.from({ length: CONCURRENT_SESSIONS }, worker));
+  }
 }

@@ -1,44 +1,49 @@
-// Memory that a shard writes and the main thread reads, even when the shard is stuck or dead:
-// a heartbeat, and the session whose work it is in.
+// Shared memory that a shard writes, and that the main thread can read even if the shard hangs or dies.
+// It holds a heartbeat counter (4 bytes), and the id of the session being worked on (a length byte, then text).
 
-const SESSION_ID_BYTES = 40;
+const MAX_SESSION_ID_BYTES = 40;
 
 export const HEARTBEAT_MS = 250;
 
 export class ShardVitals {
   readonly #beats: Int32Array;
-  readonly #session: Buffer;
-  #current = '';
+  readonly #sessionBytes: Buffer;
+  #sessionId = '';
 
-  constructor(readonly shared = new SharedArrayBuffer(4 + 1 + SESSION_ID_BYTES)) {
+  constructor(readonly shared = new SharedArrayBuffer(4 + 1 + MAX_SESSION_ID_BYTES)) {
     this.#beats = new Int32Array(shared, 0, 1);
-    this.#session = Buffer.from(shared, 4);
+    this.#sessionBytes = Buffer.from(shared, 4);
   }
 
   get beats(): number {
     return Atomics.load(this.#beats, 0);
   }
 
+  /** The session whose work the shard is doing, or was doing when it died. */
   get activeSession(): string | undefined {
-    return this.#session.toString('latin1', 1, 1 + (this.#session[0] ?? 0)) || undefined;
+    const length = this.#sessionBytes.readUInt8(0);
+    return this.#sessionBytes.toString('latin1', 1, 1 + length) || undefined;
   }
 
   beat(): void {
     Atomics.add(this.#beats, 0, 1);
-    this.#mark('');
+    this.#setActiveSession('');
   }
 
-  /** If `work` throws, the mark stays until the next heartbeat, which a dying thread never makes. */
+  /**
+   * There is deliberately no `finally`. If `work` throws, the session stays active until the next
+   * heartbeat, and so gets the blame if the error kills the thread.
+   */
   onBehalfOf<T>(sessionId: string, work: () => T): T {
-    const outer = this.#current;
-    this.#mark(sessionId);
+    const outer = this.#sessionId;
+    this.#setActiveSession(sessionId);
     const result = work();
-    this.#mark(outer);
+    this.#setActiveSession(outer);
     return result;
   }
 
-  #mark(sessionId: string): void {
-    this.#current = sessionId;
-    this.#session[0] = sessionId ? this.#session.write(sessionId, 1, 'latin1') : 0;
+  #setActiveSession(sessionId: string): void {
+    this.#sessionId = sessionId;
+    this.#sessionBytes[0] = sessionId ? this.#sessionBytes.write(sessionId, 1, 'latin1') : 0;
   }
 }

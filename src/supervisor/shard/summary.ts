@@ -1,59 +1,72 @@
-// What a finished session's directory says of it while it is not loaded, so that neither a start nor a
-// list has to read its journal. It is only a cache, and is removed whenever the session is loaded.
+// Reads and writes summary.json, which describes a finished session while it is not loaded. With it, neither
+// recovery nor a list has to read the journal. It is only a cache, and is removed when the session is loaded.
 import { existsSync, readFileSync } from 'node:fs';
 import type { SessionFacts } from '../../protocol/session.js';
 import type { ReplicatedEpochs } from '../../session/replication/event-replicator.js';
 import type { Session } from '../../session/session.js';
 import { removeIfPresent, writeAtomically } from '../../system/files.js';
 import { version } from '../../system/installation.js';
-import type { IndexEntry } from './shard-contract.js';
-import { entryOf } from './describe-session.js';
+import type { IndexEntry } from '../index/index-entry.js';
+import { indexEntryOf } from './describe-session.js';
 
 const FORMAT = 1;
 const VERSION = version();
 
-interface Stored {
+/** A stored format. */
+interface SummaryFile {
   format: number;
   version: string;
   nodeId: string;
   entry: IndexEntry;
+  /** The epochs in which the session is fully replicated. */
   copiedIn: ReplicatedEpochs;
   facts: SessionFacts;
 }
 
-/** Another version may tell more of a session, and another node's id is not in the directory. */
-type Summary = Pick<Stored, 'entry'> & Partial<Pick<Stored, 'copiedIn' | 'facts'>>;
+/** The parts of the file that are still valid. */
+interface Summary {
+  entry: IndexEntry;
+  /** Absent if the node's id has changed, since the replicas must then be rewritten with the new one. */
+  replicatedEpochs?: ReplicatedEpochs;
+  /** Absent in that case too, and if another version wrote the file, since its facts may differ. */
+  facts?: SessionFacts;
+}
 
-function pathIn(directory: string): string {
+function summaryPath(directory: string): string {
   return `${directory}/summary.json`;
 }
 
-export function writeSummary(session: Session): void {
-  const summary: Stored = {
-    ...{ format: FORMAT, version: VERSION, nodeId: session.host.nodeId },
-    ...{ entry: entryOf(session), copiedIn: session.replicatedEpochs, facts: session.facts() },
+export function writeSummary(session: Session, nodeId: string): void {
+  const file: SummaryFile = {
+    format: FORMAT,
+    version: VERSION,
+    nodeId,
+    entry: indexEntryOf(session),
+    copiedIn: session.replicatedEpochs,
+    facts: session.facts(),
   };
   try {
-    writeAtomically(pathIn(session.directory), JSON.stringify(summary));
+    writeAtomically(summaryPath(session.store.directory), JSON.stringify(file));
   } catch {
-    // Without it, as on a full disk, the session is loaded.
+    // The disk may be full. Without a summary the session is loaded from its journal instead.
   }
 }
 
 export function readSummary(directory: string, nodeId: string): Summary | undefined {
-  if (!existsSync(pathIn(directory))) return undefined;
+  if (!existsSync(summaryPath(directory))) return undefined;
   try {
-    const stored: Stored = JSON.parse(readFileSync(pathIn(directory), 'utf8'));
-    if (stored.format !== FORMAT) return undefined;
-    const { entry, copiedIn, facts } = stored;
-    if (stored.nodeId !== nodeId) return { entry };
-    return { entry, copiedIn, facts: stored.version === VERSION ? facts : undefined };
+    const file: SummaryFile = JSON.parse(readFileSync(summaryPath(directory), 'utf8'));
+    if (file.format !== FORMAT) return undefined;
+    const { entry, copiedIn, facts } = file;
+    if (file.nodeId !== nodeId) return { entry };
+    const sameVersion = file.version === VERSION;
+    return { entry, replicatedEpochs: copiedIn, facts: sameVersion ? facts : undefined };
   } catch {
-    // A power cut took it.
+    // A power cut can leave the file empty or torn. The session is then loaded from its journal.
     return undefined;
   }
 }
 
 export function removeSummary(directory: string): void {
-  removeIfPresent(pathIn(directory));
+  removeIfPresent(summaryPath(directory));
 }
