@@ -51,14 +51,14 @@ export function noMatchingNode({
   ];
   return new HoldfastError(
     'not_found',
-    `No node has ${requirements.filter(Boolean).join(' and ')}. Run "holdfast node ls" to list the nodes.`,
+    `No node has ${requirements.filter(Boolean).join(' and ')}. node.list shows the nodes.`,
   );
 }
 
 export function nodeDraining(node: string): HoldfastError {
   return new HoldfastError(
     'unavailable',
-    `The node ${node} is draining, and no other node is suitable. Add a node, or run "holdfast node resume ${node}".`,
+    `The node ${node} is draining, and no other node is suitable. Add a node, or end the drain with node.resume.`,
   );
 }
 
@@ -129,7 +129,7 @@ export class Placement {
     throw new HoldfastError(
       'not_found',
       howToInstall(agentId) ??
-        `No matching node has the agent ${quote(agentId)}. The agent catalog lists the nodes of each agent.`,
+        `No matching node has the agent ${quote(agentId)}. agent.catalog shows which nodes have each agent.`,
     );
   }
 

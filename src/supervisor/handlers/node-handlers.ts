@@ -17,7 +17,7 @@ const REPORT_TIMEOUT_MS = 1000;
 function noSuchNode(node: string): HoldfastError {
   return new HoldfastError(
     'not_found',
-    `There is no node ${quote(node)}. Run "holdfast node ls" to list the nodes.`,
+    `There is no node ${quote(node)}. node.list shows the nodes.`,
   );
 }
 

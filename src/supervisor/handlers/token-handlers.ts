@@ -75,7 +75,7 @@ export class TokenHandlers {
     if (!stored || stored.revoked)
       throw new HoldfastError(
         'not_found',
-        `There is no token ${quote(tokenId)}. Run "holdfast token ls" to list the tokens.`,
+        `There is no token ${quote(tokenId)}. token.list shows the tokens.`,
       );
     await this.store.replace({ ...stored, revoked: { at: Date.now(), key } });
     return {};

@@ -1,3 +1,4 @@
+// Invalid calls are rejected with an error that names the cause, and affect no session.
 import fc from 'fast-check';
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
 import { unpack } from '../../../src/protocol/msgpack.js';
@@ -11,9 +12,9 @@ const stack = sharedStack({ settings: { SUPERVISOR_KEEPER_SESSIONS: 1 } });
 
 const SESSION_METHODS = Object.keys(METHODS).filter(isSessionMethod);
 
-const watching = (condition) => ({ action: 'add', definition: { condition } });
+const addMonitor = (condition) => ({ action: 'add', definition: { condition } });
 
-describe('a bad call', () => {
+describe('an invalid call', () => {
   let bystander;
   beforeAll(async () => void (bystander = await stack.sh('cat', { pty: false })));
   afterAll(async () => {
@@ -23,7 +24,7 @@ describe('a bad call', () => {
     expect(await eventTypesOf(bystander)).toEqual(['created', 'running', 'exited']);
   });
 
-  async function expectRefusal(method, params, code, cause) {
+  async function expectRejection(method, params, code, cause) {
     const onSession = isSessionMethod(method);
     for (const target of onSession ? ['any', bystander.id] : ['any']) {
       const body =
@@ -70,10 +71,10 @@ describe('a bad call', () => {
     ['terminal.lease', { action: 'acquire', ttlMs: 0 }, '"ttlMs"'],
     ['terminal.monitor', { action: 'add' }, 'needs a definition'],
     ['terminal.monitor', { action: 'pause' }, 'needs a monitorId'],
-    ['terminal.monitor', watching({ kind: 'soon' }), '"definition.condition'],
-    ['terminal.monitor', watching({ kind: 'output_matches', pattern: '(' }), 'RE2'],
-    ['terminal.monitor', watching({ kind: 'signal', signal: 'SIGSOON' }), 'not a signal'],
-    ['terminal.monitor', watching({ kind: 'http_ready', url: 'file:///etc' }), '.url"'],
+    ['terminal.monitor', addMonitor({ kind: 'soon' }), '"definition.condition'],
+    ['terminal.monitor', addMonitor({ kind: 'output_matches', pattern: '(' }), 'RE2'],
+    ['terminal.monitor', addMonitor({ kind: 'signal', signal: 'SIGSOON' }), 'not a signal'],
+    ['terminal.monitor', addMonitor({ kind: 'http_ready', url: 'file:///etc' }), '.url"'],
     ['terminal.inspect', { acknowledgeEventId: 1 }, 'the last event is 0'],
     ['terminal.search', { pattern: '(', regex: true }, 'RE2'],
     ['terminal.recording', { page: 'two' }, '"page"'],
@@ -87,8 +88,8 @@ describe('a bad call', () => {
     ['terminal.start', { env: { 'A=B': 'x' } }, '"env.A=B"'],
     ['terminal.start', { name: 'a.b' }, '"name"'],
     ['terminal.start', { name: `term_${'0'.repeat(32)}` }, 'session id'],
-  ])('to %s (case %#) is an invalid_request that names the cause', (method, params, cause) =>
-    expectRefusal(method, params, 'invalid_request', cause),
+  ])('to %s (case %#) fails with invalid_request and names the cause', (method, params, cause) =>
+    expectRejection(method, params, 'invalid_request', cause),
   );
 
   it.each([
@@ -100,11 +101,11 @@ describe('a bad call', () => {
     ['terminal.write', { keys: Array(400_000).fill(1) }, 'values'],
     ['terminal.start', { command: 'x'.repeat(262_145) }, 'limits.command'],
     ['terminal.start', { argv: ['echo', 'x'.repeat(140_000)] }, '128 KiB'],
-  ])('to %s (case %#) is too large', (method, params, cause) =>
-    expectRefusal(method, params, 'payload_too_large', cause),
+  ])('to %s (case %#) fails with payload_too_large', (method, params, cause) =>
+    expectRejection(method, params, 'payload_too_large', cause),
   );
 
-  it('on the direct path may name no other session, and no method of the node', async () => {
+  it('on a session subject cannot target another session or use a node method', async () => {
     const direct = async (method, params) =>
       (await stack.request(method, params, { target: bystander.id })).error.message;
     expect(await direct('terminal.write', { sessionId: 'other', text: 'x' })).toContain(
@@ -113,7 +114,7 @@ describe('a bad call', () => {
     expect(await direct('terminal.start', {})).toContain('"any" path');
   });
 
-  it('of random bytes is refused, in the encoding that its first byte names', () =>
+  it('of random bytes is rejected, in the encoding that its first byte indicates', () =>
     fc.assert(
       fc.asyncProperty(fc.uint8Array({ minLength: 1 }), fc.boolean(), async (body, direct) => {
         const subject = `holdfast.cmd.me.${direct ? bystander.id : 'any'}.terminal.write`;
@@ -125,7 +126,7 @@ describe('a bad call', () => {
     ));
 
   it.each([...SESSION_METHODS, 'session.abort'])(
-    "to another owner's session finds none: %s",
+    "to another owner's session fails with session_not_found: %s",
     async (method) => {
       const params = { sessionId: bystander.id, requestId: 'r', ...VALID_PARAMS[method] };
       expect((await stack.request(method, params, { owner: 'other' })).error.code).toBe(
@@ -137,8 +138,8 @@ describe('a bad call', () => {
     },
   );
 
-  it('to resize pipes is unsupported', () =>
-    expectRefusal('terminal.resize', { rows: 5 }, 'unsupported', 'pipes'));
+  it('to resize a session without a PTY is unsupported', () =>
+    expectRejection('terminal.resize', { rows: 5 }, 'unsupported', 'pipes'));
 });
 
 describe('a call in the wrong state', () => {
@@ -165,28 +166,31 @@ describe('a call in the wrong state', () => {
       ['session.close', 'session.archive', ...terminal],
       (session) => session.close().then(() => session.call('session.archive', {})),
     ],
-  ])('is refused by a session that is %s, which stays as it was', async (state, refused, reach) => {
-    const session = await stack.sh('read x', { until: INPUT });
-    await reach(session);
-    const before = await session.refresh();
-    const invalid = SESSION_METHODS.filter((method) => !before.nextActions.includes(method));
-    const forAgents = SESSION_METHODS.filter((method) =>
-      /^(?:agent|blob|task|workspace)/.test(method),
-    );
-    expect(invalid).toEqual([...refused, ...forAgents]);
-    for (const method of forAgents)
-      await failsWith(
-        session.call(method, VALID_PARAMS[method] ?? {}),
-        'unsupported',
-        'a terminal',
+  ])(
+    'is rejected by a session that is %s, and changes nothing',
+    async (state, rejected, reachState) => {
+      const session = await stack.sh('read x', { until: INPUT });
+      await reachState(session);
+      const before = await session.refresh();
+      const invalid = SESSION_METHODS.filter((method) => !before.nextActions.includes(method));
+      const forAgents = SESSION_METHODS.filter((method) =>
+        /^(?:agent|blob|task|workspace)/.test(method),
       );
-    for (const method of refused) {
-      await failsWith(
-        session.call(method, VALID_PARAMS[method] ?? {}),
-        'invalid_lifecycle',
-        `${method} is not valid: the session ${state === 'exited' ? 'has' : 'is'} ${state}`,
-      );
-    }
-    expect(await session.refresh()).toEqual(before);
-  });
+      expect(invalid).toEqual([...rejected, ...forAgents]);
+      for (const method of forAgents)
+        await failsWith(
+          session.call(method, VALID_PARAMS[method] ?? {}),
+          'unsupported',
+          'a terminal',
+        );
+      for (const method of rejected) {
+        await failsWith(
+          session.call(method, VALID_PARAMS[method] ?? {}),
+          'invalid_lifecycle',
+          `${method} is not valid: the session ${state === 'exited' ? 'has' : 'is'} ${state}`,
+        );
+      }
+      expect(await session.refresh()).toEqual(before);
+    },
+  );
 });

@@ -1,26 +1,29 @@
-// Work on many sessions at once. These count requests and threads, and time nothing.
+// Work on many sessions at once. These tests count requests and threads, and measure no times.
 import { readdirSync } from 'node:fs';
 import { expect, it } from 'vitest';
 import { shortId } from '../../../src/cli/resolve-session.js';
 import { unpack } from '../../../src/protocol/msgpack.js';
 import { manySessions } from '../../support/crowds.js';
-import { holdfast, ownStack } from '../../support/fixtures.js';
+import { holdfast, ownStack, sharedStack } from '../../support/fixtures.js';
 import { eventually } from '../../support/processes.js';
 import { collect, failsWith } from '../../support/sessions.js';
 
-/** Counts JetStream's purges, and the most that were unanswered at once. */
+const SHARDS = 3;
+const shared = sharedStack({ settings: { SUPERVISOR_SHARDS: SHARDS } });
+
+/** Counts JetStream's purge requests, and the peak number in flight. */
 async function watchPurges({ raw }) {
   const open = new Set();
   const seen = { requests: 0, peak: 0 };
-  const answered = new Set();
+  const replied = new Set();
   raw.subscribe('_INBOX.>', {
-    callback: (_, { subject }) => open.delete(subject) || answered.add(subject),
+    callback: (_, { subject }) => open.delete(subject) || replied.add(subject),
   });
   raw.subscribe('$JS.API.STREAM.PURGE.>', {
     callback(_, { reply }) {
       seen.requests++;
       // A reply can overtake this listener's copy of its request.
-      if (!answered.has(reply)) seen.peak = Math.max(seen.peak, open.add(reply).size);
+      if (!replied.has(reply)) seen.peak = Math.max(seen.peak, open.add(reply).size);
     },
   });
   await raw.flush();
@@ -28,19 +31,18 @@ async function watchPurges({ raw }) {
 }
 
 it('rm of many short ids lists only those sessions, once, and purges a few at a time', async () => {
-  const stack = await ownStack();
-  const ids = (await manySessions(stack.client, 60)).map(({ id }) => id);
-  const doomed = ids.slice(0, 40);
+  const ids = (await manySessions(shared.client, 45)).map(({ id }) => id);
+  const removed = ids.slice(0, 40);
   const lists = [];
-  stack.raw.subscribe('holdfast.cmd.me.any.session.list', {
+  shared.raw.subscribe('holdfast.cmd.me.any.session.list', {
     callback: (_, { data }) => lists.push(unpack(data)),
   });
-  const purges = await watchPurges(stack);
-  const targets = [...doomed.map(shortId), doomed[0], doomed[1].slice(5, 17), 'term_0000000000'];
-  const { status, stderr } = await holdfast(stack.scratch, [
+  const purges = await watchPurges(shared);
+  const targets = [...removed.map(shortId), removed[0], removed[1].slice(5, 17), 'term_0000000000'];
+  const { status, stderr } = await holdfast(shared.scratch, [
     'rm',
     '--nats',
-    stack.nats.url,
+    shared.nats.url,
     ...targets,
   ]);
   expect([status, stderr]).toEqual([
@@ -48,17 +50,17 @@ it('rm of many short ids lists only those sessions, once, and purges a few at a 
     expect.stringMatching(/^[^\n]*no session "term_0+"[^\n]*\n$/),
   ]);
   expect(lists.map(({ idPrefixes }) => idPrefixes.length)).toEqual([42]);
-  const left = await collect(stack.client.list());
+  const left = await collect(shared.client.list());
   expect(left.map(({ sessionId }) => sessionId).sort()).toEqual(ids.slice(40).sort());
   expect(purges.requests).toBeGreaterThanOrEqual(40);
   expect(purges.peak).toBeLessThanOrEqual(8);
 });
 
-it('lists by the starts of ids, with or without their kind', async () => {
-  const stack = await ownStack();
-  const [a, b] = (await manySessions(stack.client, 3)).map(({ id }) => id);
+it('session.list filters by id prefixes, with or without the kind', async () => {
+  const client = await shared.connect({ owner: 'prefixes' });
+  const [a, b] = (await manySessions(client, 3)).map(({ id }) => id);
   const list = async (idPrefixes) =>
-    (await collect(stack.client.list({ idPrefixes }))).map(({ sessionId }) => sessionId).sort();
+    (await collect(client.list({ idPrefixes }))).map(({ sessionId }) => sessionId).sort();
   expect(await list([shortId(a), b.slice(5, 15), `agent_${a.slice(5)}`])).toEqual([a, b].sort());
   expect(await list([a.slice(6, 20)])).toEqual([]);
   await failsWith(list(['term_']), 'invalid_request', 'idPrefixes');
@@ -66,30 +68,28 @@ it('lists by the starts of ids, with or without their kind', async () => {
 
 it('sessions that expire together are erased a few at a time', async () => {
   const stack = await ownStack();
-  await manySessions(stack.client, 60);
+  await manySessions(stack.client, 30);
   await stack.killSupervisor('SIGTERM');
   const purges = await watchPurges(stack);
   stack.scratch.env.HOLDFAST_LIMITS_RETENTION = '1s';
   await stack.startSupervisor();
   const { streams } = await stack.raw.jetstreamManager();
   await eventually(
-    'the copies to go',
+    'the replicas to be purged',
     async () => (await streams.info('HOLDFAST_EVENTS')).state.messages === 0,
     60_000,
   );
   expect(readdirSync(stack.scratch.layout.sessions)).toEqual([]);
-  // Two sessions at a time, and what was left over from before JetStream was ready.
+  // Two sessions at a time, plus the purges left over from before JetStream was ready.
   expect(purges.peak).toBeLessThanOrEqual(6);
 });
 
-it('all shards together have 16 job threads', async () => {
-  const shards = 3;
-  const stack = await ownStack({ settings: { SUPERVISOR_SHARDS: shards } });
-  const sessions = await manySessions(stack.client, 36);
+it('all shards share at most 16 job threads', async () => {
+  const sessions = await manySessions(await shared.connect({ owner: 'searcher' }), 36);
   const searches = sessions.map((session) => collect(session.search({ pattern: 'x' })));
   expect((await Promise.all(searches)).flat()).toEqual([]);
-  // Each of the supervisor's threads leaves a socket there.
-  const threads = readdirSync(stack.faults).length - shards;
+  // Each of the supervisor's threads leaves a socket in this directory.
+  const threads = readdirSync(shared.faults).length - SHARDS;
   expect(threads).toBeGreaterThan(0);
   expect(threads).toBeLessThanOrEqual(16);
 });

@@ -1,30 +1,34 @@
 // A node whose wall clock is set while it runs.
 import { renameSync, writeFileSync } from 'node:fs';
-import { expect, it } from 'vitest';
-import { ownScratch, ownStack } from '../../support/fixtures.js';
+import { afterAll, beforeEach, expect, it } from 'vitest';
+import { sharedStack } from '../../support/fixtures.js';
 import { eventually } from '../../support/processes.js';
+import { Scratch } from '../../support/scratch.js';
 import { collect, EXIT, failsWith } from '../../support/sessions.js';
 
 const HOUR_MS = 3_600_000;
 
-async function withSettableClock() {
-  const scratch = ownScratch();
-  const [file, preload] = [scratch.path('offset'), scratch.path('clock.cjs')];
-  const step = (ms) => {
-    writeFileSync(`${file}.new`, String(ms));
-    renameSync(`${file}.new`, file);
-  };
-  step(0);
-  writeFileSync(
-    preload,
-    `const { now } = Date;
-    Date.now = () => now() + Number(require('node:fs').readFileSync(${JSON.stringify(file)}));`,
-  );
-  return { stack: await ownStack({ env: { NODE_OPTIONS: `--require ${preload}` } }), step };
+const scratch = new Scratch();
+const [offsetFile, preload] = [scratch.path('offset'), scratch.path('clock.cjs')];
+
+/** Sets the node's wall clock this far from the true time. */
+function step(ms) {
+  writeFileSync(`${offsetFile}.new`, String(ms));
+  renameSync(`${offsetFile}.new`, offsetFile);
 }
 
-it('after a step back and a restart, a new session is still the newest, and is announced', async () => {
-  const { stack, step } = await withSettableClock();
+step(0);
+writeFileSync(
+  preload,
+  `const { now } = Date;
+  Date.now = () => now() + Number(require('node:fs').readFileSync(${JSON.stringify(offsetFile)}));`,
+);
+// `afterAll` hooks run in reverse order, so the stack stops before these files are removed.
+afterAll(() => scratch.remove());
+const stack = sharedStack({ env: { NODE_OPTIONS: `--require ${preload}` } });
+beforeEach(() => step(0));
+
+it('a session started after the clock is set back is still the newest, and its events are published', async () => {
   const job = () => stack.sh('true', { name: 'job', until: EXIT });
   const ids = [(await job()).id];
   step(-HOUR_MS);
@@ -39,16 +43,20 @@ it('after a step back and a restart, a new session is still the newest, and is a
   });
 });
 
-it.each([-72, 72])('keys and tombstones outlast a step of %d hours', async (hours) => {
-  const { stack, step } = await withSettableClock();
-  const start = (idempotencyKey) => stack.sh('true', { name: 'job', until: EXIT, idempotencyKey });
-  const remove = () =>
-    stack.client.call('session.delete', { sessionId: 'job', idempotencyKey: 'once' });
-  const kept = await start('kept');
-  await start('deleted');
-  const { operationId } = await remove();
-  step(hours * HOUR_MS);
-  expect(await remove()).toEqual({ operationId, replayed: true });
-  expect((await start('kept')).id).toBe(kept.id);
-  await failsWith(start('deleted'), 'session_not_found');
-});
+it.each([-72, 72])(
+  'idempotency keys and tombstones survive a clock change of %d hours',
+  async (hours) => {
+    const client = await stack.connect({ owner: `hours${hours}` });
+    const start = (idempotencyKey) =>
+      client.start({ argv: ['true'], name: 'job', until: EXIT, idempotencyKey });
+    const remove = () =>
+      client.call('session.delete', { sessionId: 'job', idempotencyKey: 'once' });
+    const kept = await start('kept');
+    await start('deleted');
+    const { operationId } = await remove();
+    step(hours * HOUR_MS);
+    expect(await remove()).toEqual({ operationId, replayed: true });
+    expect((await start('kept')).id).toBe(kept.id);
+    await failsWith(start('deleted'), 'session_not_found');
+  },
+);

@@ -1,16 +1,17 @@
-// Requests that are held up on their way, and must not take effect after their callers gave up.
+// A request that is delayed in transit must not take effect after its caller has given up.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { headers } from 'nats';
 import { describe, expect, it, onTestFinished } from 'vitest';
 import { DEADLINE_MS } from '../../../src/protocol/defaults.js';
-import { ownStack, sharedStack } from '../../support/fixtures.js';
+import { sharedStack } from '../../support/fixtures.js';
 import { ownFleet } from '../../support/fleet.js';
 import { collect, match, textOf } from '../../support/sessions.js';
 import { TcpProxy } from '../../support/tcp-proxy.js';
 
 const CAT = ['echo ready; cat', { pty: false }];
 
-function freezing(child) {
+/** Suspends a process, and returns the function that resumes it. */
+function freeze(child) {
   child.kill('SIGSTOP');
   onTestFinished(() => void child.kill('SIGCONT'));
   return () => child.kill('SIGCONT');
@@ -43,19 +44,21 @@ async function expectUntouched(client, session) {
   for (const { state } of (await client.call('node.list')).nodes) expect(state).toBe('up');
 }
 
-describe('a call that was given up has no effect', () => {
+describe('an abandoned call has no effect', () => {
+  const stack = sharedStack();
+
   it.each([
-    ['the supervisor was frozen', (stack) => freezing(stack.supervisor)],
-    ['NATS was frozen', (stack) => freezing(stack.nats.child)],
-    ["the client's link was stalled", (_, proxy) => (proxy.stall(), () => proxy.mend())],
-  ])('after %s, also as the first of a client', async (_, holdUp) => {
-    const stack = await ownStack();
+    ['the supervisor was frozen', () => freeze(stack.supervisor)],
+    ['NATS was frozen', () => freeze(stack.nats.child)],
+    ["the client's link was stalled", (proxy) => (proxy.stall(), () => proxy.mend())],
+  ])('after %s, even as the first call of a client', async (_, delayRequests) => {
     const session = await stack.sh(CAT[0], { ...CAT[1], name: 'job' });
+    onTestFinished(() => session.delete());
     const proxy = await new TcpProxy().start(stack.nats.port);
     onTestFinished(() => proxy.stop());
     const [fresh, used] = await Promise.all([1, 2].map(() => stack.connect({ nats: proxy.url })));
     await used.session(session.id);
-    const release = holdUp(stack, proxy);
+    const release = delayRequests(proxy);
     await Promise.all([fresh, used].map((client) => giveUpOnEach(client, session)));
     release();
     await fresh.session(session.id);
@@ -74,7 +77,7 @@ describe('a call that was given up has no effect', () => {
     const reachable = await Promise.any(
       targets.map((target) => fleet.request('agent.catalog', {}, { target }).then(() => target)),
     );
-    // A caller with no deadline of its own, which the first node tells that the other is silent.
+    // This caller sets no deadline. The reachable node reports that the other one is not responding.
     const params = { sessionId: session.id };
     const { error } = await fleet.request('session.delete', params, { target: reachable });
     expect(error).toMatchObject({ code: 'unavailable', details: { node: 'b' } });
@@ -97,11 +100,11 @@ describe('with a plain NATS client', () => {
 
   const LATE = { ok: false, error: { code: 'unavailable', details: { late: true } } };
 
-  it("a change needs a reading of the node's clock, which any reply has", async () => {
+  it("a change needs a reading of the node's clock, which every reply includes", async () => {
     const { id: sessionId } = await stack.sh(...CAT);
     const rename = (deadline) => request('session.rename', { sessionId, title: 'new' }, deadline);
-    const { clock, ...refusal } = await rename('+60000');
-    expect(refusal).toMatchObject(LATE);
+    const { clock, ...rejection } = await rename('+60000');
+    expect(rejection).toMatchObject(LATE);
     expect(await rename(`${clock}+0`)).toMatchObject(LATE);
     expect(await rename(`other${clock}+60000`)).toMatchObject(LATE);
     expect((await request('session.get', { sessionId }, '+0')).result.session.title).not.toBe(
@@ -125,40 +128,46 @@ describe('with a plain NATS client', () => {
     },
   );
 
-  it("the time in a session's queue counts, and the SDK then sends the call again", async () => {
-    const shell = await stack.shell();
-    await shell.exec('true');
-    await shell.exec({ command: `sleep ${(2 * DEADLINE_MS) / 1000}`, timeoutMs: 0 });
-    const { clock } = await request('node.list', {}, '+0');
-    const late = { sessionId: shell.id, command: 'ran+=late', queue: true };
-    const [reply] = await Promise.all([
-      request('terminal.exec', late, `${clock}+${DEADLINE_MS}`),
-      shell.exec({ command: 'ran+=wanted', queue: true }),
-    ]);
-    expect(reply).toMatchObject(LATE);
-    expect((await shell.exec('echo $ran')).output).toBe('wanted\n');
-  });
+  it.concurrent(
+    "time spent in a session's queue counts, and the SDK resends the late call",
+    async () => {
+      const shell = await stack.shell();
+      await shell.exec('true');
+      await shell.exec({ command: `sleep ${(2 * DEADLINE_MS) / 1000}`, timeoutMs: 0 });
+      const { clock } = await request('node.list', {}, '+0');
+      const late = { sessionId: shell.id, command: 'ran+=late', queue: true };
+      const [reply] = await Promise.all([
+        request('terminal.exec', late, `${clock}+${DEADLINE_MS}`),
+        shell.exec({ command: 'ran+=wanted', queue: true }),
+      ]);
+      expect(reply).toMatchObject(LATE);
+      expect((await shell.exec('echo $ran')).output).toBe('wanted\n');
+    },
+  );
 
-  it('a queued exec that is refused as late keeps its place, also over a slow link', async () => {
-    const proxy = await new TcpProxy().start(stack.nats.port);
-    onTestFinished(() => proxy.stop());
-    const shell = await stack.shell();
-    const far = await (await stack.connect({ nats: proxy.url })).session(shell.id);
-    await shell.exec('true');
-    await shell.exec({ command: `sleep ${(2 * DEADLINE_MS) / 1000}`, timeoutMs: 0 });
-    proxy.delayMs = 200;
-    const first = far.exec({ command: 'ran+=first,', queue: true });
-    await sleep(1.5 * DEADLINE_MS);
-    await Promise.all([first, shell.exec({ command: 'ran+=second', queue: true })]);
-    expect((await shell.exec('echo $ran')).output).toBe('first,second\n');
-  });
+  it.concurrent(
+    'a late queued exec keeps its position, even over a slow link',
+    async ({ onTestFinished }) => {
+      const proxy = await new TcpProxy().start(stack.nats.port);
+      onTestFinished(() => proxy.stop());
+      const shell = await stack.shell();
+      const distant = await (await stack.connect({ nats: proxy.url })).session(shell.id);
+      await shell.exec('true');
+      await shell.exec({ command: `sleep ${(2 * DEADLINE_MS) / 1000}`, timeoutMs: 0 });
+      proxy.delayMs = 200;
+      const first = distant.exec({ command: 'ran+=first,', queue: true });
+      await sleep(1.5 * DEADLINE_MS);
+      await Promise.all([first, shell.exec({ command: 'ran+=second', queue: true })]);
+      expect((await shell.exec('echo $ran')).output).toBe('first,second\n');
+    },
+  );
 
-  it('the time in a busy shard counts', async () => {
+  it('time spent waiting for a busy shard counts', async () => {
     const session = await stack.sh(...CAT);
     const params = { sessionId: session.id, title: 'late' };
     const pausing = stack.breakShards('pause');
     const replies = [];
-    // Whichever arrives during the pause of 1.5 s has passed the main thread in time.
+    // A request that arrives during the 1.5 s pause passes the main thread in time, and is late only in the shard.
     for (let paused = true; paused; void pausing.then(() => (paused = false))) {
       const { clock } = await request('node.list', {}, '+0');
       replies.push(request('session.rename', params, `${clock}+500`));
@@ -166,9 +175,20 @@ describe('with a plain NATS client', () => {
     }
     expect((await Promise.all(replies)).some(({ error }) => error?.details?.late)).toBe(true);
   });
+
+  it('a call whose caller still waits when the node resumes is carried out once', async () => {
+    const session = await stack.sh(...CAT);
+    const resume = freeze(stack.supervisor);
+    const written = session.write({ text: 'once\n', until: match('once\n') });
+    await sleep(2 * DEADLINE_MS);
+    resume();
+    await written;
+    await session.write({ text: 'next\n', until: match('next\n') });
+    expect(await textOf(session)).toBe('ready\nonce\nnext\n');
+  });
 });
 
-it('costs a stream of writes no further request', async () => {
+it('deadlines add no extra requests to a series of writes', async () => {
   const fleet = await ownFleet({ a: {}, b: {} });
   const sessions = [];
   for (const node of ['a', 'b']) sessions.push(await fleet.sh(CAT[0], { ...CAT[1], node }));
@@ -178,16 +198,4 @@ it('costs a stream of writes no further request', async () => {
   for (let round = 0; round < 20; round++) for (const each of sessions) await each.write('x');
   await fleet.raw.flush();
   expect(requests).toBe(40);
-});
-
-it('carries out a call whose caller is still waiting when the node thaws, once', async () => {
-  const stack = await ownStack();
-  const session = await stack.sh(...CAT);
-  const thaw = freezing(stack.supervisor);
-  const written = session.write({ text: 'once\n', until: match('once\n') });
-  await sleep(2 * DEADLINE_MS);
-  thaw();
-  await written;
-  await session.write({ text: 'next\n', until: match('next\n') });
-  expect(await textOf(session)).toBe('ready\nonce\nnext\n');
 });

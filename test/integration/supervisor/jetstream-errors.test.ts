@@ -1,4 +1,4 @@
-// What JetStream's refusals are taken for.
+// How JetStream's write errors are classified: transient, a conflict, or full.
 import { afterAll, beforeAll, describe, expect, it, onTestFinished } from 'vitest';
 import { JetStream, jetStreamUnavailable } from '../../../src/bus/jetstream.js';
 import { Fleet } from '../../support/fleet.js';
@@ -10,8 +10,8 @@ describe('on one server', () => {
   beforeAll(() => fleet.startServers({ cluster: false }));
   afterAll(() => fleet.stop());
 
-  /** Stands in for a replicated stream of a newer server, which refuses with each code in turn. */
-  function refusing(subject, codes) {
+  /** Imitates a replicated stream of a newer server, which rejects writes with each code in turn. */
+  function rejecting(subject, codes) {
     const times = [];
     fleet.raw.subscribe(subject, {
       callback(_, request) {
@@ -19,7 +19,7 @@ describe('on one server', () => {
         const error = code && {
           code: STATUSES[code] ?? 400,
           err_code: code,
-          description: `refusal ${code}`,
+          description: `rejection ${code}`,
         };
         request.respond(JSON.stringify({ stream: 'S', seq: code ? 0 : 7, error }));
       },
@@ -28,30 +28,30 @@ describe('on one server', () => {
   }
 
   it.each([10164, 10163, 10167])(
-    'a write that meets %d is sent again after a pause',
+    'a write that fails with %d is retried after a backoff',
     async (code) => {
       const jetStream = new JetStream(fleet.raw);
-      const times = refusing(`$KV.B.won${code}`, [code, code, code]);
+      const times = rejecting(`$KV.B.won${code}`, [code, code, code]);
       expect(await jetStream.put('B', `won${code}`, {}, 0)).toBe(7);
       expect(times[3] - times[2]).toBeGreaterThan(5);
-      refusing(`$KV.B.lost${code}`, [code, 10071]);
+      rejecting(`$KV.B.lost${code}`, [code, 10071]);
       expect(await jetStream.put('B', `lost${code}`, {}, 0)).toBe(0);
     },
   );
 
-  it('an event whose first copy is still being committed is no failure', async () => {
-    const times = refusing('event', [10158]);
+  it('an event whose duplicate is still being committed is retried', async () => {
+    const times = rejecting('event', [10158]);
     await new JetStream(fleet.raw).publish('event', new Uint8Array(), 'id');
     expect(times).toHaveLength(2);
   });
 
-  it('a refusal that lasts is a failure, after few attempts', async () => {
-    const times = refusing('$KV.B.stuck', Array(1000).fill(10164));
+  it('a transient error that persists fails the write after a bounded number of attempts', async () => {
+    const times = rejecting('$KV.B.stuck', Array(1000).fill(10164));
     await expect(new JetStream(fleet.raw).put('B', 'stuck', {}, 0)).rejects.toThrow('10164');
     expect(times.length).toBeLessThan(40);
   });
 
-  it('a bucket with no room is called full, and not away', async () => {
+  it('a bucket with no room is reported as full, not as unavailable', async () => {
     const jetStream = new JetStream(fleet.raw);
     const bucket = { name: 'KV_F', subjects: ['$KV.F.>'], max_bytes: 100, discard: 'new' };
     await (await jetStream.manager).streams.add(bucket);
@@ -60,8 +60,8 @@ describe('on one server', () => {
   });
 });
 
-// From 2.11 the losers are refused with 10164, so run this with a recent HOLDFAST_NATS_SERVER too.
-it('a race in a replicated bucket has one winner, and the others hear of a conflict', async () => {
+// Since NATS 2.11 the losers are rejected with 10164, so run this with a recent HOLDFAST_NATS_SERVER too.
+it('a race in a replicated bucket has one winner, and the others get a conflict', async () => {
   const fleet = new Fleet();
   onTestFinished(() => fleet.stop());
   await fleet.startServers({ cluster: true });

@@ -1,11 +1,12 @@
+// A node's limits on sessions, output, retention time and supervisors.
 import { existsSync } from 'node:fs';
 import { describe, expect, it } from 'vitest';
-import { holdfast, ownStack } from '../../support/fixtures.js';
+import { holdfast, ownStack, sharedStack } from '../../support/fixtures.js';
 import { eventually, isRunning } from '../../support/processes.js';
 import { collect, EXIT, failsWith, textOf } from '../../support/sessions.js';
 
-describe('the limits', () => {
-  it('on live sessions are exact under concurrent starts, and after a restart', async () => {
+describe('limits', () => {
+  it('the limits on live sessions are exact under concurrent starts, and after a restart', async () => {
     const stack = await ownStack({
       settings: { LIMITS_SESSIONS: 8, LIMITS_SESSIONS_PER_OWNER: 5, SUPERVISOR_KEEPER_SESSIONS: 3 },
     });
@@ -27,7 +28,7 @@ describe('the limits', () => {
     expect(await race('other')).toBe(1);
   });
 
-  it("on a node's output take from finished sessions first, oldest first, and then from the largest log", async () => {
+  it('output is evicted from finished sessions first, oldest first, and then from the largest log', async () => {
     const stack = await ownStack({ settings: { LIMITS_NODE_OUTPUT: '4MB' } });
     const printer = () => stack.sh('while read n; do head -c "$n" /dev/zero; done', { pty: false });
     const kept = async (session) => (await session.refresh()).cursor - session.facts.retainedFrom;
@@ -46,14 +47,14 @@ describe('the limits', () => {
       await session.write('1000000\n');
       await session.write({ eof: true, until: EXIT });
     }
-    // Each total passes the limit by more than the sessions may leave unreported.
+    // Each total exceeds the limit by more than the sessions may leave unreported.
     await print(small, 700_000);
     await print(large, 2_000_000);
     await eventually('an eviction', async () => (await kept(older)) < 1e6);
     expect([await kept(newer), large.facts.retainedFrom]).toEqual([1e6, 0]);
     await print(large, 1_900_000);
     await eventually(
-      'more',
+      'a second eviction',
       async () => (await kept(newer)) === 0 && (await large.refresh()).retainedFrom > 0,
     );
     expect([await kept(older), await kept(small)]).toEqual([0, 700_000]);
@@ -63,9 +64,12 @@ describe('the limits', () => {
       range: { start: 1e6, end: 1e6 },
     });
   });
+});
 
-  it('on time erase a finished session, but no archived or running one, and signal nothing', async () => {
-    const stack = await ownStack({ settings: { LIMITS_RETENTION: '1s' } });
+describe('a node with a short retention time', () => {
+  const stack = sharedStack({ settings: { LIMITS_RETENTION: '1s' } });
+
+  it('erases a finished session without signalling its daemons, and keeps archived and running ones', async () => {
     const [running, archived] = [await stack.sh('cat'), await stack.sh('cat')];
     await archived.close();
     await archived.call('session.archive', {});
@@ -84,8 +88,7 @@ describe('the limits', () => {
     ]);
   });
 
-  it('on supervisors allow one in a state directory', async () => {
-    const stack = await ownStack();
+  it('rejects a second supervisor in its state directory', async () => {
     const second = await holdfast(stack.scratch, ['supervisor', '--nats', stack.nats.url]);
     expect(second).toMatchObject({
       status: 1,

@@ -1,4 +1,4 @@
-// Who gets into NATS: an owner's user on the private server, and Holdfast itself on an outside one.
+// NATS authentication: an owner's user on the private server, and Holdfast itself on an external server.
 import { writeFileSync } from 'node:fs';
 import { connect } from 'holdfast';
 import { connect as connectNats, nkeys } from 'nats';
@@ -20,7 +20,7 @@ describe("an owner's NATS user", () => {
     return (await holdfast(scratch, ['nats', 'user', 'add', owner])).stdout.trim();
   }
 
-  it("can't command, read or receive anything of another's", async () => {
+  it("cannot command, read or subscribe to another owner's sessions", async () => {
     const scratch = ownScratch();
     const [one, two] = [await addUser(scratch, 'one'), new URL(await addUser(scratch, 'two'))];
     const victim = await (
@@ -33,11 +33,12 @@ describe("an owner's NATS user", () => {
       inboxPrefix: 'holdfast.inbox.two',
     });
     onTestFinished(() => nats.close());
-    const heard = [];
+    const received = [];
     const listen = (subject) =>
       new Promise((resolve) =>
         nats.subscribe(subject, {
-          callback: (error, message) => (error ? resolve(error.code) : heard.push(message.subject)),
+          callback: (error, message) =>
+            error ? resolve(error.code) : received.push(message.subject),
         }),
       );
 
@@ -58,16 +59,16 @@ describe("an owner's NATS user", () => {
       expect(await listen(subject), subject).toBe('PERMISSIONS_VIOLATION');
     for (const subject of ['holdfast.out.two.*', 'holdfast.evt.two.*.>']) void listen(subject);
 
-    const overheard = [];
+    const inboxMessages = [];
     const inbox = nats.subscribe('holdfast.inbox.two.>', {
-      callback: (_, message) => overheard.push(message.string()),
+      callback: (_, message) => inboxMessages.push(message.string()),
     });
     await nats.flush();
     expect(
       (await holdfast(scratch, ['token', 'create', '--owner', 'two', '--role', 'admin'])).stdout,
     ).toMatch(/^hf_/);
     await inbox.drain();
-    expect(overheard).toEqual([]);
+    expect(inboxMessages).toEqual([]);
 
     const write = JSON.stringify({ sessionId: victim.id, text: 'intruder' });
     for (const subject of [
@@ -96,7 +97,7 @@ describe("an owner's NATS user", () => {
       expect((await ask('any.terminal.read', { sessionId })).error.code).toBe('session_not_found');
     expect((await ask('any.token.create', { owner: 'one' })).ok).toBe(false);
     await expect(ask(`${victim.id}.terminal.read`, {})).rejects.toMatchObject({ code: '503' });
-    // A reply is published with the supervisor's rights, wherever the request asks for it.
+    // A reply is published with the supervisor's permissions, so a foreign reply subject must be rejected.
     for (const reply of [`holdfast.cmd.one.${victim.id}.session.close`, 'holdfast.inbox.one.x'])
       nats.publish('holdfast.cmd.two.any.terminal.start', '{"argv":["true"]}', { reply });
 
@@ -105,7 +106,7 @@ describe("an owner's NATS user", () => {
     expect(String(await outputOf(victim))).toBe('mine');
     expect((await ask('any.session.list', {})).result.sessions).toEqual([]);
     expect((await ask('any.session.feed', {})).result.events).toEqual([]);
-    expect(heard).toEqual([]);
+    expect(received).toEqual([]);
     await failsWith(
       (await clientOf({ nats: two.href, owner: 'one' })).session('private'),
       'forbidden',
@@ -113,7 +114,7 @@ describe("an owner's NATS user", () => {
     );
   });
 
-  it('is not made up for services that use an outside server', async () => {
+  it('is not created when the services use an external server', async () => {
     const scratch = ownScratch();
     const server = await new NatsServer(scratch.path('nats')).start();
     onTestFinished(() => server.kill());
@@ -125,7 +126,7 @@ describe("an owner's NATS user", () => {
     });
   });
 
-  it('outlasts a restart, and is cut off when it is removed', async () => {
+  it('survives a restart, and is disconnected when it is removed', async () => {
     const scratch = ownScratch();
     const client = await clientOf({ nats: await addUser(scratch, 'one') });
     const session = await client.start({ command: 'echo hi', until: { kind: 'exit' } });
@@ -140,7 +141,7 @@ describe("an owner's NATS user", () => {
   });
 });
 
-describeWith(['openssl'], 'an outside NATS server', () => {
+describeWith(['openssl'], 'an external NATS server', () => {
   const fileWith = (scratch, text) => (
     writeFileSync(scratch.path('login'), text),
     scratch.path('login')
@@ -161,7 +162,7 @@ describeWith(['openssl'], 'an outside NATS server', () => {
     return `${signed}.${Buffer.from(issuer.sign(Buffer.from(signed))).toString('base64url')}`;
   }
 
-  /** Each gives the server's config, and what a client needs: credentials in the address, or settings. */
+  /** Each returns the server's config, and what a client needs: credentials in the address, or settings. */
   const LOGINS = {
     'a password': () => ({
       config: 'authorization { user: u, password: "p@ss" }',
@@ -223,7 +224,7 @@ describeWith(['openssl'], 'an outside NATS server', () => {
   }
 
   it.each(Object.keys(LOGINS))(
-    'lets the supervisor, the gateway and the CLI in by %s',
+    'accepts the supervisor, the gateway and the CLI with %s',
     async (name) => {
       const scratch = ownScratch();
       const { config, credentials = '', env } = LOGINS[name](scratch);
@@ -251,7 +252,7 @@ describeWith(['openssl'], 'an outside NATS server', () => {
     },
   );
 
-  it("takes the entry that is printed for an owner's user", async () => {
+  it("accepts the config entry that is printed for an owner's user", async () => {
     const scratch = ownScratch();
     const { stdout: entry } = await holdfast(scratch, [
       'nats',

@@ -1,4 +1,4 @@
-// These use nothing of Holdfast's but its subjects.
+// The protocol as a plain NATS client sees it, without the SDK.
 import { pack, Unpackr } from 'msgpackr';
 import { describe, expect, it } from 'vitest';
 import { sharedStack } from '../../support/fixtures.js';
@@ -42,7 +42,7 @@ describe('a program with only a NATS client', () => {
     expect((await call('any', 'session.get', { sessionId: id })).session.lifecycle).toBe('closed');
   });
 
-  it('is answered in MessagePack if it asks in that, with bytes as bin', async () => {
+  it('gets a MessagePack reply to a MessagePack request, with bytes as bin', async () => {
     const { session } = await call('any', 'terminal.start', { argv: ['cat'], pty: false });
     const ask = async (method, params) => {
       const body = pack(params);
@@ -60,7 +60,7 @@ describe('a program with only a NATS client', () => {
     ]).toEqual([0, 255]);
   });
 
-  it('hears output and events on their subjects', async () => {
+  it('receives output and events on their subjects', async () => {
     const { session } = await call('any', 'terminal.start', {
       argv: ['sh', '-c', 'read x; echo out; echo err >&2; read x'],
       pty: false,
@@ -68,7 +68,7 @@ describe('a program with only a NATS client', () => {
     const id = session.sessionId;
     const output = stack.raw.subscribe(`holdfast.out.me.${id}`, { max: 2 });
     const events = stack.raw.subscribe(`holdfast.evt.me.${id}.exited`, { max: 1 });
-    // A command with no reply subject is carried out unanswered.
+    // A command with no reply subject is carried out without a reply.
     stack.raw.publish(`holdfast.cmd.me.${id}.terminal.write`, '{"enter":true}');
     const chunks = [];
     for await (const { data } of output) chunks.push(unpackr.unpack(data));
@@ -91,15 +91,15 @@ describe('a program with only a NATS client', () => {
     }
   });
 
-  it("has a request dropped whose reply subject is neither its own inbox nor NATS's", async () => {
+  it('has its request dropped if the reply subject is neither its own inbox nor a NATS inbox', async () => {
     const { session } = await call('any', 'terminal.start', {
       argv: ['sleep', '600'],
       title: 'before',
     });
-    const heard = [];
+    const received = [];
     const replies = ['holdfast.inbox.other.1', 'elsewhere', 'holdfast.inbox.me.1'];
     for (const reply of replies) {
-      stack.raw.subscribe(reply, { callback: () => heard.push(reply) });
+      stack.raw.subscribe(reply, { callback: () => received.push(reply) });
       stack.raw.publish(
         'holdfast.cmd.me.any.session.rename',
         JSON.stringify({ sessionId: session.sessionId, title: reply }),
@@ -110,6 +110,6 @@ describe('a program with only a NATS client', () => {
       sessionId: session.sessionId,
       after: 2,
     });
-    expect([heard, events.map(({ data }) => data.title)]).toEqual([[replies[2]], [replies[2]]]);
+    expect([received, events.map(({ data }) => data.title)]).toEqual([[replies[2]], [replies[2]]]);
   });
 });

@@ -1,3 +1,4 @@
+// The charts of a supervised child and of the supervision tree.
 import { describe, expect, it } from 'vitest';
 import { createActor, SimulatedClock } from 'xstate';
 import { supervisedMachine } from '../../../machines/supervised.js';
@@ -14,15 +15,16 @@ const POLICY = {
   retryFirstStart: false,
 };
 
+/** Returns a function that plays events (strings) and waits (ms), and returns the effects as `name@time`. */
 function child(policy = {}) {
   const clock = new SimulatedClock();
   const effects = [];
-  const note = (name) => () => void effects.push(`${name}@${clock.now()}`);
+  const record = (name) => () => void effects.push(`${name}@${clock.now()}`);
   const actions = {
-    launch: note('launch'),
-    ask: note('ask'),
-    kill: note('kill'),
-    report: (_, state) => note(state)(),
+    launch: record('launch'),
+    ask: record('ask'),
+    kill: record('kill'),
+    report: (_, state) => record(state)(),
   };
   const actor = createActor(supervisedMachine.provide({ actions }), {
     input: { ...POLICY, ...policy },
@@ -40,7 +42,7 @@ function child(policy = {}) {
 }
 
 describe('a supervised child', () => {
-  it('has every transition taken on some path, and never runs twice at once', () => {
+  it('can take every transition, and never runs twice at once', () => {
     const timers = transitionsOf(supervisedMachine)
       .map(({ eventType }) => eventType)
       .filter((type) => type.startsWith('xstate.after'));
@@ -59,24 +61,24 @@ describe('a supervised child', () => {
     expect(untaken(supervisedMachine, exercise)).toEqual([]);
   });
 
-  it('is restarted after a delay that doubles up to its limit, until the budget is spent', () => {
+  it('is restarted after a delay that doubles up to its limit, until the restart limit is reached', () => {
     expect(
       child()('ready', 'ended', 99, 1, 'ended', 199, 1, 'ended', 299, 1, 'ended', 9000),
     ).toEqual([...['ready@0', 'launch@100', 'launch@300', 'launch@600', 'failed@600']]);
   });
 
-  it('gets its budget back as the window moves on', () => {
+  it('is restarted again once earlier failures have left the window', () => {
     const play = child();
     play('ready', 'ended', 100, 'ended', 200, 'ended', 300, 'ready', 20_000);
     expect(play('ended', 100)).toEqual(['launch@20700']);
   });
 
-  it('is given up at once if its first start fails, unless the policy says otherwise', () => {
+  it('is not restarted if its first start fails, unless the policy says otherwise', () => {
     expect(child()('ended')).toEqual(['failed@0']);
     expect(child({ retryFirstStart: true })('ended', 100)).toEqual(['launch@100']);
   });
 
-  it('is killed and replaced when it stops answering, or never gets ready', () => {
+  it('is killed and replaced when it stops responding, or never becomes ready', () => {
     expect(child()('ready', 'unresponsive', 'ended', 100, 5000)).toEqual([
       'ready@0',
       'kill@0',
@@ -94,7 +96,7 @@ describe('a supervised child', () => {
 describe('the supervision tree', () => {
   const STAGES = [['a'], ['b', 'c']];
 
-  it('has every transition taken on some path, and stops only the stages that it started', () => {
+  it('can take every transition, and stops only the stages that it started', () => {
     const reports = ['ready', 'failed', 'stopped'].flatMap((type) =>
       STAGES.flat().map((name) => ({ type, child: name })),
     );
@@ -113,14 +115,14 @@ describe('the supervision tree', () => {
     expect(untaken(supervisionMachine, exercise)).toEqual([]);
   });
 
-  it('starts its stages in order, and stops them in reverse when a child is given up', () => {
+  it('starts its stages in order, and stops them in reverse when a child exceeds its restart limit', () => {
     const effects = [];
-    const note =
+    const record =
       (verb) =>
       ({ context }) =>
         void effects.push(`${verb} ${context.awaited}`);
     const machine = supervisionMachine.provide({
-      actions: { startChildren: note('start'), stopChildren: note('stop') },
+      actions: { startChildren: record('start'), stopChildren: record('stop') },
     });
     const tree = createActor(machine, { input: STAGES }).start();
     for (const step of [
