@@ -77,7 +77,8 @@ export const shellMachine = setup({
         waits_for_input: 'unhooked',
       },
     },
-    // No mark is expected, so only the kernel can say what the process is doing. An exec installs the hooks.
+    // No mark is expected, so only the kernel can say what the process is doing. An exec installs
+    // the hooks.
     unhooked: {
       on: {
         prompt_shown: 'prompt',

@@ -14,7 +14,7 @@ import type { CommandRecord } from './shell/command-record.js';
 import { initialPhase } from './shell/shell-phase.js';
 import { NOTHING_TYPED, type TypedInput } from './shell/typed-input.js';
 
-export interface LastWrite {
+interface LastWrite {
   cursor: number;
   at: number;
   /** How many bytes have been typed since the last line ending. */

@@ -138,7 +138,10 @@ export class ActivityWatch {
     this.scheduleSample();
   }
 
-  /** Restarts the program's time to react, because a stalled keeper may have delivered the input late. */
+  /**
+   * Restarts the program's time to react, because a stalled keeper may have delivered the input
+   * late.
+   */
   onInputDelivered(): void {
     this.invalidatedAt = steadyNow();
     this.scheduleSample();
@@ -156,7 +159,10 @@ export class ActivityWatch {
     if (!fresh && this.#needsSampling) await waitAtMost(SAMPLE_TIMEOUT_MS, this.#nextSample());
   }
 
-  /** A cheaper `refresh`, for listing many sessions. It samples only if the job has run since the last sample. */
+  /**
+   * A cheaper `refresh`, for listing many sessions. It samples only if the job has run since the
+   * last sample.
+   */
   async refreshIfStale(): Promise<void> {
     const sample = this.#sample;
     if (!sample?.runTimes || !this.store.description.pty || !this.#needsSampling) return;
@@ -189,7 +195,10 @@ export class ActivityWatch {
       this.#setTimer(delay, () => this.#onDelayPassed(delay));
   }
 
-  /** A job can start reading at any time without printing. A prompt or a blocked read can't change unseen. */
+  /**
+   * A job can start reading at any time without printing. A prompt or a blocked read can't change
+   * unseen.
+   */
   #scheduleQuietPoll(): void {
     const { state, confidence } = this.#sample?.activity ?? UNKNOWN;
     const blocked = confidence === 'certain' && !this.#questions.pending;
@@ -236,7 +245,10 @@ export class ActivityWatch {
     void this.#nextSample().then(() => this.#schedule());
   }
 
-  /** Keeps the backoff from running out, for a sample that failed for a reason whose end nothing signals. */
+  /**
+   * Keeps the backoff from running out, for a sample that failed for a reason whose end nothing
+   * signals.
+   */
   #keepSampling(): void {
     this.#backoff = Math.min(this.#backoff, UNWATCHED_DELAYS_MS.length - 1);
   }
@@ -274,7 +286,10 @@ export class ActivityWatch {
     if (activity.state !== previous || activity.state === 'needs_input') store.changed.notify();
   }
 
-  /** Returns `undefined` if the job seems to wait, but has input queued or its output is under backpressure. */
+  /**
+   * Returns `undefined` if the job seems to wait, but has input queued or its output is under
+   * backpressure.
+   */
   async #probe(): Promise<JobSample | undefined> {
     const { link, keeper, program, output } = this.deps;
     const { terminal, inputPipe } = link;

@@ -57,7 +57,7 @@ const CALL_KINDS = new Map(
   ),
 );
 
-/** Only this many watched descriptors are checked. The terminal is normally classifyWatched the first. */
+/** Only this many watched descriptors are checked. The terminal is normally among the first. */
 const MAX_DESCRIPTORS = 64;
 
 /** POLLIN | POLLRDNORM. epoll uses the same bits. */

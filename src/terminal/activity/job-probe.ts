@@ -95,7 +95,7 @@ async function activityFromThreads(
   const discipline = await target.discipline(blocked.includes('reads'));
   const secret = asksForSecret(discipline);
   const onlyReads = blocked.every((each) => each === 'reads' || each === 'peer');
-  // A relay that reads in line mode is disciplineRequest a question of its own, as ssh does for a password.
+  // A relay that reads in line mode is asking a question of its own, as ssh does for a password.
   const asksItself = discipline?.lineMode && (secret || onlyReads);
   if (!asksItself && job.some((each) => each.pid === waiter && isRelay(each))) return UNKNOWN;
   const certain = onlyReads && threads.length < MAX_THREADS;
@@ -114,6 +114,7 @@ async function probeWithoutThreads(target: ProbeTarget): Promise<JobSample> {
   };
 }
 
+/** Empty without /proc. */
 export function threadsOf(job: ProcessStat[]): Thread[] {
   if (!platform.hasProc) return [];
   return (

@@ -7,7 +7,10 @@ import { lastLine, readWholeCharacters } from '../output/recent-text.js';
 import type { SessionOutput } from '../output/session-output.js';
 import type { Question, TerminalStore } from '../stored-state.js';
 
-/** New output is compared with this much earlier output, which holds a frame of most full-screen programs. */
+/**
+ * New output is compared with this much earlier output, which holds a frame of most full-screen
+ * programs.
+ */
 const COMPARED_BYTES = 16 << 10;
 
 /** Output this soon after input is the input's echo, or a redraw that it caused. */

@@ -17,7 +17,10 @@ import type { TerminalStore } from '../stored-state.js';
 
 const POLL_MS = 20;
 
-/** The write replies after this long even if Enter is still queued, because a client retries after 5 s. */
+/**
+ * The write replies after this long even if Enter is still queued, because a client retries after 5
+ * s.
+ */
 const MAX_WAIT_MS = 2000;
 
 export interface DelayedEnterDeps {

@@ -56,7 +56,10 @@ export class SessionLease {
     if (current && !this.allows(caller)) throw conflict(current);
   }
 
-  /** Stores the new lease atomically with `entry`. Throws `lease_conflict` if the chart rejects the input. */
+  /**
+   * Stores the new lease atomically with `entry`. Throws `lease_conflict` if the chart rejects the
+   * input.
+   */
   send(input: LeaseInput, entry: TerminalEntry = {}): void {
     const { store } = this;
     const before = store.state.lease;

@@ -87,6 +87,7 @@ export class Visitors {
     return this.#requestResize(size);
   }
 
+  /** Adds a visitor, or replaces the one with this id. */
   #join(visitorId: string, params: VisitParams): void {
     const { store } = this;
     const { rows, cols, ttlMs, shownIn, caller } = params;

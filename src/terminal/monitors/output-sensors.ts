@@ -21,7 +21,8 @@ export function outputSensor(
   from: number,
 ): Sensor {
   const watchFrom = (cursor: number): OutputWatch => {
-    // `^` must not match in the middle of a line, so the watch gets a stand-in for the previous character.
+    // `^` must not match in the middle of a line, so the watch gets a substitute for the previous
+    // character.
     const [previous = 0] = cursor > 0 ? output.logs.stdout.read(cursor - 1, 1).data : [];
     const before = previous < 0x20 ? '' : String.fromCharCode(previous < 0x7f ? previous : 0x2e);
     return new OutputWatch(output, new Map([[0, finder]]), cursor, before);

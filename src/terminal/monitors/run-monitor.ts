@@ -20,7 +20,10 @@ const MAX_MATCH_LENGTH = 1024;
 /** An expired monitor gets this long to search the output that was printed before its expiry. */
 const CATCH_UP_MS = 5000;
 
-/** What accompanies an input to a monitor's chart. `cursor` and `match` go into the event, if there is one. */
+/**
+ * What accompanies an input to a monitor's chart. `cursor` and `match` go into the event, if there
+ * is one.
+ */
 export interface TransitionDetails extends Partial<Pick<MonitorEvent, 'cursor' | 'match'>> {
   /** Changes to the monitor's record. */
   change?: Partial<MonitorRecord>;

@@ -93,7 +93,10 @@ export class SessionMonitors {
     return record.monitorId;
   }
 
-  /** Applies a caller's action. A monitor that is resumed or updated sees only what happens afterwards. */
+  /**
+   * Applies a caller's action. A monitor that is resumed or updated sees only what happens
+   * afterwards.
+   */
   control(monitorId: string, input: ControlInput, entry: TerminalEntry): void {
     const record = this.find(monitorId);
     if (!record) {

@@ -10,7 +10,7 @@ const LF = 0x0a;
 
 type Part = NonNullable<Page['parts']>[number];
 
-export interface MergedSource extends Record<Stream, PageSource> {
+interface MergedSource extends Record<Stream, PageSource> {
   /** The consecutive stretches of each stream from these cursors on, in the order of printing. */
   runs(from: Cursors): Iterable<StreamRun>;
 }

@@ -11,7 +11,10 @@ import type { SessionOutput } from './session-output.js';
 /** Output is batched for this long, because each pass sends the last, incomplete block again. */
 const BATCH_MS = 250;
 
-/** After a pass that fails or is larger than this, the next is delayed. A flood is replicated only in part. */
+/**
+ * After a pass that fails or is larger than this, the next is delayed. A flood is replicated only
+ * in part.
+ */
 const LARGE_PASS_BYTES = 1 << 20;
 const BACKOFF_MS = 1000;
 
@@ -58,7 +61,10 @@ export class OutputReplicator {
     return this.#running !== undefined || this.#timer !== undefined;
   }
 
-  /** The epoch in which the replica has caught up. Empty if it is behind, absent if there is no output. */
+  /**
+   * The epoch in which the replica has caught up. Empty if it is behind, absent if there is no
+   * output.
+   */
   get replicatedEpoch(): string | undefined {
     const { output } = this.deps;
     if (!this.store.healthy || output.keptBytes === 0) return undefined;

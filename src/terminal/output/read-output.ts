@@ -116,7 +116,8 @@ export async function readOutput(
   const reached = page && page.range.end + (page.stderrRange?.end ?? 0);
   if (page && (waitMs === 0 || reached !== cursor + stderrCursor)) return page;
 
-  // Lines that may still be redrawn stay in `partial`, and become text once no frame has come for a while.
+  // Lines that may still be redrawn stay in `partial`, and become text once no frame has come for a
+  // while.
   const finalAt = [log, stderrLog].flatMap((each) =>
     each && each.recentFrom < each.end ? each.lastOutputAt + RECENT_MS : [],
   );

@@ -17,7 +17,10 @@ import type { PageSource } from './output-page.js';
 /** The scanner's state is stored this often, so a restart scans at most this much again. */
 const CHECKPOINT_BYTES = 1 << 20;
 
-/** If publishing falls further behind than this, it skips to the end. Subscribers read the gap from the log. */
+/**
+ * If publishing falls further behind than this, it skips to the end. Subscribers read the gap from
+ * the log.
+ */
 const MAX_LAG_BYTES = 4 << 20;
 
 /** A change in the size of the retained output is reported once it exceeds both of these. */
@@ -29,7 +32,10 @@ const STALL_MS = 1000;
 
 const EMPTY = new Uint8Array();
 
-/** Shared, because nothing keeps a chunk, and a buffer for each would burden the collector in a flood. */
+/**
+ * Shared, because nothing keeps a chunk, and a buffer for each would burden the collector in a
+ * flood.
+ */
 const chunkBuffer = Buffer.allocUnsafeSlow(CHUNK_BYTES);
 
 interface OutputListener {
@@ -77,7 +83,10 @@ export class SessionOutput {
     }
   }
 
-  /** How far stdout has been scanned. Waits search no further, because echoes beyond it are not yet known. */
+  /**
+   * How far stdout has been scanned. Waits search no further, because echoes beyond it are not yet
+   * known.
+   */
   get scanned(): number {
     return this.scanner?.cursor ?? this.logs.stdout.end;
   }
@@ -136,7 +145,10 @@ export class SessionOutput {
     while (this.behind && this.scanned < end && (await this.store.changed.wait(STALL_MS)));
   }
 
-  /** Loads the output that is on the disk, and resumes the scan. None of that output is published again. */
+  /**
+   * Loads the output that is on the disk, and resumes the scan. None of that output is published
+   * again.
+   */
   recover(): void {
     const { final, lastWrite, echoes } = this.store.state;
     this.#refreshLogs(final);
@@ -164,7 +176,10 @@ export class SessionOutput {
     return { stdout: stdout.end, stderr: stderr.end, lastOutputAt: this.lastOutputAt };
   }
 
-  /** Publishes an empty chunk for each stream, from which subscribers see whether they have missed output. */
+  /**
+   * Publishes an empty chunk for each stream, from which subscribers see whether they have missed
+   * output.
+   */
   readonly publishOffsets = (): void => {
     const { live } = this.services;
     if (!live.open) return live.whenOpen(this.publishOffsets);

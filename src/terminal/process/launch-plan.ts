@@ -2,7 +2,7 @@
 // is checked here, so that the start fails with a clear error.
 import { closeSync, constants, fstatSync, openSync, readSync } from 'node:fs';
 import { resolve } from 'node:path';
-import { resolveAllowedShell } from '../../config/session-roots.js';
+import { resolveAllowedShell } from '../../config/allowed-shells.js';
 import type { Program } from '../../keeper/wire.js';
 import { HoldfastError, quote } from '../../protocol/errors.js';
 import type { Parsed } from '../../protocol/methods.js';

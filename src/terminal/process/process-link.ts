@@ -136,7 +136,10 @@ export class ProcessLink implements ChildOwner, Processes {
     return !store.finished;
   }
 
-  /** A crashed shard's spawn may still be on its way to a keeper. The first to create the record wins. */
+  /**
+   * A crashed shard's spawn may still be on its way to a keeper. The first to create the record
+   * wins.
+   */
   onNoRecord(): ProcessRecord {
     this.services.disk.writeUsingReserve(() => forbidSpawn(this.store.directory));
     return this.keeper.readRecord() ?? {};

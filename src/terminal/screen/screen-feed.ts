@@ -57,7 +57,7 @@ export class ScreenFeed {
     const { rows, cols } = markAtCursor ?? currentSize;
     const emulator = new Emulator({ rows, cols });
     emulator.write(new Modes(modes).sequences());
-    emulator.core._inputHandler._windowTitle = title ?? '';
+    emulator.setTitle(title ?? '');
     if (cursor > 0) emulator.exact = { normal: false, alternate: !emulator.alternate };
     return new ScreenFeed(source, emulator, {
       cursor,

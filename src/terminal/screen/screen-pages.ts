@@ -42,8 +42,7 @@ function drop(id: string): void {
 
 /** Returns the token of the screen's first page. */
 export function cacheScreen(frozen: FrozenScreen): string {
-  const { cols, buffers } = frozen.emulator.core;
-  const cells = (buffers.normal.lines.length + buffers.alt.lines.length) * cols;
+  const cells = frozen.emulator.cellCount;
   let total = [...cache.values()].reduce((sum, each) => sum + each.cells, cells);
   for (const [id, each] of cache) {
     if (total <= MAX_CELLS) break;

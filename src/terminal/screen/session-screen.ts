@@ -110,7 +110,10 @@ export class SessionScreen {
     return result;
   }
 
-  /** Reuses the current feed or the checkpoint if it can. Otherwise it starts blank, at one of `restarts` if possible. */
+  /**
+   * Reuses the current feed or the checkpoint if it can. Otherwise it starts blank, at one of
+   * `restarts` if possible.
+   */
   async #feedFor(target: number, restarts: ScanCheckpoint[]): Promise<ScreenFeed> {
     const { id, directory, chart } = this.store;
     const log = this.output.logs.stdout;
@@ -149,7 +152,7 @@ export class SessionScreen {
     clearTimeout(this.#idleTimer);
     this.#removeFromLive();
     if (!this.#feed) return;
-    const { rows, cols } = this.#feed.emulator.core;
+    const { rows, cols } = this.#feed.emulator.size;
     const cells = (2 * rows + SCROLLBACK_ROWS) * cols;
     for (const other of live.keys()) if (liveCells + cells > MAX_CELLS) other.#free();
     live.set(this, cells);

@@ -27,7 +27,10 @@ import { stdinClosed, stdinPipeName, stdinPipePath } from './stdin-pipe.js';
 const FIRST_POLL_MS = 5;
 const MAX_POLL_MS = 200;
 
-/** Without /proc, a command is presumed to be reading if it is asleep at the first age, or reaches the second. */
+/**
+ * Without /proc, a command is presumed to be reading if it is asleep at the first age, or reaches
+ * the second.
+ */
 const READING_IF_ASLEEP_MS = 300;
 const READING_REGARDLESS_MS = 5000;
 
@@ -72,7 +75,10 @@ async function seemsToRead(deps: StdinDeps, commandId: string): Promise<boolean>
   return runningMs() > 0;
 }
 
-/** A sleeping process whose system calls are hidden is presumed to be reading, if the pipe may be its stdin. */
+/**
+ * A sleeping process whose system calls are hidden is presumed to be reading, if the pipe may be
+ * its stdin.
+ */
 async function isReading({ store, keeper }: StdinDeps, path: string): Promise<boolean> {
   const members = await platform.sessionMembers(store.chart.context.pid ?? 0);
   const candidates = members.filter(({ pid }) => [path, ''].includes(descriptorTarget(pid, 0)));

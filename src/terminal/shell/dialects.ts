@@ -6,7 +6,7 @@
 import { basename } from 'node:path';
 import { fishQuote, posixQuote } from './quoting.js';
 
-export interface WrapperOptions {
+interface WrapperOptions {
   commandId: string;
   /** The quoted paths of the hooks file and of the file with the command's text. */
   hooks: string;
@@ -130,7 +130,8 @@ export const DIALECTS = {
         // With -E, their trap also fires in functions. A command that sets its own ERR trap must
         // not get that.
         flags: options.setsErrorTrap ? '' : 'E',
-        // After an unclosed `$(`, bash 5.2 corrupts its heap unless another syntax error resets its parser.
+        // After an unclosed `$(`, bash 5.2 corrupts its heap unless another syntax error resets its
+        // parser.
         afterRun: `((__holdfast_status != 2)) || \\eval \\) || \\:; \\set -E; `,
       }),
   },

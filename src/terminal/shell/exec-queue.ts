@@ -2,10 +2,16 @@
 import type { Parsed } from '../../protocol/methods.js';
 import type { Notifier } from '../../system/timers.js';
 
-/** The SDK splits a long wait into calls with one key. A position is kept this long for the next call. */
+/**
+ * The SDK splits a long wait into calls with one key. A position is kept this long for the next
+ * call.
+ */
 const RETRY_MS = 250;
 
-/** An exec whose deadline passed in the queue is resent when it reaches the front, perhaps over a slow link. */
+/**
+ * An exec whose deadline passed in the queue is resent when it reaches the front, perhaps over a
+ * slow link.
+ */
 const LATE_RETRY_MS = 3000;
 
 type ExecParams = Parsed<'terminal.exec'>;
@@ -36,7 +42,10 @@ export class ExecQueue {
     if (this.#positions.delete(identify(exec))) this.advanced.notify();
   }
 
-  /** `late` means that the exec had reached the front, and failed only because its deadline had passed. */
+  /**
+   * `late` means that the exec had reached the front, and failed only because its deadline had
+   * passed.
+   */
   leaveUnlessRetried(exec: ExecParams, { late }: { late: boolean }): void {
     if (!this.#positions.has(identify(exec))) return;
     const timer = setTimeout(() => this.leave(exec), late ? LATE_RETRY_MS : RETRY_MS);

@@ -11,7 +11,10 @@
 // TEXT is percent-encoded.
 import { unescape } from 'node:querystring';
 
-/** `unmarked`: the line is empty, but may continue an earlier one, because the continuation prompt has no mark. */
+/**
+ * `unmarked`: the line is empty, but may continue an earlier one, because the continuation prompt
+ * has no mark.
+ */
 export type LineContent = 'empty' | 'unmarked' | 'text';
 
 /** `by` is the pid of the shell that printed the mark. */

@@ -63,6 +63,7 @@ function activeVirtualEnvironments(callerEnv: Environment): {
   };
 }
 
+/** Returns a script that unsets every exported variable but these, Holdfast's and the shell's own. */
 function unsetAllExcept(names: string[], fish: boolean): string {
   const kept = [...names, 'HOLDFAST_.*', SHELL_MANAGED.source].join('|');
   const others = `/usr/bin/env PATH="$PATH:/usr/bin:/bin" awk 'BEGIN { for (n in ENVIRON) if (n ~ /^[A-Za-z_][A-Za-z0-9_]*$/ && n !~ /^(${kept.replace('^(?:', '(').replace(')$', ')')})$/) print "${fish ? 'set -eg' : 'unset'}", n, ";" }'`;

@@ -55,7 +55,8 @@ function prepareTrigger(
     const input = clearKeys + nestedInput(text, store.description.markKey ?? '', options);
     return { input, shellState: { ...state, nested: commandId } };
   }
-  // A process that has marked a prompt since the last command is still the same shell, which saves reading /proc.
+  // A process that has marked a prompt since the last command is still the same shell, which saves
+  // reading /proc.
   const isSameShell = shell.certainlyAtPrompt;
   const kind = (isSameShell && commands.files.kind) || shell.kind;
   if (!kind) throw notAShell(deps);

@@ -1,4 +1,4 @@
-// The files in a session's `shell` directory, through which commands support its shell: the hooks,
+// The files in a session's `shell` directory, through which commands reach its shell: the hooks,
 // the wrapper and the command's text.
 import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { readIfPresent, removeIfPresent, writeAtomically } from '../../system/files.js';

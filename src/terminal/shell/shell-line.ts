@@ -1,5 +1,6 @@
-// Finds out whether the line at a shell's prompt is empty, so that an exec's trigger is never appended
-// to a half-typed command. It asks the line editor if that has the hooks' keys, and otherwise the kernel.
+// Finds out whether the line at a shell's prompt is empty, so that an exec's trigger is never
+// appended to a half-typed command. It asks the line editor if that has the hooks' keys, and
+// otherwise the kernel.
 import type { KeeperLink } from '../../keeper/client/keeper-link.js';
 import type { ApplyContext } from '../../session/handler.js';
 import { steadyNow } from '../../system/clock.js';
@@ -35,7 +36,10 @@ const REPRINT_BYTES = 8192;
 /** The kernel's echo of whitespace, arrows and other keys that are not text. */
 const ECHOED_KEYS = /\^\[(?:\[[\d;?]*[A-Za-z~]|O[A-Z])|\^[@-_?]|\s/g;
 
-/** The keys that a check types are not the exec's effect. They get no receipt, and do not release its queue. */
+/**
+ * The keys that a check types are not the exec's effect. They get no receipt, and do not release
+ * its queue.
+ */
 const WITHOUT_RECEIPT: ApplyContext = {
   receipt: () => ({}),
   voidReceipt: {},
@@ -96,7 +100,10 @@ export class ShellLine {
     this.#result = undefined;
   }
 
-  /** Call this only while the shell itself is reading the terminal. Concurrent callers share one check. */
+  /**
+   * Call this only while the shell itself is reading the terminal. Concurrent callers share one
+   * check.
+   */
   check(): Promise<void> {
     return (this.#checking ??= this.#check().finally(() => (this.#checking = undefined)));
   }

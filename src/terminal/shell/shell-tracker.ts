@@ -130,7 +130,10 @@ export class ShellTracker {
     if (journal.appends !== appendsBefore) this.listener.onMarkApplied();
   }
 
-  /** Returns the activity that a sample means for this shell. This also notices a shell that has lost its hooks. */
+  /**
+   * Returns the activity that a sample means for this shell. This also notices a shell that has
+   * lost its hooks.
+   */
   interpret(sample: JobSample): Activity {
     const { store } = this;
     const { commands, output } = this.deps;
@@ -270,7 +273,10 @@ export class ShellTracker {
     this.deps.commands.end(record, { ...result, cwd, end: range.start, endedAt }, shellChange);
   }
 
-  /** bash reports no text for a command that it leaves out of its history, such as a repeat of the last one. */
+  /**
+   * bash reports no text for a command that it leaves out of its history, such as a repeat of the
+   * last one.
+   */
   #repeatedCommand(mark: Range): string {
     const { commands, output } = this.deps;
     const last = commands.all.findLast(({ op, command }) => op === undefined && command)?.command;

@@ -44,8 +44,9 @@ function nothingRunning(): HoldfastError {
 }
 
 /**
- * Finds a target that spares the session's interactive shell. Processes in the shell's own group, such as
- * a command substitution, are returned as pids. An interrupt does not harm the shell, so it may hit it.
+ * Finds a target that spares the session's interactive shell. Processes in the shell's own group,
+ * such as a command substitution, are returned as pids. An interrupt does not harm the shell, so it
+ * may hit it.
  */
 async function findJob(deps: SignalDeps, signal: SignalParams['signal']): Promise<Target> {
   const { store, shell, commands, program, activity } = deps;

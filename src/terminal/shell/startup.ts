@@ -54,7 +54,10 @@ const BASH_PROFILES = ['~/.bash_profile', '~/.bash_login', '~/.profile'];
 const SH_LOGIN = `${SYSTEM_PROFILE}[ -r "$HOME/.profile" ] && command . "$HOME/.profile"
 `;
 
-/** sh and zsh find our start-up file through ENV and ZDOTDIR. These scripts restore the user's values. */
+/**
+ * sh and zsh find our start-up file through ENV and ZDOTDIR. These scripts restore the user's
+ * values.
+ */
 const RESTORE_USER_ENV = `if [ "$HOLDFAST_RC" ]; then ENV=$HOLDFAST_RC; else unset ENV; fi
 unset HOLDFAST_RC
 `;

@@ -48,7 +48,10 @@ export function isShellFree(deps: PromptDeps, params: ExecParams): boolean {
   return isReading && commands.own?.status !== 'sent' && line.looksUntouched;
 }
 
-/** Whether the shell's own line editor is reading. An Enter that did not submit the line can hide that. */
+/**
+ * Whether the shell's own line editor is reading. An Enter that did not submit the line can hide
+ * that.
+ */
 async function isEditorReading({ store, shell, activity, program }: PromptDeps): Promise<boolean> {
   if (activity.showsPrompt) return true;
   if (!shell.hasKeys || store.state.typed.continued || !activity.awaitsInput) return false;
