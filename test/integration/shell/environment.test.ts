@@ -18,6 +18,52 @@ const TOOLS = {
 };
 const LOGIN = 'export PATH="$HOME/from-login:$PATH" CHOICE=login FIXED=login\n';
 
+// This suite is first because it restarts the supervisor, which is quicker with few sessions.
+describeWith(['bash'], 'a shell that reports its environment', () => {
+  it('reports to a restarted supervisor', async () => {
+    const shell = await stack.shell('bash', { keepEnvironment: true });
+    const made = stack.scratch.path('made');
+    await shell.exec({ command: 'export KEPT=1; read -r', until: { kind: 'input' } });
+    await stack.restartSupervisor();
+    await shell.write({ enter: true, until: PROMPT });
+    expect(await shell.exec(`touch ${made}`)).toMatchObject(finished(0));
+    await reached(shell, PROMPT);
+    expect((await shell.call('terminal.environment', {})).env.KEPT).toBe('1');
+  });
+
+  it('is still known after a restart, with what changed while no supervisor ran', async () => {
+    const shell = await stack.shell('bash', { keepEnvironment: true });
+    const variables = async () => (await shell.call('terminal.environment', {})).env;
+    await shell.exec('export STAGE=before');
+    await stack.restartSupervisor();
+    expect((await variables()).STAGE).toBe('before');
+    const command = 'until [ -e go ]; do sleep 0.02; done; export STAGE=meanwhile';
+    const { commandId } = await shell.exec({ command, timeoutMs: 0 });
+    await stack.killSupervisor();
+    writeFileSync(`${stack.scratch.user}/go`, '');
+    const output = () => readFileSync(`${stack.directoryOf(shell)}/stdout.0`, 'utf8');
+    await expect.poll(output).toMatch(new RegExp(`;D;0;[^\x07]*${commandId}[^]*;A;`));
+    await stack.startSupervisor();
+    expect((await variables()).STAGE).toBe('meanwhile');
+  });
+
+  it('writes no file in place of a pipe that is gone', async () => {
+    const shell = await stack.shell('bash', { keepEnvironment: true });
+    const { output } = await shell.exec(
+      'pipe=${__holdfast%/*}/environment; rm "$pipe"; echo "$pipe"',
+    );
+    await shell.exec('true');
+    expect(existsSync(output.trim())).toBe(false);
+  });
+
+  it('reports only its directory without keepEnvironment', async () => {
+    const shell = await stack.shell('bash');
+    await shell.exec('cd /usr');
+    const { cwd, env } = await shell.call('terminal.environment', {});
+    expect([cwd, env]).toEqual(['/usr', undefined]);
+  });
+});
+
 for (const name of SHELLS) {
   const loginFile = { bash: '.profile', zsh: '.zprofile' }[name] ?? RC_FILES[name];
 
@@ -105,48 +151,3 @@ for (const name of SHELLS) {
     });
   });
 }
-
-describeWith(['bash'], 'a shell that reports its environment', () => {
-  it('reports to a restarted supervisor', async () => {
-    const shell = await stack.shell('bash', { keepEnvironment: true });
-    const made = stack.scratch.path('made');
-    await shell.exec({ command: 'export KEPT=1; read -r', until: { kind: 'input' } });
-    await stack.restartSupervisor();
-    await shell.write({ enter: true, until: PROMPT });
-    expect(await shell.exec(`touch ${made}`)).toMatchObject(finished(0));
-    await reached(shell, PROMPT);
-    expect((await shell.call('terminal.environment', {})).env.KEPT).toBe('1');
-  });
-
-  it('is still known after a restart, with what changed while no supervisor ran', async () => {
-    const shell = await stack.shell('bash', { keepEnvironment: true });
-    const variables = async () => (await shell.call('terminal.environment', {})).env;
-    await shell.exec('export STAGE=before');
-    await stack.restartSupervisor();
-    expect((await variables()).STAGE).toBe('before');
-    const command = 'until [ -e go ]; do sleep 0.02; done; export STAGE=meanwhile';
-    const { commandId } = await shell.exec({ command, timeoutMs: 0 });
-    await stack.killSupervisor();
-    writeFileSync(`${stack.scratch.user}/go`, '');
-    const output = () => readFileSync(`${stack.directoryOf(shell)}/stdout.0`, 'utf8');
-    await expect.poll(output).toMatch(new RegExp(`;D;0;[^\x07]*${commandId}[^]*;A;`));
-    await stack.startSupervisor();
-    expect((await variables()).STAGE).toBe('meanwhile');
-  });
-
-  it('writes no file in place of a pipe that is gone', async () => {
-    const shell = await stack.shell('bash', { keepEnvironment: true });
-    const { output } = await shell.exec(
-      'pipe=${__holdfast%/*}/environment; rm "$pipe"; echo "$pipe"',
-    );
-    await shell.exec('true');
-    expect(existsSync(output.trim())).toBe(false);
-  });
-
-  it('reports only its directory without keepEnvironment', async () => {
-    const shell = await stack.shell('bash');
-    await shell.exec('cd /usr');
-    const { cwd, env } = await shell.call('terminal.environment', {});
-    expect([cwd, env]).toEqual(['/usr', undefined]);
-  });
-});

@@ -21,6 +21,55 @@ const LEAVE_NOTHING = [
   ['ctrl+v'],
 ];
 
+// This suite is first because it restarts the supervisor, which is quicker with few sessions.
+describeWith(['bash', 'zsh'], 'the line at the prompt', () => {
+  it('is saved and restored if zsh itself has filled it', async () => {
+    const shell = await shellWith(stack, 'zsh', '');
+    await shell.exec("print -z 'echo suggested >made'");
+    await expectWorks(shell);
+    await reached(shell, PROMPT);
+    await shell.write({ enter: true, until: PROMPT });
+    expect(await shell.exec('cat made')).toMatchObject(finished(0, 'suggested\n'));
+  });
+
+  it('accepts a command after a failed history expansion, which bash follows with no prompt hook', async () => {
+    const shell = await stack.shell('bash', { until: PROMPT });
+    await shell.write({ text: '!missing', enter: true, until: match('event not found') });
+    await expectWorks(shell);
+  });
+
+  it('reports that the line editor is asking a question of its own', async () => {
+    const shell = await stack.shell('bash', { until: PROMPT });
+    await shell.write({ keys: ['tab', 'tab'], until: match('possibilities') });
+    await failsWith(shell.exec('true'), 'terminal_busy', 'editor does not answer');
+    await shell.write('n');
+    await expectWorks(shell);
+  });
+
+  it('is checked again after a restart of the supervisor', async () => {
+    const shell = await stack.shell('bash', { until: PROMPT });
+    await shell.write('abc');
+    await stack.restartSupervisor();
+    await failsWith(shell.exec('true'), 'terminal_busy', 'Half a line');
+    await shell.write({ keys: ['ctrl+w'] });
+    await expectWorks(shell);
+  });
+
+  it('is not joined to a nested command', async () => {
+    const shell = await shellWith(stack, 'bash', '');
+    await shell.exec('bash --norc -i');
+    await shell.write({ text: 'touch joined', until: { kind: 'screen', pattern: 'touch joined' } });
+    await failsWith(shell.exec({ command: 'true', nested: true }), 'terminal_busy', 'Half a line');
+    await shell.write({ keys: ['ctrl+u'] });
+    await shell.exec({ command: 'true', nested: true });
+    await shell.write({ keys: [...'touch', 'space', ...'joined'] });
+    expect(await shell.exec({ command: 'echo inner', nested: true })).toMatchObject(
+      finished(0, 'inner\n'),
+    );
+    expect(existsSync(`${shell.home}/joined`)).toBe(false);
+  });
+});
+
 describeShells([], 'the line at the prompt', (name, program) => {
   async function open(rc = '', params) {
     const shell = await shellWith(stack, name, rc, { program, until: PROMPT, ...params });
@@ -179,54 +228,6 @@ describeShells([], 'the line at the prompt', (name, program) => {
     await shell.write({ keys: ['ctrl+w', 'ctrl+w', 'escape'] });
     await expect.poll(async () => (await shell.screen()).text).not.toContain('touch');
     await expectWorks(shell);
-    expect(existsSync(`${shell.home}/joined`)).toBe(false);
-  });
-});
-
-describeWith(['bash', 'zsh'], 'the line at the prompt', () => {
-  it('is saved and restored if zsh itself has filled it', async () => {
-    const shell = await shellWith(stack, 'zsh', '');
-    await shell.exec("print -z 'echo suggested >made'");
-    await expectWorks(shell);
-    await reached(shell, PROMPT);
-    await shell.write({ enter: true, until: PROMPT });
-    expect(await shell.exec('cat made')).toMatchObject(finished(0, 'suggested\n'));
-  });
-
-  it('accepts a command after a failed history expansion, which bash follows with no prompt hook', async () => {
-    const shell = await stack.shell('bash', { until: PROMPT });
-    await shell.write({ text: '!missing', enter: true, until: match('event not found') });
-    await expectWorks(shell);
-  });
-
-  it('reports that the line editor is asking a question of its own', async () => {
-    const shell = await stack.shell('bash', { until: PROMPT });
-    await shell.write({ keys: ['tab', 'tab'], until: match('possibilities') });
-    await failsWith(shell.exec('true'), 'terminal_busy', 'editor does not answer');
-    await shell.write('n');
-    await expectWorks(shell);
-  });
-
-  it('is checked again after a restart of the supervisor', async () => {
-    const shell = await stack.shell('bash', { until: PROMPT });
-    await shell.write('abc');
-    await stack.restartSupervisor();
-    await failsWith(shell.exec('true'), 'terminal_busy', 'Half a line');
-    await shell.write({ keys: ['ctrl+w'] });
-    await expectWorks(shell);
-  });
-
-  it('is not joined to a nested command', async () => {
-    const shell = await shellWith(stack, 'bash', '');
-    await shell.exec('bash --norc -i');
-    await shell.write({ text: 'touch joined', until: { kind: 'screen', pattern: 'touch joined' } });
-    await failsWith(shell.exec({ command: 'true', nested: true }), 'terminal_busy', 'Half a line');
-    await shell.write({ keys: ['ctrl+u'] });
-    await shell.exec({ command: 'true', nested: true });
-    await shell.write({ keys: [...'touch', 'space', ...'joined'] });
-    expect(await shell.exec({ command: 'echo inner', nested: true })).toMatchObject(
-      finished(0, 'inner\n'),
-    );
     expect(existsSync(`${shell.home}/joined`)).toBe(false);
   });
 });
