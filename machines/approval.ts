@@ -1,5 +1,5 @@
-// One request for permission, or one question. The agent gets exactly one reply, and the first answer wins.
-// An answer that the chart does not take is `already_settled`.
+// The lifecycle of one action: a permission request or a question. The first answer wins, and the agent
+// gets exactly one reply. An answer that the chart does not accept fails with `already_settled`.
 import { assign, setup } from 'xstate';
 import type { Decider } from '../src/protocol/agent.js';
 import type { Caller } from '../src/protocol/caller.js';
@@ -22,7 +22,7 @@ export const approvalMachine = setup({
   // XState takes its types from these placeholders.
   types: { context: {} as ApprovalContext, events: {} as ApprovalInput },
   actions: {
-    /** Effect: tell the agent. */
+    /** Effect: send the outcome to the agent. */
     reply: (_, _verdict: ApprovalOutcome) => {},
     allow: () => {},
     record: assign(({ event }) =>

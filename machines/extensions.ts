@@ -1,12 +1,12 @@
-// A change of an agent session's extensions. Those in effect stay so until the agent has started with
-// the requested ones, so a failure or a crash never leaves a mixture.
+// The lifecycle of a change to an agent session's extensions. The current ones stay in effect until the
+// agent has started with the requested ones, so a failure or a crash never leaves a mixture.
 import { assign, setup } from 'xstate';
 import type { Failure } from '../src/protocol/agent.js';
 import type { Operation } from '../src/protocol/session.js';
 
 export interface ExtensionsContext {
   revision: number;
-  /** Each names an extension with its package and its settings. */
+  /** Pin keys. Each identifies an extension with its package and settings. */
   current: string[];
   requested: string[];
   operationId?: string;
@@ -15,7 +15,9 @@ export interface ExtensionsContext {
 export type ExtensionsInput =
   | { type: 'agent.applyExtensions'; requested: string[]; operationId: string }
   | { type: 'agent.resumeExtensions'; recoverPrevious: boolean }
-  /** No turn is in flight; each of the new servers has answered; the agent is ready. */
+  /**
+   * In order: no prompt is in flight; every new MCP server has passed its check; the agent is ready.
+   */
   | { type: 'rested' | 'connected' | 'opened' }
   | { type: 'broke'; failure: Failure };
 
@@ -37,9 +39,9 @@ export const extensionsMachine = setup({
   // XState takes its types from these placeholders.
   types: { context: {} as ExtensionsContext, events: {} as ExtensionsInput },
   actions: {
-    /** Effect: store how the operation stands. */
+    /** Effect: update the operation's status. */
     report: (_, _progress: OperationProgress) => {},
-    /** Effect: have the agent's next process be another, with the servers that are then wanted. */
+    /** Effect: replace the agent's process with one that has the wanted extensions. */
     restart: () => {},
     request: assign(({ context, event }) =>
       event.type === 'agent.applyExtensions'
@@ -74,7 +76,7 @@ export const extensionsMachine = setup({
         broke: { target: 'failed', actions: 'restart' },
       },
     },
-    // No turn begins, since its caller expects the requested extensions.
+    // No turn can begin here, since its caller would expect the requested extensions.
     failed: {
       entry: {
         type: 'report',

@@ -1,13 +1,13 @@
-// An agent's process. A session runs one after another, and never two at once: the next starts only
-// when nothing of the last is left.
+// The lifecycle of an agent's process. A session never runs two at once: the next starts only when
+// nothing of the previous one is left. State names and context fields are stored.
 import { assign, setup } from 'xstate';
 import type { Failure } from '../src/protocol/agent.js';
 import type { EventDraft } from '../src/protocol/session.js';
 
 export interface RuntimeContext {
-  /** Counts the processes from 1. */
+  /** The number of the current process, counted from 1. */
   run: number;
-  /** While it stops: when it has had its time to leave by itself. */
+  /** While stopping: when the grace period ends and the processes are killed. */
   deadline?: number;
   failure?: Failure;
 }
@@ -17,7 +17,7 @@ export type RuntimeInput =
   | { type: 'release'; deadline: number }
   | { type: 'opened'; historyLost?: boolean }
   | { type: 'break'; failure: Failure; deadline: number }
-  /** `postscript` is the end of its stderr. */
+  /** All of its processes have exited, or some have survived SIGKILL. */
   | { type: 'gone' | 'survived'; postscript: string };
 
 export const runtimeMachine = setup({
@@ -95,7 +95,7 @@ export const runtimeMachine = setup({
       },
     },
     failed: { on: { start: 'starting' } },
-    // Some of its processes outlived SIGKILL.
+    // Some processes survived SIGKILL, so an operator must end them.
     stuck: { on: { 'agent.recheck': 'stopping' } },
   },
 });

@@ -1,33 +1,34 @@
-// An agent session's turns, one after another. Exactly one of `completed`, `failed` and `cancelled`
-// ends each, and any ending after a cancel is `cancelled`.
+// The lifecycle of an agent session's turns, one at a time. Each ends in exactly one of `completed`,
+// `failed` and `cancelled`, and always in `cancelled` after a cancel. State names and context fields
+// are stored.
 import { assign, enqueueActions, setup } from 'xstate';
 import type { Failure } from '../src/protocol/agent.js';
 import type { EventDraft } from '../src/protocol/session.js';
 
 export interface TurnContext {
   turnId?: string;
-  /** The agent has the prompt, or is going to get it. */
+  /** The prompt has been sent to the agent or queued in the outbox. */
   inFlight: boolean;
-  /** When the turn is cancelled for its length; once it is cancelling, when the agent is killed. */
+  /** When the turn times out or, while it is cancelling, when the agent is killed. */
   deadline?: number;
-  /** Why it failed, or why Holdfast cancelled it. */
+  /** Why the turn failed, or why Holdfast cancelled it. */
   failure?: Failure;
-  /** The agent began it, and so no answer to a prompt will end it. */
+  /** The agent began the turn by itself, so no reply to a prompt will end it. */
   unprompted?: boolean;
-  /** The agent has stopped at a cancel, and what its commands left running is being ended. */
+  /** The agent has stopped after a cancel, and the processes that its commands left are being ended. */
   sweeping?: boolean;
 }
 
 export type TurnInput =
   | { type: 'agent.prompt'; turnId: string; deadline?: number }
   | { type: 'agent_began'; turnId: string; deadline?: number }
-  /** A prompt has come during a turn that the agent began. */
+  /** A prompt has arrived during an unprompted turn. */
   | { type: 'superseded' }
   | { type: 'swept' }
   | { type: 'agent.compress' }
   | { type: 'runtime_needed' }
   | { type: 'prompt_sent' }
-  /** How many open tools await an approval, run, and do neither. */
+  /** How many open tool calls are waiting for approval, running, and neither. */
   | { type: 'tools_changed'; asking: number; running: number; pending: number }
   | { type: 'agent.cancel'; turnId: string; deadline: number; failure?: Failure }
   | { type: 'postponed'; deadline: number }
@@ -51,9 +52,9 @@ export const turnMachine = setup({
   actions: {
     /** Effect: add an event to the session's history. */
     announce: (_, _event: EventDraft) => {},
-    /** Effect: ask the agent to stop, and cancel the open approvals. */
+    /** Effect: ask the agent to stop, and cancel the open actions. */
     interrupt: () => {},
-    /** Effect: close what the turn has left open. Its last event follows. */
+    /** Effect: cancel the open actions and end the open tool calls, before the turn's final event. */
     windUp: () => {},
     allow: () => {},
     begin: assign(({ event }) =>
@@ -141,7 +142,7 @@ export const turnMachine = setup({
     completed: {
       entry: [
         'end',
-        // What is open in a turn that is superseded goes on in the next.
+        // A superseded turn's open actions and tool calls continue in the next turn.
         enqueueActions(({ event, enqueue }) => {
           if (event.type !== 'superseded') enqueue('windUp');
         }),

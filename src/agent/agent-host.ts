@@ -1,4 +1,4 @@
-// What an agent session needs from its shard, beyond what any session does.
+// What an agent session needs from its shard, in addition to the services that every session gets.
 import type { HoldfastError } from '../protocol/errors.js';
 import type { Call, CreatingMethod, Parsed, Result } from '../protocol/methods.js';
 import type { SessionFacts } from '../protocol/session.js';
@@ -16,24 +16,26 @@ export type ChildSummary = Pick<
   'sessionId' | 'kind' | 'name' | 'lifecycle' | 'createdAt'
 > & { key?: CreationKey };
 
-/** An agent and its tasks are always in one shard, so it can look at them at once. */
+/**
+ * Access to parent and child sessions. An agent and its tasks share a shard, so reads are synchronous.
+ */
 export interface Family {
-  /** False until the shard has taken up all of its sessions. */
+  /** False until the shard has loaded all of its sessions. */
   readonly complete: boolean;
   /** Newest first. */
   childrenOf(parentId: string): ChildSummary[];
-  /** The keys of those that are being created. */
+  /** The creation key hashes of the children that are still being created. */
   expectedBy(parentId: string): string[];
   find(sessionId: string): Session | undefined;
   factsOf(sessionId: string): SessionFacts | undefined;
-  /** Gives the new session's id. */
+  /** Returns the new session's id. */
   create(
     owner: string,
     call: Call<CreatingMethod>,
     key: CreationKey,
     lineage: Lineage,
   ): Promise<string>;
-  /** As the node would take it from any caller. */
+  /** Validates a call in the same way as one that arrives over NATS. */
   parse(owner: string, method: string, params: unknown): Call;
   call<Name extends HandledMethod>(
     session: Session,
@@ -42,10 +44,10 @@ export interface Family {
   ): Promise<Result<Name>>;
 }
 
-/** The main thread keeps the workspaces. */
+/** Calls to the main thread, which owns the workspaces. */
 export interface WorkspaceProcedures {
   resolvePins(owner: string, workspaceId: string, pins: Pin[]): PinnedExtension[];
-  /** Throws if it has been removed. */
+  /** Throws if the workspace has been removed. */
   requireWorkspace(owner: string, workspaceId: string): void;
   upload(
     owner: string,
@@ -68,6 +70,6 @@ export interface AgentHost extends SessionHost {
       ...args: Parameters<WorkspaceProcedures[Name]>
     ): Promise<Awaited<ReturnType<WorkspaceProcedures[Name]>>>;
   };
-  /** The protocol's error for whatever was thrown. */
+  /** Converts anything thrown to a protocol error. */
   toError(error: unknown): HoldfastError;
 }

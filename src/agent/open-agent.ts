@@ -1,4 +1,4 @@
-// Brings an agent session into being: from a creation's params, or from its directory.
+// Creates an agent session from the params of `agent.create`, or loads one from its directory.
 import { mkdirSync, readdirSync } from 'node:fs';
 import { HoldfastError } from '../protocol/errors.js';
 import { isPrompt } from '../protocol/prompt.js';
@@ -33,7 +33,7 @@ import { constraintsOf, modesOf, whyUnsafe } from './policy/enforcement.js';
 import { isTrusted, setTrusted } from './policy/trust.js';
 import { admitPrompt } from './turn/turns.js';
 
-/** Small files, so that reading a page of old events is quick. */
+/** Journal files are kept small, so that reading a page of old events is quick. */
 const FILE_BYTES = 256 << 10;
 
 const TITLE_LENGTH = 80;
@@ -60,7 +60,7 @@ export const AGENT_KIND: SessionKind = {
   },
 };
 
-/** Stores a new session, which runs from then on. Its agent is started when there is work for it. */
+/** Stores a new, running session. The agent's process starts only when there is work for it. */
 export async function createAgent(
   host: AgentHost,
   creation: Creation<'agent.create'>,
@@ -115,7 +115,8 @@ export async function createAgent(
     const session = new AgentSession(host, creation, description, journal);
     if (params.planMode && (session.adapter ?? session.likelyOffer.modes) && !modesOf(session).plan)
       throw new HoldfastError('unsupported', 'This agent has no plan mode.');
-    // The modes that an earlier session was offered may be out of date, so they are judged at the first turn.
+    // An earlier session's list of modes may be out of date, so modes are checked at the first turn
+    // instead.
     const unsafe = whyUnsafe(session, constraintsOf(session, policy), undefined);
     if (unsafe) throw new HoldfastError('unsupported', unsafe);
     const added = [...new Set(params.mcpServers)];

@@ -1,4 +1,4 @@
-// Reconciles the agent's mode, model and effort with the session's, by what the agent reports of them.
+// Reconciles the agent's reported mode, model and effort with those that the session wants.
 import type { Failure, Model } from '../../protocol/agent.js';
 import { quote } from '../../protocol/errors.js';
 import type { ModeSetting } from '../adapters/adapter.js';
@@ -12,10 +12,10 @@ import { settings, type ReportedSettings } from './messages.js';
 
 const NO_OFFER: Offer = { images: false, embeddedFiles: false, models: [], modes: [] };
 
-/** Setting one may reset another, so a few rounds are allowed. */
+/** Changing one setting may reset another, so several rounds are allowed before giving up. */
 const MAX_CHANGES = 12;
 
-/** For an option with no `category`, the ids that agents give it. */
+/** The ids that agents commonly use for a config option that has no `category`. */
 const OPTION_IDS = {
   mode: /^(?:(?:approval|permission|session)[_-]?)?mode$/i,
   model: /^model$/i,
@@ -54,7 +54,7 @@ export function amendOffer(step: Step, changes: Partial<Offer>): void {
   if (JSON.stringify(offer) !== JSON.stringify(step.state.offer)) step.set({ offer });
 }
 
-/** Takes in what the agent reports. Returns which settings that covers. */
+/** Stores the settings that the agent reports. Returns which of them the report included. */
 export function recordSettings(
   step: Step,
   { modes, models, configOptions }: ReportedSettings,
@@ -75,7 +75,7 @@ export function recordSettings(
       models: allModels.map(({ modelId, name }) => ({ modelId, label: name ?? modelId })),
     }),
     ...(allModes && { modeOption: mode?.id ?? step.state.offer?.modeOption, modes: allModes }),
-    // Which levels there are depends on the model.
+    // The available effort levels depend on the model.
     ...((effort ?? model) && {
       effortOption: effort?.id,
       efforts: effort?.options.map(({ value }) => value),
@@ -98,7 +98,9 @@ export function recordSettings(
   return { mode: now.mode !== undefined, model: now.model !== undefined };
 }
 
-/** An agent that enters plan mode in a turn is followed there. Any other change is undone by `configure`. */
+/**
+ * If the agent enters plan mode during a turn, the policy follows. `configure` undoes any other change.
+ */
 export function recordMode(step: Step, mode: string): void {
   const { peer, policy, approvalRevision, turn, offer } = step.state;
   const { asking, plan } = modesOf(step.session, offer?.modes);
@@ -109,7 +111,7 @@ export function recordMode(step: Step, mode: string): void {
   step.set({ peer: { ...peer, mode } });
 }
 
-/** The agent has answered a change. What it reports counts, and otherwise what it was told. */
+/** Handles the reply to a setting change. Values in the reply override the value that was requested. */
 export function handleSettingChanged(
   step: Step,
   pending: AgentTables['requests'],
@@ -124,7 +126,7 @@ export function handleSettingChanged(
   if (purpose !== 'mode' && !toldMode) step.set({ peer: { ...step.state.peer, modeUnsure: true } });
 }
 
-/** Ends the turn or the compression that cannot have what it asks for. The agent goes on. */
+/** Fails the turn or compression whose settings can't be applied. The process keeps running. */
 export function failPendingWork(step: Step, failure: Failure): false {
   endCompression(step, failure.code);
   sendTurn(step, { type: 'broke', failure });
@@ -185,13 +187,13 @@ function reconcileModel(step: Step): boolean {
   );
 }
 
-/** Asks for the next setting that is not as it should be. Returns true if all are. */
+/** Requests the next setting that differs from the wanted value. Returns true if none differs. */
 export function configure(step: Step): boolean {
   const { offer = NO_OFFER, policy, turn } = step.state;
   const { inFlight } = turn.context;
   for (const { purpose } of step.table('requests').values())
     if (purpose !== 'prompt' || !inFlight) return false;
-  // An agent that is leaving plan mode takes any other change of mode for a reason not to.
+  // A mode change during a `switch_mode` tool call would make the agent stay in plan mode.
   if (inFlight && [...step.table('tools').values()].some(({ kind }) => kind === 'switch_mode'))
     return false;
   const modes = modesOf(step.session, offer.modes);

@@ -1,9 +1,12 @@
-// Reads the form of an ACP elicitation as questions.
+// Converts the form in an ACP elicitation to Holdfast's questions.
 import * as z from 'zod';
 import type { Question } from '../../protocol/agent-conversation.js';
 import { lenient, lenientList } from './messages.js';
 
-/** More than fit a form that can be shown, so none is cut by this. */
+/**
+ * A form with this many choices is too large to show anyway, so this limit never truncates a shown
+ * form.
+ */
 const MAX_CHOICES = 4096;
 
 const text = lenient(z.string());
@@ -34,7 +37,9 @@ const form = z.object({
   }),
 });
 
-/** What a number, a text's length or a list's length must be within. */
+/**
+ * Limits on a number, a text's length or a list's length. Stored: minimum, maximum and "integer only".
+ */
 export interface Bounds {
   least?: number;
   most?: number;
@@ -45,7 +50,7 @@ export interface Form {
   message: string;
   toolCallId?: string;
   questions: Question[];
-  /** By the questions' ids. */
+  /** Keyed by question id. */
   bounds: Record<string, Bounds>;
 }
 
@@ -74,7 +79,7 @@ function questionOf(id: string, given: z.output<typeof field>, required: boolean
   };
 }
 
-/** Returns nothing for any other kind of elicitation. */
+/** Returns `undefined` if the elicitation is not a form. */
 export function readForm(params: unknown): Form | undefined {
   const parsed = form.safeParse(params).data;
   if (!parsed) return undefined;

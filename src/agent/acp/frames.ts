@@ -1,5 +1,5 @@
-// Messages to the agent. Each is stored with the step that it follows from, and is sent after that.
-// Its keeper takes each operation once, so one that is sent again after a crash does not arrive twice.
+// Queues messages to the agent in the outbox. A message is stored with the step that caused it, and
+// sent afterwards. The keeper applies each numbered operation once, so resending after a crash is safe.
 import type {
   AuthenticateRequest,
   CancelNotification,
@@ -21,7 +21,7 @@ import { openingParams } from '../process/launch.js';
 interface Requests {
   initialize: InitializeRequest;
   authenticate: AuthenticateRequest;
-  /** From before config options, and no longer in the schema. */
+  /** Predates config options. Some agents still need it, though ACP's schema has dropped it. */
   'session/set_model': { sessionId: string; modelId: string };
   'session/new': NewSessionRequest;
   'session/resume': ResumeSessionRequest;
@@ -35,7 +35,7 @@ const ZERO_WIDTH_SPACE = '\u200b';
 
 function enqueue(step: Step, frame: Frame): void {
   const { runtime, lastOp } = step.state;
-  // One that is being killed is told nothing more.
+  // A process that is being killed gets no further messages.
   if (runtime.context.failure) return;
   step.set({ lastOp: lastOp + 1 });
   step.put('outbox', String(lastOp + 1), frame);
@@ -59,7 +59,7 @@ export function requestPrompt(step: Step, promptFile: string): void {
   request(step, { purpose: 'prompt' }, 'session/prompt', params, { promptFile });
 }
 
-/** For a short text that is sent as it is. */
+/** Sends a short prompt verbatim, without a prompt file. */
 export function requestText(step: Step, purpose: 'prompt' | 'compress', text: string): void {
   const sessionId = step.state.peer.sessionId ?? '';
   request(step, { purpose }, 'session/prompt', { sessionId, prompt: [{ type: 'text', text }] });
@@ -88,8 +88,8 @@ function contentOf(block: PromptBlock, embedsFiles: boolean): ContentBlock {
       mimeType: block.mime_type,
       data: Buffer.from(block.data).toString('base64'),
     };
-  // Agents run a prompt that begins with a slash, and one also with `$`, as a command, which can change
-  // their mode or settings.
+  // Agents treat a leading slash, and in one case a leading `$`, as a command that could change their
+  // mode or settings. A zero-width space prevents that.
   if (block.type === 'input_text')
     return {
       type: 'text',
@@ -108,7 +108,7 @@ function contentOf(block: PromptBlock, embedsFiles: boolean): ContentBlock {
   };
 }
 
-/** Empty for the end of the input. */
+/** Returns no bytes for the frame that closes stdin. */
 export function encodeFrame(
   session: AgentSession,
   { message, promptFile, withServers }: Frame,

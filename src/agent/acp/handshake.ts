@@ -1,5 +1,5 @@
-// Brings a new process to where it has a session: greets it, recognises it, logs it in, and opens or
-// resumes its session.
+// The ACP handshake with a new process: initialize, identify the agent, log in, and create or resume
+// the agent's own session.
 import { HoldfastError } from '../../protocol/errors.js';
 import { version } from '../../system/installation.js';
 import { failRuntime, releaseRuntime, sendRuntime } from '../turn/charts.js';
@@ -15,10 +15,10 @@ import { initialized, settings } from './messages.js';
 const PROTOCOL_VERSION = 1;
 const CLIENT = { name: 'holdfast', version: version() };
 
-/** Offering `fs` or `terminal` would give no control, since agents use them or not as they please. */
+/** `fs` and `terminal` are not offered: agents can bypass them, so they would give no control. */
 const CAPABILITIES = { elicitation: { form: {} }, session: { notices: {} }, plan: {} };
 
-/** The first failure may be a passing one, and a new session loses the history for good. */
+/** The first failure may be transient, and starting a new session loses the history permanently. */
 export const RESUME_ATTEMPTS = 2;
 
 export function sendInitialize(step: Step): void {
@@ -38,7 +38,7 @@ export function openSession(step: Step, afresh = false): void {
     step.set({ peer: { ...peer, replaying: false } });
     return request(step, { purpose: 'new' }, 'session/new', place, { withServers: true });
   }
-  // It counts as failed until it has succeeded, since the agent may die of it.
+  // Count the attempt as failed until it succeeds, because resuming may crash the agent.
   step.set({ peer: { ...peer, failedResumes: failedResumes + 1, replaying: true } });
   request(step, { purpose: 'resume' }, resume, { ...place, sessionId }, { withServers: true });
 }
@@ -48,7 +48,7 @@ function authenticate(step: Step, methodId: string): void {
   request(step, { purpose: 'authenticate' }, 'authenticate', { methodId });
 }
 
-/** The agent wants a login. Returns true if there is a method to try that needs no choice. */
+/** Starts a login if some method needs no choice from the user. Returns whether it did. */
 export function tryLogin(step: Step): boolean {
   const { session, state } = step;
   if (state.process?.triedLogin) return false;
@@ -60,7 +60,7 @@ export function tryLogin(step: Step): boolean {
   return Boolean(methodId);
 }
 
-/** Returns false if the agent can't be started safely any more. */
+/** Reports the MCP servers that the adapter left out. Returns false if the launch has become unsafe. */
 function reportMissingServers(step: Step): boolean {
   try {
     const { serverErrors = {} } = adapterLaunch(step.session, step.state);
@@ -85,7 +85,7 @@ export function handleInitialized(step: Step, result: unknown): void {
       `The agent speaks version ${greeting?.protocolVersion} of ACP, and not ${PROTOCOL_VERSION}.`,
     );
   const { agentCapabilities: can, agentInfo, authMethods } = greeting;
-  // An adapter's variables and arguments take effect only in a new process.
+  // An adapter's environment and arguments take effect only in a new process.
   if (recordIdentity(step, agentInfo?.name ?? '')) {
     step.set({ stale: true });
     return releaseRuntime(step);
@@ -101,7 +101,7 @@ export function handleInitialized(step: Step, result: unknown): void {
       !session.adapter?.inlinesFiles && (can?.promptCapabilities?.embeddedContext ?? false),
     httpServers: can?.mcpCapabilities?.http ?? false,
     compressWith: session.adapter?.compressCommand ?? step.state.offer?.compressWith,
-    // A method of the type `terminal` is a command for the user to run.
+    // A `terminal` method is a command that the user must run, so Holdfast can't use it.
     authMethods: authMethods
       .filter(({ type }) => type !== 'terminal')
       .map(({ id, name }) => ({ methodId: id, label: name ?? id })),
@@ -118,7 +118,7 @@ export function handleSessionOpened(step: Step, result: unknown, resumed: boolea
   const sessionId = resumed ? peer.sessionId : reported?.sessionId;
   if (!sessionId)
     return failRuntime(step, 'protocol_error', 'The agent gave no id for its new session.');
-  // Some agents go on replaying their history after their answer.
+  // Some agents keep replaying their history after they reply to `session/load`.
   const replaying = resumed && offer?.resume === 'session/load';
   step.set({
     peer: { sessionId, prompted: resumed, failedResumes: 0, replaying },

@@ -1,5 +1,5 @@
-// The parts of the agent's messages that Holdfast uses. As ACP asks, an optional field that is
-// malformed counts as absent, and so does a malformed item of a list.
+// Schemas for the parts of an agent's ACP messages that Holdfast reads. As ACP requires, a malformed
+// optional field or list item is treated as absent.
 import type { PermissionOptionKind, ToolCallStatus } from '@agentclientprotocol/sdk';
 import * as z from 'zod';
 import { headOf } from '../../system/truncate-text.js';
@@ -22,7 +22,7 @@ export function lenientList<T extends z.ZodType>(
     );
 }
 
-/** Text that is cut to `length`. */
+/** A string, truncated to `length`. */
 export function clipped(length: number): z.ZodType<string, string> {
   return z.string().transform((text) => headOf(text, length));
 }
@@ -68,7 +68,7 @@ export const initialized = z.object({
   ),
 });
 
-/** Choices may come in groups. They are counted before any is parsed, which costs far more. */
+/** Choices may be grouped. The list is truncated before parsing, which is the expensive part. */
 const choices = z
   .array(z.unknown())
   .transform((all): unknown =>
@@ -81,7 +81,7 @@ export const configOptions = lenientList(
   32,
 );
 
-/** The settings that the answer to an opening, or to a change of one of them, may hold. */
+/** The settings in a reply to opening a session or to changing a setting. */
 export const settings = z.object({
   sessionId: lenient(id),
   modes: lenient(
@@ -181,26 +181,28 @@ const todos = lenientList(
   MAX_TODOS,
 );
 
-/** What an adapter can say of an agent's message where ACP has no words for it. */
+/** Holdfast's own update types, with which an adapter reports what ACP can't express. */
 const ownUpdates = [
-  /** Tokens to add to the turn's, with the fields of ACP's `usage`. */
+  /** Tokens to add to the turn's usage. */
   z.object({ sessionUpdate: z.literal('_tokens'), usage: tokens }),
-  /** How many tokens the context holds now. */
+  /** The number of tokens in the model's context. */
   z.object({ sessionUpdate: z.literal('_context'), used: z.number() }),
-  /** A turn that the agent began itself is over. */
+  /** A turn that the agent began by itself has ended. */
   z.object({ sessionUpdate: z.literal('_turn_end'), usage: lenient(tokens) }),
-  /** The turn's true stop reason, which wins over the one in the answer to the prompt. */
+  /** The real stop reason, which overrides the one in the reply to the prompt. */
   z.object({ sessionUpdate: z.literal('_stop_reason'), stopReason: clipped(64) }),
-  /** The turn has failed, though the answer to the prompt will not say so. */
+  /** The turn has failed, though the reply to the prompt will report success. */
   z.object({
     sessionUpdate: z.literal('_failure'),
     message: clipped(1000),
-    /** It is about a turn that the agent began, and so not about a prompt that has since taken its place. */
+    /**
+     * The failure belongs to a turn that the agent began, not to a prompt that superseded that turn.
+     */
     unprompted: lenient(z.boolean()),
   }),
-  /** The next chunk of the answer, if it has this text, only repeats the message before it. */
+  /** Drop the next message chunk if it has this text, because it repeats the previous message. */
   z.object({ sessionUpdate: z.literal('_echo'), text: z.string() }),
-  /** The agent could not connect to one of the MCP servers that it was given. */
+  /** The agent could not connect to one of its MCP servers. */
   z.object({ sessionUpdate: z.literal('_server_failed'), server: id, error: clipped(1000) }),
 ] as const;
 
@@ -243,7 +245,7 @@ export const update = z.discriminatedUnion('sessionUpdate', [
       MAX_COMMANDS,
     ),
   }),
-  /** These repeat the prompt, name the agent's own session, or stream a compression's summary. */
+  /** Known and ignored: an echo of the prompt, the session's title, and a compression's summary. */
   z.object({
     sessionUpdate: z.enum([
       'user_message_chunk',

@@ -1,4 +1,4 @@
-// Takes one line of the agent's output: an answer, a request or a notification.
+// Parses one line of the agent's stdout and routes it: a JSON-RPC reply, request or notification.
 import type { Failure } from '../../protocol/agent.js';
 import { isCutShort } from '../../protocol/stop-reasons.js';
 import { headOf } from '../../system/truncate-text.js';
@@ -65,7 +65,7 @@ function handleError(step: Step, pending: Pending, error: AgentError): void {
   const { peer } = step.state;
   if (purpose === 'authenticate') step.set({ authMethod: null });
   if (code === 'auth_required' && (purpose === 'new' || purpose === 'resume')) {
-    // The history is not to blame.
+    // A missing login does not count as a failed resume.
     if (purpose === 'resume') step.set({ peer: { ...peer, failedResumes: 0 } });
     if (tryLogin(step)) return;
   } else if (purpose === 'resume') {
@@ -77,14 +77,16 @@ function handleError(step: Step, pending: Pending, error: AgentError): void {
       `${message} (It could not resume. If that happens again, it starts without its history.)`,
     );
   }
-  // Some agents answer a cancel with an error.
+  // Some agents reply to a cancelled prompt with an error.
   if (purpose === 'prompt' && code !== 'auth_required' && sendDenialMessage(step)) return;
   if (purpose === 'prompt' && phaseOf(step.state) === 'cancelling') return endTurn(step);
-  // One answers with an error when its answer is cut off, and its adapter has said so.
+  // One agent replies with an error when its answer is cut off. Its adapter reports the real stop
+  // reason.
   if (purpose === 'prompt' && isCutShort(step.state.progress?.stopReason)) return endTurn(step);
   const isChoice =
     purpose === 'model' || (purpose === 'option' && !step.state.turn.context.inFlight);
-  // A new process reads the credentials afresh. One that is not in an asking mode must not go on.
+  // Restart after a login failure, so that credentials are read again. Also stop an agent whose
+  // handshake or mode change failed, since it might then act without asking.
   if (code === 'auth_required' || !(isChoice || purpose === 'prompt' || purpose === 'compress'))
     return failRuntime(step, code, message);
   if (isChoice) step.set({ peer: { ...peer, changes: 0 } });
@@ -141,7 +143,7 @@ function handleNotification(step: Step, method: string, params: unknown): void {
   const updates =
     session.adapter?.translate?.({ method, params }) ?? (method === 'session/update' && [given]);
   if (!updates) return reportUnexpected(step, 'sent a notification', method, params);
-  // Some updates come before the answer that gives the session's id.
+  // Some updates arrive before the reply that contains the session id.
   const ours = sessionId === state.peer.sessionId || state.runtime.value === 'starting';
   for (const each of updates) {
     const known = update.safeParse(each).data;
@@ -152,11 +154,11 @@ function handleNotification(step: Step, method: string, params: unknown): void {
 
 function parse(line: string): Envelope | undefined {
   try {
-    // Output with no line's end, such as a terminal's title, may stand before a message.
+    // Output without a newline, such as a terminal title sequence, may precede the message.
     const message = envelope.safeParse(JSON.parse(line.replace(/^[^{]*(?=\{"jsonrpc")/, ''))).data;
     return (message?.method ?? message?.id) === undefined ? undefined : message;
   } catch {
-    // The caller says what the line was.
+    // Not JSON. The caller reports the line to the user.
     return undefined;
   }
 }

@@ -1,4 +1,5 @@
-// The normal form of a tool call, and what a message in plain ACP says in it. Adapters correct that.
+// The vendor-neutral form of a tool call, and how to read it from plain ACP messages. An adapter then
+// corrects the result for its own agent.
 import { isPlainObject } from '../../protocol/codec.js';
 import { headOf } from '../../system/truncate-text.js';
 import { posixQuote } from '../../terminal/shell/quoting.js';
@@ -6,59 +7,59 @@ import { MAX_LINE_LENGTH } from '../policy/shell-line.js';
 import type { AcpBlock, ToolCall } from './messages.js';
 
 export interface McpTool {
-  /** Absent if the agent does not say. */
+  /** Absent if the agent does not report the server. */
   server?: string;
   tool: string;
 }
 
-/** What a tool call does, in the normal form. */
+/** What a tool call does. These field names are stored in the journal. */
 export interface Tool {
   name: string;
-  /** ACP's kind of tool. `switch_mode` means that it leaves plan mode. */
+  /** ACP's tool kind. `switch_mode` means leaving plan mode. */
   kind: string;
   title?: string;
-  /** The shell line, without any shell that the agent wraps it in. */
+  /** The command line, without any wrapper shell that the agent adds. */
   command?: string;
   url?: string;
-  /** Absent unless all of them are known. */
+  /** Absent unless every path is known. */
   paths?: string[];
-  /** If it is an MCP server's: each tool that its name can mean, which is usually one. */
+  /** For an MCP tool: every server and tool pair that its name could mean, usually just one. */
   mcp?: McpTool[];
-  /** More may run than `command` shows, so no rule for commands allows it. */
+  /** More may run than `command` shows, so no `Bash(...)` rule allows the call. */
   unclear?: boolean;
-  /** It widens what the agent may do unasked, so only a person can allow it. */
+  /** The call widens what the agent may do without asking, so only a person can allow it. */
   forPerson?: boolean;
-  /** Its command does nothing but read `paths`. It counts both as a command and as a read. */
+  /** The command only reads `paths`, so rules treat the call both as a command and as a read. */
   onlyReads?: boolean;
-  /** What an earlier message called it. Rules that deny or ask go by that too. */
+  /** The kind that an earlier message reported. `deny` and `ask` rules match that kind too. */
   formerKind?: string;
 }
 
-/** A change to one file, as its texts before and after, or as the hunks of a unified diff. */
+/** A change to one file: either its old and new text, or the hunks of a unified diff. */
 export interface FileChange {
   path: string;
-  /** If it is absent, `newText` replaces whatever the file holds. */
+  /** If absent, `newText` replaces the whole file. */
   oldText?: string;
   newText?: string;
   patch?: string;
 }
 
-/** What one message says of a tool. As in ACP, a field that is absent is unchanged. */
+/** One message's information about a tool call. As in ACP, an absent field is unchanged. */
 export interface ToolReport extends Partial<Tool>, Pick<ToolCall, 'toolCallId' | 'status'> {
-  /** For an MCP server's tool, its arguments alone. */
+  /** For an MCP tool, only its arguments. */
   input?: unknown;
   changes?: FileChange[];
   /** The plan that a `switch_mode` tool proposes, as Markdown. */
   plan?: string;
-  /** Or else the file that the agent has written it to. */
+  /** The file that holds the plan, if the message does not. */
   planFile?: string;
-  /** All of it so far, or else more of it. */
+  /** `output` replaces the output so far, and `moreOutput` is appended to it. */
   output?: string;
   moreOutput?: string;
-  /** What else its result holds: images, resources and links. */
+  /** The non-text parts of the result: images, resources and links. */
   blocks?: AcpBlock[];
   exitCode?: number;
-  /** The agent itself has refused it, as `launch` told it to for a `deny` rule. */
+  /** The agent refused the call itself, because its adapter configured it with a `deny` rule. */
   deniedByRule?: boolean;
 }
 
@@ -79,7 +80,7 @@ export function asRecord(value: unknown): Record<string, unknown> {
   return isPlainObject(value) ? value : {};
 }
 
-/** Each way in which `server`, the separator and `tool` make up `name`. A server that is known wins. */
+/** Returns every way to split `name` into a server and a tool. Splits with a known server win. */
 export function splitMcpName(name: string, separator: string, servers: string[] = []): McpTool[] {
   const parts = name.split(separator);
   const all = parts.slice(1).map((_, at) => ({
@@ -90,7 +91,7 @@ export function splitMcpName(name: string, separator: string, servers: string[] 
   return known.length > 0 ? known : all;
 }
 
-/** For the names `mcp__server__tool`, and `server_tool` with a server that the agent was given. */
+/** Parses the names `mcp__server__tool` and, for a server in `servers`, `server_tool`. */
 export function mcpToolsNamed(
   name: string,
   kind: string,
@@ -164,16 +165,16 @@ export function readToolReport(call: ToolCall, known?: Tool, servers: string[] =
   };
 }
 
-/** A tool, with the mark that it has named more paths than are kept. */
+/** `manyPaths` means that the call named too many paths to keep, so `paths` stays absent. */
 export type MergedTool = Tool & { manyPaths?: true };
 
-/** Paths add up, so that a later message can't hide one that an earlier message named. */
+/** Paths accumulate, so that a later message can't hide a path that an earlier message named. */
 export function mergeTool(known: MergedTool | undefined, report: ToolReport): MergedTool {
   const mcp = (report.mcp ?? known?.mcp)?.slice(0, NAME_LENGTH).map(({ server, tool }) => ({
     server: server && headOf(server, NAME_LENGTH),
     tool: headOf(tool, NAME_LENGTH),
   }));
-  // An MCP server says itself what kind its tools are, and what their arguments mean.
+  // An MCP server declares its tools' kinds and arguments itself, so neither can be trusted.
   const kind = mcp ? 'other' : headOf(report.kind ?? known?.kind ?? 'other', NAME_LENGTH);
   const paths = [...new Set([...(known?.paths ?? []), ...(report.paths ?? [])])];
   const manyPaths =
@@ -183,7 +184,7 @@ export function mergeTool(known: MergedTool | undefined, report: ToolReport): Me
     paths.some(({ length }) => length > MAX_PATH_LENGTH);
   const url = report.url ?? known?.url;
   const [only] = mcp?.length === 1 ? mcp : [];
-  // A name that is only the kind stood in for one.
+  // A name equal to the kind was only a placeholder.
   const earlierName = known?.name === known?.kind ? undefined : known?.name;
   const onlyReads = report.command === undefined ? known?.onlyReads : report.onlyReads;
   const hasPaths =
@@ -194,7 +195,7 @@ export function mergeTool(known: MergedTool | undefined, report: ToolReport): Me
       : headOf(report.name ?? earlierName ?? only?.tool ?? kind, NAME_LENGTH),
     kind,
     title: report.title ? headOf(report.title, TITLE_LENGTH) : known?.title,
-    // One more than is parsed, so that the rest is known to be missing.
+    // Keep one character more than the parser accepts, so that it detects the truncation.
     command: mcp ? undefined : (report.command ?? known?.command)?.slice(0, MAX_LINE_LENGTH + 1),
     url: !mcp && url && url.length <= MAX_PATH_LENGTH ? url : undefined,
     paths: hasPaths && !manyPaths ? paths : undefined,

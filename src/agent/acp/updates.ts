@@ -20,7 +20,7 @@ import { addUsage, recordContextSize, recordCost } from '../turn/usage.js';
 import { amendOffer, recordMode, recordSettings } from './configure.js';
 import type { Update } from './messages.js';
 
-/** Of one event's text, so that it fits a message. */
+/** The most text in one event, so that the event fits in a NATS message. */
 const DELTA_LENGTH = 16 << 10;
 const PLAN_LENGTH = 64 << 10;
 
@@ -54,11 +54,11 @@ function handleChunk(
   }
   const blocks = content.filter(({ text }) => text !== '');
   if (blocks.length === 0 || compression?.sent || peer.replaying) return;
-  // A greeting, or the last words of a process that is being stopped, answers no prompt.
+  // A greeting, or the last output of a stopping process, belongs to no turn.
   if (!peer.prompted || (runtime.value !== 'ready' && isBetweenTurns(step.state)))
     return emitNotice(step, 'info', blocks.map(({ text }) => text).join(''));
   if (!assignTextToTurn(step)) return;
-  // What a sub-agent says is no part of the answer.
+  // A sub-agent's text is not part of the answer, so it is shown as a thought.
   const answers = ours && sessionUpdate === 'agent_message_chunk';
   for (const block of blocks) {
     if (block.text !== undefined)
@@ -73,10 +73,10 @@ function handleToolUpdate(step: Step, update: Of<'tool_call' | 'tool_call_update
   if (compression?.sent || peer.replaying) return;
   const report = reportOf(step, update);
   const isOpen = step.table('tools').has(report.toolCallId);
-  // Some agents give a later call the id of an earlier one.
+  // Only an update amends an ended call, because some agents reuse ids for new calls.
   if (!isOpen && update.sessionUpdate === 'tool_call_update' && amendEndedTool(step, report))
     return;
-  // News of a call that is long over begins no turn.
+  // An update about a call that ended long ago must not begin a turn.
   if (!isOpen && update.sessionUpdate === 'tool_call_update' && isBetweenTurns(step.state))
     reportUnexpected(
       step,
@@ -119,7 +119,7 @@ function handleCommands(step: Step, { availableCommands }: Of<'available_command
   amendOffer(step, { commands, compressWith });
 }
 
-/** The updates that are about the agent's session as a whole. */
+/** Handles the updates that concern the agent's session as a whole. */
 function handleSessionUpdate(step: Step, update: Update): void {
   const { modelContext, turn, peer } = step.state;
   switch (update.sessionUpdate) {
@@ -166,7 +166,7 @@ function handleSessionUpdate(step: Step, update: Update): void {
   }
 }
 
-/** An update that is not `ours` is of another session in the same process, such as a sub-agent's. */
+/** `isMainSession` is false for another session in the same process, such as a sub-agent's. */
 export function handleUpdate(step: Step, update: Update, ours: boolean): void {
   switch (update.sessionUpdate) {
     case 'agent_message_chunk':

@@ -36,7 +36,7 @@ const LABELS = {
 
 export type AgentRequest = NonNullable<ActionRecord['request']>;
 
-/** What an action shows of its request. */
+/** The fields of an action that describe its request. */
 export type ActionDetails = Pick<
   Action,
   'itemId' | 'functionCallId' | 'toolName' | 'inputPreview'
@@ -59,7 +59,7 @@ export function replyCancelled(step: Step, id: string | number): void {
   reply(step, id, { outcome: { outcome: 'cancelled' } });
 }
 
-/** Why the agent can't be told yes. */
+/** Returns why the request can only be denied, or `undefined` if it can be allowed. */
 function whyNotAllowable(step: Step, { allow, lasting, form }: AgentRequest): string | undefined {
   if (form) return undefined;
   if (allow === undefined) return 'The agent offers no way to allow this.';
@@ -81,13 +81,13 @@ export function decideRequest(
     deeds?.map((each) => each.subject) ?? [subject],
   );
   if (decision?.optionId !== 'allow') return decision;
-  // What a rule allows is one call, and not all that the agent takes for its like.
+  // A rule allows one call, so it must not pick an option that makes the agent stop asking.
   return whyNotAllowable(step, request) || (lasting && policy.mode !== 'yolo')
     ? undefined
     : decision;
 }
 
-/** The answers that it takes under the present policy. */
+/** The answers that a person can give under the current policy. */
 function choicesFor(
   step: Step,
   request: AgentRequest,
@@ -143,7 +143,7 @@ export function applyOutcome(
     );
   if (optionId === 'deny') updateProgress(step, { denied: true });
   if (allowed && request.lasting) step.set({ toldAlways: true });
-  // A tool that asks a question while it runs goes on, whatever the answer.
+  // A running tool that asked a question continues, whatever the answer.
   const goesOn = request.form === 'elicitation' && step.table('tools').get(toolCallId)?.started;
   markAnswered(step, toolCallId, allowed || goesOn === true, by);
   const unasked = request.id === undefined ? toolCallId : undefined;
@@ -151,13 +151,14 @@ export function applyOutcome(
     for (const { key } of request.deeds ?? []) step.put('grants', key, { toolCallId: unasked });
     step.prune('grants', GRANTS_KEPT);
   }
-  // The agent knows nothing of a call that Holdfast shows for its own tool or for a question.
+  // The agent does not know of a synthetic tool call, and will never report its end.
   if (step.table('tools').get(toolCallId)?.own || unasked) {
     if (!allowed) updateTool(step, { toolCallId, status: 'failed' });
     else if (!unasked) updateTool(step, { toolCallId, status: 'completed' });
   }
   const leavesPlan = request.subject.kind === 'switch_mode';
-  // Either answer may change the agent's mode, and not every agent says so.
+  // Leaving plan mode or allowing permanently may change the agent's mode, and not all agents report
+  // that.
   if (allowed && (leavesPlan || request.lasting))
     step.set({ peer: { ...step.state.peer, modeUnsure: true } });
   if (allowed && leavesPlan && step.state.policy.planMode) changePolicy(step, { planMode: false });
@@ -168,7 +169,7 @@ function saveAction(step: Step, record: ActionRecord): void {
   step.emit({ type: 'action_updated', data: action });
   const { actionId, sessionId, turnId, itemId, functionCallId, toolName, state, options } = action;
   const { inputRevision, policyRevision, requestedAt, expiresAt, optionId, decidedBy } = action;
-  // One that is settled is kept only to judge later answers by.
+  // A settled action is kept only to check later answers against, so its details are dropped.
   const settled: Action = {
     ...{ actionId, sessionId, turnId, itemId, functionCallId, toolName, state, options },
     ...{ inputRevision, policyRevision, requestedAt, expiresAt, optionId, decidedBy },
@@ -179,7 +180,7 @@ function saveAction(step: Step, record: ActionRecord): void {
   step.prune('actions', ACTIONS_KEPT, (each) => !each.request);
 }
 
-/** Tells a repeat of an answer from another answer with the same option. */
+/** Distinguishes a repeated answer from a different answer with the same option. */
 function answerDigest({
   answers,
   message,
@@ -198,7 +199,6 @@ function sendApproval(
   const [next, effects = []] =
     drive(approvalMachine, { value, context: { optionId, decidedBy } }, input) ?? [];
   if (!next || !request) return Boolean(next);
-  // The chart's states are the protocol's, and its effect has a verdict as its param.
   saveAction(step, {
     action: { ...action, ...next.context, state: next.value as Action['state'] },
   });
@@ -214,7 +214,7 @@ export function canAsk(step: Step): boolean {
   return wanted && openActions(step.table('actions')).length < MAX_OPEN_ACTIONS;
 }
 
-/** Returns the action's id. */
+/** Opens an action for a person to answer. Returns its id. */
 export function openAction(step: Step, request: AgentRequest, details: ActionDetails): string {
   const { session, state, turnId = '' } = step;
   const lasts =
@@ -236,19 +236,19 @@ export function openAction(step: Step, request: AgentRequest, details: ActionDet
   return action.actionId;
 }
 
-/** By the steady clock. */
+/** When the action expires, by the steady clock. */
 export function expiryOf(record: ActionRecord): number {
   return record.action.expiresAt - (record.clockSkew ?? 0);
 }
 
-/** The call that a person allowed has come, and is carried out. */
+/** Uses up a person's grant, now that the own-tool call that it allowed has arrived. */
 export function useGrant(step: Step, key: string, usedBy: string): void {
   const { toolCallId = '' } = step.table('grants').get(key) ?? {};
   step.put('grants', key, { usedBy });
   if (step.table('tools').has(toolCallId)) updateTool(step, { toolCallId, status: 'completed' });
 }
 
-/** Cancels the agent's prompt, and not the turn. */
+/** Cancels the agent's current prompt, but keeps the turn open. */
 export function interruptPrompt(step: Step): void {
   const { peer, turn } = step.state;
   const until = step.now + step.session.host.settings['agent.cancelGrace'];
@@ -256,7 +256,9 @@ export function interruptPrompt(step: Step): void {
   if (turn.context.inFlight) notify(step, 'session/cancel', { sessionId: peer.sessionId ?? '' });
 }
 
-/** ACP's denial has no room for words. So the agent is stopped, and is then given them as a prompt. */
+/**
+ * An ACP denial can't carry text, so the agent is interrupted and then gets the message as a prompt.
+ */
 function interruptWithMessage(
   step: Step,
   { title, toolName, type }: Action,
@@ -330,7 +332,7 @@ export function respond(step: Step, params: Parsed<'agent.respond'>): void {
   reevaluateActions(step);
 }
 
-/** All that are open, or one tool's. */
+/** Cancels the held requests and open actions of one tool call, or of all. */
 export function cancelActions(step: Step, toolCallId?: string): void {
   for (const [heldId, { id }] of [...step.table('held')]) {
     if (heldId !== (toolCallId ?? heldId)) continue;
@@ -343,7 +345,7 @@ export function cancelActions(step: Step, toolCallId?: string): void {
   }
 }
 
-/** The agent no longer wants an answer. */
+/** Cancels the action of a request that the agent has withdrawn. */
 export function withdrawRequest(step: Step, id: unknown): void {
   const record = openActions(step.table('actions')).find(
     ({ request }) => id !== undefined && request?.id === id,
@@ -357,7 +359,7 @@ export function expireActions(step: Step): void {
   }
 }
 
-/** After a change of its policy, or of one above it. */
+/** Applies a changed policy, the session's own or an ancestor's, to the open actions. */
 export function reevaluateActions(step: Step): void {
   for (const record of openActions(step.table('actions'))) {
     const { action, request } = record;

@@ -1,4 +1,4 @@
-// The agent's requests for permission: decided by the policy, or put to a person as an action.
+// Handles an agent's permission requests: the policy decides, or a person is asked through an action.
 import type { Question } from '../../protocol/agent-conversation.js';
 import type { Preview } from '../../protocol/agent.js';
 import { newId } from '../../system/new-id.js';
@@ -27,7 +27,7 @@ import { ensureActiveTurn } from '../turn/turns.js';
 const HOLD_MS = 2000;
 const INPUT_LENGTH = 4096;
 
-/** Of a diff or a plan, so that the most actions that can be open fit one reply. */
+/** The preview size of a diff or plan, chosen so that all open actions fit in one reply. */
 const DOCUMENT_BYTES = 8192;
 
 function documentOf({ session }: Step, { itemId }: ToolRecord, part: string): Preview | undefined {
@@ -46,7 +46,10 @@ function detailsOf(step: Step, toolCallId: string, tool: ToolRecord, input: stri
   };
 }
 
-/** For one of Holdfast's own tools, which the agent has called unasked. Returns nothing if nobody can be asked now. */
+/**
+ * Asks a person about an own-tool call for which the agent requested no permission. Returns the
+ * action's id, or `undefined` if nobody can be asked now.
+ */
 export function requestOwnToolApproval(
   step: Step,
   deed: PermissionRequest,
@@ -68,7 +71,7 @@ export function requestOwnToolApproval(
   return openAction(step, { subject, deeds: [deed], allow: 'allow' }, details);
 }
 
-/** Which of the agent's options stand for yes and for no, or else the question that they are. */
+/** Finds the agent's options for allowing and denying. Several ways to allow become a question. */
 function readOptions(
   { options }: AcpPermissionRequest,
   { title, toolName, kind }: ToolRecord,
@@ -76,7 +79,8 @@ function readOptions(
   const ofKind = (wanted: string): typeof options => options.filter((each) => each.kind === wanted);
   const once = ofKind('allow_once');
   const deny = ofKind('reject_once')[0]?.optionId;
-  // An `always` option has the agent change its own settings, and stop asking.
+  // An `allow_always` option makes the agent change its settings and stop asking, so it is a last
+  // resort.
   if (once.length === 0) {
     const allow = ofKind('allow_always')[0]?.optionId;
     return { allow, deny, lasting: allow === undefined ? undefined : true };
@@ -90,7 +94,7 @@ function readOptions(
   return { deny, form: 'options', questions: [question] };
 }
 
-/** With `patient`, it may be held until its tool's input is known. */
+/** With `mayHold`, the request can be held briefly until its tool's input arrives. */
 export function handlePermissionRequest(
   step: Step,
   id: string | number,
@@ -102,7 +106,7 @@ export function handlePermissionRequest(
   const report = reportOf(step, asked.toolCall);
   const { toolCallId } = report;
   const placed = ensureActiveTurn(step);
-  // A second request about one call would be judged by what the first one showed.
+  // A second request for the same call would be judged by the first one's details, so it is rejected.
   const isAsking = step.table('tools').get(toolCallId)?.state === 'asking';
   const tool = placed && !isAsking && canAsk(step) && mergeToolReport(step, report);
   if (!tool) {
@@ -114,7 +118,7 @@ export function handlePermissionRequest(
       );
     return replyCancelled(step, id);
   }
-  // Such an agent asks about an MCP server's tool first, and tells of its input a moment later.
+  // Such an agent requests permission for an MCP tool first, and reports the input a moment later.
   const awaitsInput = tool.kind === 'other' && report.input === undefined && !tool.reported;
   if (patient && adapter?.reportsRunningBeforeApproval && awaitsInput) {
     step.put('tools', toolCallId, tool);
@@ -124,7 +128,7 @@ export function handlePermissionRequest(
   const given = items.head(`${tool.itemId}.input`, Infinity)?.text;
   const input: unknown = given && JSON.parse(given);
   const { locations, content } = asked.toolCall;
-  // For a person to judge by, when the agent has given no input.
+  // Shown to the person when the agent has reported no input.
   const described =
     !tool.hasDiff &&
     locations.length + content.length > 0 &&
@@ -162,7 +166,7 @@ export function handlePermissionRequest(
   });
 }
 
-/** Takes up the held requests whose input has come, or whose time has passed. */
+/** Handles the held requests whose input has arrived or whose wait has timed out. */
 export function releaseHeldRequests(step: Step): void {
   for (const [toolCallId, { id, request, until }] of [...step.table('held')]) {
     if (until > step.now && !step.table('tools').get(toolCallId)?.reported) continue;

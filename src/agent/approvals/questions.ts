@@ -1,4 +1,4 @@
-// The agent's questions: taken from an elicitation, checked against a person's answers, and answered.
+// Turns an agent's elicitation (a form) into an action with questions for a person.
 import type { ApprovalOutcome } from '../../../machines/approval.js';
 import type { Answers, Question } from '../../protocol/agent-conversation.js';
 import type { Action } from '../../protocol/agent.js';
@@ -14,14 +14,14 @@ import type { Step } from '../core/step.js';
 import { markAsking, mergeToolReport } from '../turn/tool-calls.js';
 import { ensureActiveTurn } from '../turn/turns.js';
 
-/** The id of the one question that a request with several options to allow it is. */
+/** The id of the single question made from a permission request with several ways to allow. */
 export const OPTION_QUESTION = 'option';
 
 const MAX_QUESTIONS = 32;
 const TEXT_LENGTH = 4096;
 const LABEL_LENGTH = 512;
 
-/** Of all the questions of one form, as JSON, so that its event fits a message. */
+/** The most JSON for one form's questions, so that its event fits in a NATS message. */
 const MAX_FORM_LENGTH = 64 << 10;
 
 export function boundedQuestions(questions: Question[]): Question[] {
@@ -41,7 +41,7 @@ export function boundedQuestions(questions: Question[]): Question[] {
     .filter((each) => (length += JSON.stringify(each).length) <= MAX_FORM_LENGTH);
 }
 
-/** Returns false if it is no form that can be shown whole. */
+/** Returns false if the elicitation is not a form, or is too large to show in full. */
 export function handleElicitation(step: Step, id: string | number, params: unknown): boolean {
   const form = readForm(params);
   const asked = form && (step.session.adapter?.decodeForm?.(form, params) ?? form.questions);
@@ -54,7 +54,7 @@ export function handleElicitation(step: Step, id: string | number, params: unkno
     reply(step, id, { action: 'cancel' });
     return true;
   }
-  // A question that belongs to no open tool call is shown as one of its own.
+  // A question that belongs to no open tool call gets a synthetic one.
   const known = step.table('tools').get(form.toolCallId ?? '');
   const belongs = known !== undefined && known.state !== 'asking';
   const toolCallId = (belongs && form.toolCallId) || newId('question');
@@ -103,7 +103,7 @@ function problemWith(
   return size > most ? `must be at most ${most}${unit}` : undefined;
 }
 
-/** Throws unless the answers fit the questions. */
+/** Throws `invalid_request` unless the answers are valid for the questions. */
 export function checkAnswers(
   questions: Question[] | undefined,
   bounds: Record<string, Bounds> = {},
@@ -122,7 +122,7 @@ export function checkAnswers(
   }
 }
 
-/** The result of the agent's request, whether that was for a permission or a form. */
+/** Builds the JSON-RPC result for a permission request or an elicitation. */
 export function replyTo(
   adapter: Adapter | undefined,
   { form, allow, deny }: AgentRequest,

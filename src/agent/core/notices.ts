@@ -1,4 +1,4 @@
-// What the user is told beside the conversation: the agent's warnings, and messages that fit nowhere else.
+// Emits `notice` events: the agent's warnings, and reports of messages that Holdfast can't use.
 import { hashOf } from '../../system/hash.js';
 import { headOf } from '../../system/truncate-text.js';
 import type { Step } from './step.js';
@@ -7,18 +7,18 @@ import { redacted } from '../extensions/servers.js';
 const NOTICE_LENGTH = 4096;
 const UNEXPECTED_LENGTH = 500;
 
-/** Of one process, so that a flood of them does not push the conversation out of the journal. */
+/** Per process, so that a flood of bad messages does not push the conversation out of the journal. */
 const MAX_UNEXPECTED = 64;
 
 export function emitNotice(step: Step, level: 'info' | 'warning' | 'error', whole: string): void {
   const text = headOf(redacted(step.session, whole).trim(), NOTICE_LENGTH);
   if (!text) return;
-  // A notice in the middle of a message does not split it.
+  // Not `newItem`, which would split a message that is being streamed.
   const itemId = `notice_${step.session.journal.lastSeq + step.events.length + 1}`;
   step.emit({ type: 'notice', data: { itemId, level, text } });
 }
 
-/** Tells of a message that Holdfast has no use for, once for each `subject`. */
+/** Reports a message that Holdfast can't use, once per process for each `what` and `subject`. */
 export function reportUnexpected(step: Step, what: string, subject = '', details?: unknown): void {
   const { process } = step.state;
   const { oddities = [] } = process ?? {};

@@ -1,4 +1,4 @@
-// What an agent session's journal holds besides events and receipts. These names are a stored format.
+// The state and tables in an agent session's journal. These field names are a stored format.
 import type { StateValue } from 'xstate';
 import type { ExtensionsContext } from '../../../machines/extensions.js';
 import type { RuntimeContext } from '../../../machines/runtime.js';
@@ -24,21 +24,21 @@ import type { MergedTool } from '../acp/tool-report.js';
 import type { Policy, Subject } from '../policy/decide.js';
 import type { PermissionRequest } from '../policy/own-tool-requests.js';
 
-/** What the agent has said that it can do. */
+/** The capabilities that the agent has reported. */
 export interface Offer {
-  /** The method that takes its own history up again. */
+  /** The ACP method that resumes the agent's own session. Absent if it can't resume. */
   resume?: 'session/resume' | 'session/load';
   images: boolean;
   embeddedFiles: boolean;
   httpServers?: boolean;
   models: Model[];
   modes: string[];
-  /** The mode that it was in at first. */
+  /** The mode that the agent started in. */
   firstMode?: string;
-  /** The ids of its config options for these, where it has any. */
+  /** The ids of the agent's config options for the model and the mode, if it has any. */
   modelOption?: string;
   modeOption?: string;
-  /** The prompt that has it compress its history. */
+  /** The prompt that makes the agent compress its history. */
   compressWith?: string;
   effortOption?: string;
   efforts?: string[];
@@ -46,35 +46,40 @@ export interface Offer {
   authMethods?: AuthMethod[];
 }
 
-/** Which known agent a definition with no preset has turned out to start. */
+/** Which known agent a definition without a preset turned out to run. */
 export interface Recognition {
-  /** Absent if it is none of them. */
+  /** Absent if the agent is not a known one. */
   preset?: PresetName;
-  /** A hash of the definition's command and arguments. It holds only while they are the same. */
+  /** A hash of the definition's command and arguments. The recognition is void if they change. */
   commandLine: string;
 }
 
-/** What a process was started with. It can't be changed while the process runs. */
+/** The settings that a process was started with, which can't change while it runs. */
 export interface Launched {
   preset?: PresetName;
   askFor: string[];
   trusted: boolean;
-  /** It runs in an empty directory, and only to say which agent it is. */
+  /** The process runs in an empty directory, only to find out which agent it is. */
   probe?: boolean;
 }
 
-/** What has happened in the turn under way, as far as its end depends on that. */
+/** Facts about the current turn that determine how it ends. */
 export interface TurnProgress {
-  /** When the agent was given the prompt, in the unit of a process's `startTicks`. */
+  /** When the prompt was sent, in the unit of a process's `startTicks`. */
   sentTicks?: number;
   ranCommands?: true;
   denied?: true;
-  /** What a person said with a denial. The agent gets it as a prompt once it has stopped. */
+  /**
+   * The message that came with a person's denial. It is sent as a prompt once the agent has stopped.
+   */
   message?: string;
-  /** The agent must stop for that message by then. One that stops by itself is first sent no cancel. */
+  /**
+   * The agent must stop for that message by `until`. An agent that stops by itself gets no cancel at
+   * first.
+   */
   interruption?: { until: number; cancelSent?: true };
   stopReason?: string;
-  /** Why the agent has said that the turn failed, ahead of its answer to the prompt. */
+  /** A failure that the agent reported before it replied to the prompt. */
   error?: string;
   usage?: Usage;
 }
@@ -82,56 +87,62 @@ export interface TurnProgress {
 export interface AgentState extends CoreState {
   turn: { value: StateValue; context: TurnContext };
   runtime: { value: StateValue; context: RuntimeContext };
-  /** The process's stdout up to here has had its effect. */
+  /** The cursor up to which the process's stdout has been handled. */
   consumed: number;
-  /** The last frame that was meant for the process, and the last that its keeper is known to have. */
+  /**
+   * The number of the last frame queued for the process, and of the last that its keeper acknowledged.
+   */
   lastOp: number;
   ackedOp: number;
-  /** Since when the agent has owed an answer, outside a turn. */
+  /** When the wait for a reply outside a turn began. */
   waitingSince: number;
-  /** The agent's own session. It is worth resuming only once it has been prompted. */
+  /** The agent's own ACP session. It is worth resuming only once it has been prompted. */
   peer: {
     sessionId?: string;
     prompted: boolean;
     failedResumes: number;
     mode?: string;
     model?: string;
-    /** The values of its config options, by their ids. */
+    /** The values of the agent's config options, by id. */
     options?: Record<string, string>;
-    /** Something may have changed its mode unreported, so that is set again before the next prompt. */
+    /** The mode may have changed without a report, so it is set again before the next prompt. */
     modeUnsure?: boolean;
-    /** How many settings have been sent since they were last all as wanted. */
+    /** The number of setting changes sent since all settings last had the wanted values. */
     changes?: number;
-    /** What it sends is its history again, until it is prompted. */
+    /** The agent is replaying its history, so its updates are ignored until the next prompt. */
     replaying?: boolean;
-    /** The hash of the text that its adapter has announced with `_echo`. */
+    /** The hash of the text that the adapter reported with `_echo`. */
     echo?: string;
   };
   recognised?: Recognition | null;
-  /** Absent if a version without adapters started the process. */
+  /** Absent if the process was started by a release that had no adapters. */
   launched?: Launched;
-  /** Of the present process. */
+  /** Reset for each new process. */
   process?: {
     triedLogin?: boolean;
-    /** Why the agent lacks a server that it should have, by the server's id. */
+    /** Why the agent lacks an MCP server that it should have, by server id. */
     serverErrors?: Record<string, string>;
-    /** Hashes of the odd messages that the user has been told of. */
+    /** Hashes of the unexpected messages that have been reported in notices. */
     oddities?: string[];
   };
-  /** It waits to start the agent: because the node is `full`, or until the node has counted its processes. */
+  /** Waiting for a process slot: the node is `full`, or has not counted its processes yet. */
   queued?: { since: number; full: boolean } | null;
-  /** A caller waits for the agent to start, though there is no turn. */
+  /** A caller is waiting for the agent to start, though there is no turn. */
   startWanted?: boolean;
-  /** The method that `agent.authenticate` chose. */
+  /** The login method chosen with `agent.authenticate`. */
   authMethod?: string | null;
   trusted?: boolean;
-  /** The agent was given one of its own "always" options, which it may remember for good. */
+  /**
+   * The agent was answered with one of its `allow_always` options, which it may remember permanently.
+   */
   toldAlways?: boolean;
   progress?: TurnProgress;
-  /** When the agent last had done with a prompt, and the turn if that was one. Some chunks come after that. */
+  /**
+   * When the last prompt ended, and its turn (none for a compression). Late chunks are matched to it.
+   */
   lastPrompt?: { endedAt: number; endedTicks?: number; turnId?: string };
   usage?: Usage;
-  /** The running totals that the agent last reported, where it reports such. */
+  /** The last cumulative usage figures, for an agent that reports usage cumulatively. */
   totals?: Usage;
   todos?: Todo[];
   offer?: Offer;
@@ -141,24 +152,24 @@ export interface AgentState extends CoreState {
   modelContext?: ModelContext;
   compactionRevision: number;
   compression: { operationId: string; sent: boolean } | null;
-  /** How many items there have been, and the text that further chunks would go on with. */
+  /** The number of item ids issued, and the key of the text item that further chunks continue. */
   items: { count: number; open?: string };
   queuePaused: boolean;
   extensions: { value: StateValue; context: ExtensionsContext };
-  /** The operator's servers that it has added, and any of its servers that are off. */
+  /** The operator-defined MCP servers added to the session, and the ids of all disabled servers. */
   mcp: { revision: number; added: string[]; disabled: string[]; operationId?: string };
-  /** The process was started with other skills or servers than are wanted now. */
+  /** The process was started with outdated settings, skills or servers, and is replaced once idle. */
   stale: boolean;
-  /** Of its worktree's command. */
+  /** The progress of the worktree's `setup` command. */
   setup?: { state: 'running' | 'completed' | 'failed'; attempt: number; taskId?: string };
-  /** Of the prompt that came with its creation. */
+  /** The turn of the prompt that came with `agent.create`. */
   firstTurnId?: string;
   admittedAt: number;
   updatedAt: number;
 }
 
 export interface TurnRecord {
-  /** Its events lie within these. */
+  /** The turn's events have `after < seq <= through`. */
   after: number;
   through?: number;
   promptFile: string;
@@ -170,56 +181,61 @@ export interface ToolRecord extends Omit<MergedTool, 'name'> {
   toolName: string;
   state: 'pending' | 'asking' | 'running';
   started?: boolean;
-  /** The agent has said that it runs, and with that all that it will of its input. */
+  /** The agent has reported the call as in progress, so its input is complete. */
   reported?: true;
   deniedBy?: Decider;
-  /** What the last event showed of its output. */
+  /** The output preview in the last event. */
   shown?: string;
-  /** How much of its output is stored. */
+  /** The size of the stored output. */
   outputBytes?: number;
   exitCode?: number;
   hasDiff?: true;
-  /** It overwrites a file whose present content the diff does not show. */
+  /** The call overwrites a file whose current content the diff does not show. */
   hidesOld?: true;
   contents?: Content[];
-  /** The agent has asked about it, and has been told yes. */
+  /** Permission was requested, and granted. */
   asked?: true;
   allowed?: true;
-  /** It is Holdfast's, and the agent will not report on it. */
+  /**
+   * A synthetic call that Holdfast made up for an own tool or a question. The agent never reports on
+   * it.
+   */
   own?: true;
-  /** A rule denied it when it began to run, and the agent has not asked. */
+  /** The call began without a permission request, and a rule denies it. */
   forbidden?: true;
-  /** The agent must have acted on its approval's answer by then. */
+  /** The deadline for the agent to act on the answer to its permission request. */
   confirmBy?: number;
 }
 
 export interface ActionRecord {
   action: Action;
-  /** The skew of the steady clock when it was asked, if there was one. */
+  /** The steady clock's skew when the action was opened, if any. */
   clockSkew?: number;
-  /** Once it is settled: a hash of the answers or the message that came with its option. */
+  /** For a settled action: a hash of the answers or message that came with the chosen option. */
   said?: string;
-  /** While it is open: the agent's request, and the agent's own ids for the answers. */
+  /** For an open action: the agent's request, and the agent's option ids. */
   request?: {
-    /** Absent if it is Holdfast's own tool that asks. */
+    /** The JSON-RPC id. Absent if the request came from a call to one of Holdfast's own tools. */
     id?: string | number;
     subject: Subject;
-    /** What an answer of `allow` lets one of those tools do. */
+    /** The own-tool calls that an `allow` grants. */
     deeds?: PermissionRequest[];
     allow?: string;
     deny?: string;
-    /** `allow` has the agent stop asking about such calls. */
+    /** The `allow` option makes the agent stop asking about such calls. */
     lasting?: true;
-    /** A question came as an elicitation, or as several options that all allow. */
+    /**
+     * How a question arrived: as an elicitation, or as a permission request with several ways to allow.
+     */
     form?: 'elicitation' | 'options';
     bounds?: Record<string, Bounds>;
   };
 }
 
-/** A connection to an MCP server, which has yet to be made unless it has `checkedAt`. */
+/** A test connection to an MCP server. It is pending until it has `checkedAt`. */
 export interface ServerCheck extends Pick<McpServer, 'serverId' | 'tools' | 'error' | 'checkedAt'> {
   checkId: string;
-  /** Names the extension that brings it. */
+  /** The pin of the extension that provides the server. */
   pinKey?: string;
 }
 
@@ -243,7 +259,10 @@ export type RequestPurpose =
   | 'prompt'
   | 'compress';
 
-/** A message, or the end of the input. A prompt's content stays in its file until it is sent. */
+/**
+ * An outbox entry. Without `message`, it closes stdin. A prompt's content stays in `promptFile` until
+ * sent.
+ */
 export interface Frame {
   message?: {
     id?: string | number;
@@ -253,33 +272,38 @@ export interface Frame {
     error?: object;
   };
   promptFile?: string;
-  /** Likewise its MCP servers, whose variables may be secret. */
+  /**
+   * Add the MCP servers when sending. They are not stored, because their environment may hold secrets.
+   */
   withServers?: true;
 }
 
 export type AgentTables = {
   turns: TurnRecord;
-  /** Those that are open, by the agent's id for them. */
+  /** Open tool calls, by the agent's id for the call. */
   tools: ToolRecord;
-  /** The last that have ended, since an agent may go on reporting their output. */
+  /** Recently ended tool calls, kept because an agent may continue to report their output. */
   endedTools: Pick<ToolRecord, 'itemId' | 'toolName' | 'kind' | 'title' | 'outputBytes'> & {
-    /** Its turn ended first. */
+    /** The turn ended before the call did. */
     unknownOutcome?: true;
   };
   actions: ActionRecord;
-  /** Requests for permission that wait for their tool's input, by the tool's id. */
+  /** Permission requests that are waiting for their tool's input, by tool call id. */
   held: { id: string | number; request: AcpPermissionRequest; until: number };
   queue: QueuedMessage & { promptFile: string; caller: Caller };
-  /** Each with what it is about. */
+  /** Each operation, with the id of the turn, server or task that it concerns. */
   operations: Operation & { turnId?: string; serverId?: string; taskId?: string };
-  /** By `checkKey`. */
+  /** Keyed by `checkKey`. */
   servers: ServerCheck;
   monitors: MonitorTask;
-  /** What a person has allowed in this turn, by the deed's key, and the call that has used it. */
+  /**
+   * Own-tool calls that a person has allowed in this turn, by `PermissionRequest.key`. Each is used
+   * once.
+   */
   grants: { usedBy?: string; toolCallId?: string };
-  /** By operation. */
+  /** Keyed by keeper operation number. */
   outbox: Frame;
-  /** Those that the agent has yet to answer, by id. */
+  /** Requests that the agent has not replied to yet, by JSON-RPC id. */
   requests: { purpose: RequestPurpose; value?: string; configId?: string };
 };
 
@@ -312,7 +336,7 @@ export function initialAgentState(
   };
 }
 
-/** It has no `setup` command, or that has succeeded. */
+/** True if the session has no `setup` command, or the command has succeeded. */
 export function isSetUp({ setup }: AgentState): boolean {
   return !setup || setup.state === 'completed';
 }

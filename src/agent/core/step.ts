@@ -1,5 +1,6 @@
-// One journal entry in the making. All that follows from a call, a line of the agent's or a deadline
-// is worked out on this, and is then stored as one. So a crash or a full disk leaves no half of it.
+// A transaction on an agent session. Everything that follows from a call, a line of the agent's output
+// or a deadline is collected in a step and stored as one journal entry, so a crash or a full disk never
+// leaves half of it.
 import type { EventDraft } from '../../protocol/session.js';
 import type { JournalEntry, RowChange } from '../../store/journal.js';
 import { steadyNow } from '../../system/clock.js';
@@ -13,14 +14,14 @@ export class Step {
   readonly now = steadyNow();
   readonly state: Readonly<AgentState>;
   readonly events: EventDraft[] = [];
-  /** The turn that its events belong to. */
+  /** The turn that emitted events are tagged with. */
   turnId?: string;
-  /** It wanted to start the agent, and the node had no room. */
+  /** The step tried to start the agent, but no process slot was free. */
   waitsForSlot = false;
   #set?: Partial<AgentState>;
   #rows?: RowChange<AgentTables>[];
   #receipts?: AgentEntry['receipts'];
-  /** Copies of the tables that it has changed. */
+  /** Copy-on-write copies of the tables that the step has changed. */
   readonly #tables = new Map<keyof AgentTables, Map<string, object>>();
 
   constructor(readonly session: AgentSession) {
@@ -28,7 +29,7 @@ export class Step {
     this.turnId = session.activeTurnId;
   }
 
-  /** Absent if nothing has changed. */
+  /** The journal entry to store, or `undefined` if nothing has changed. */
   get entry(): AgentEntry | undefined {
     if (this.events.length > 0) this.set({ updatedAt: this.now });
     const [set, rows, receipts] = [this.#set, this.#rows, this.#receipts];
@@ -41,22 +42,22 @@ export class Step {
   }
 
   table<Name extends keyof AgentTables>(name: Name): ReadonlyMap<string, AgentTables[Name]> {
-    // Only rows of that table's type go into its copy.
+    // `put` adds only rows of the table's own type to its copy.
     const copy = this.#tables.get(name) as Map<string, AgentTables[Name]> | undefined;
     return copy ?? this.session.journal.table(name);
   }
 
-  /** Without a value, the row is removed. */
+  /** Sets a row, or removes it if `value` is absent. */
   put<Name extends keyof AgentTables>(name: Name, key: string, value?: AgentTables[Name]): void {
     const copy = this.#tables.get(name) ?? new Map<string, object>(this.table(name));
     this.#tables.set(name, copy);
     if (value) copy.set(key, value);
     else copy.delete(key);
-    // The value's type follows from the name, which the compiler loses in a tuple.
+    // The value's type follows from the name, but the compiler loses that link in a tuple.
     (this.#rows ??= []).push([name, key, value] as RowChange<AgentTables>);
   }
 
-  /** Removes the oldest rows that `isOver`, until at most `kept` rows are left. */
+  /** Removes the oldest removable rows until at most `maxRows` are left. */
   prune<Name extends keyof AgentTables>(
     name: Name,
     kept: number,
@@ -76,7 +77,7 @@ export class Step {
     this.#receipts = receipts;
   }
 
-  /** `open` names a text that later chunks may go on with. */
+  /** Issues an item id. `open` is the key of a text that later chunks may continue. */
   newItem(open?: string): string {
     this.set({ items: { count: this.state.items.count + 1, open } });
     return this.lastItem;

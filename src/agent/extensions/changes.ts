@@ -1,4 +1,5 @@
-// Changes of a session's MCP servers and of its extensions. Both take effect with the agent's next process.
+// Applies changes to a session's MCP servers and extensions. Both take effect in the agent's next
+// process.
 import {
   extensionsMachine,
   type ExtensionsInput,
@@ -25,7 +26,7 @@ function updateOperation(
   { status, failure }: OperationProgress,
 ): void {
   const before = step.table('operations').get(operationId);
-  // A rollback still tells what it was for.
+  // A rollback keeps the failure that caused it.
   const cause =
     status === 'cancelled' ? {} : { failureCode: failure?.code, message: failure?.message };
   if (before) step.put('operations', operationId, { ...before, ...cause, status });
@@ -35,7 +36,10 @@ function failureOf({ serverId }: ServerRef, error: string): Failure {
   return { code: 'mcp_failed', message: `The MCP server ${serverId} failed: ${error}` };
 }
 
-/** Has each server that is wanted connected to, if it has not been, and settles the operations that waited for that. */
+/**
+ * Schedules a check for each wanted server that has none, and settles the operations whose check is
+ * done.
+ */
 export function reconcileServers(step: Step): void {
   const { extensions, mcp } = step.state;
   const { current, requested } = extensions.context;
@@ -60,7 +64,7 @@ export function reconcileServers(step: Step): void {
   }
 }
 
-/** The agent's present process lacks a server that it should have. */
+/** Records and reports that the current process lacks an MCP server that it should have. */
 export function recordServerError(step: Step, serverId: string, whole: string): void {
   const { process } = step.state;
   const ours =
@@ -75,7 +79,9 @@ export function recordServerError(step: Step, serverId: string, whole: string): 
   emitNotice(step, 'warning', `The agent does not have the MCP server ${serverId}: ${error}`);
 }
 
-/** After a restart. The agent's process may still have a server that the settings no longer permit. */
+/**
+ * After a supervisor restart, replaces a process that has a server which the settings no longer permit.
+ */
 export function dropRevokedServers(step: Step): void {
   const { value } = step.state.runtime;
   if (value !== 'starting' && value !== 'ready') return;
@@ -90,7 +96,7 @@ export function dropRevokedServers(step: Step): void {
   }
 }
 
-/** Gives the operation's id. */
+/** Carries out `agent.manageMcp`. Returns the operation's id. */
 export function manageServer(
   step: Step,
   { action, serverId, expectedRevision }: Parsed<'agent.manageMcp'>,
@@ -140,7 +146,6 @@ export function sendExtensions(step: Step, input: ExtensionsInput): boolean {
   if (!extensions) return false;
   step.set({ extensions });
   for (const { type, params } of effects) {
-    // That is this effect's param in the chart.
     if (type === 'report')
       updateOperation(step, extensions.context.operationId ?? '', params as OperationProgress);
     else if (type === 'restart') step.set({ stale: true });
@@ -156,7 +161,7 @@ export function sendExtensions(step: Step, input: ExtensionsInput): boolean {
       },
     });
   }
-  // What failed is tried afresh, also if it is in effect already.
+  // Check failed servers again, even those of extensions that are already in effect.
   if (input.type === 'rested')
     for (const [key, { pinKey, error }] of [...step.table('servers')])
       if (pinKey && error) step.put('servers', key);
@@ -167,7 +172,7 @@ export function sendExtensions(step: Step, input: ExtensionsInput): boolean {
 export function failExtensions(step: Step, failure: Failure): void {
   if (!sendExtensions(step, { type: 'broke', failure })) return;
   const { peer, turn, compression } = step.state;
-  // The agent's history is not to blame, and must not be given up for this.
+  // The extensions caused the failure, so it must not count towards abandoning the agent's history.
   step.set({ peer: { ...peer, failedResumes: 0 } });
   const message = `The extensions could not be applied. ${failure.message}`;
   if (!turn.context.inFlight)
@@ -175,7 +180,7 @@ export function failExtensions(step: Step, failure: Failure): void {
   if (!compression?.sent) endCompression(step, 'extensions_failed');
 }
 
-/** The agent is neither in a turn nor being compressed. */
+/** Moves a pending change forward. Call it only when no prompt or compression is in flight. */
 export function advanceExtensions(step: Step): void {
   const { state, session } = step;
   sendExtensions(step, { type: 'rested' });
@@ -199,7 +204,7 @@ export function advanceExtensions(step: Step): void {
     sendExtensions(step, { type: 'opened' });
 }
 
-/** At the session's close. */
+/** Fails the pending changes when the session closes. */
 export function failPendingChanges(step: Step): void {
   failExtensions(step, CLOSED);
   for (const { operationId, status, serverId } of [...step.table('operations').values()])

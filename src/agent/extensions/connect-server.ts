@@ -1,4 +1,5 @@
-// Connects to an MCP server, lists its tools, and leaves. Agents say nothing of a server that fails.
+// Tests an MCP server: connects, lists its tools and disconnects. Agents do not report a server that
+// fails.
 import { PassThrough } from 'node:stream';
 import { stripVTControlCharacters } from 'node:util';
 import { Client } from '@modelcontextprotocol/sdk/client/index.js';
@@ -32,7 +33,7 @@ async function listTools(
     await client.connect(transport, { signal, timeout });
     if (!client.getServerCapabilities()?.tools) return tools;
     for (let cursor: string | undefined; tools.length < MAX_TOOLS;) {
-      // `listTools` would also compile each tool's schemas.
+      // Not `client.listTools`, which would also compile each tool's schemas.
       const page = await client.request(
         { method: 'tools/list', params: { cursor } },
         ListToolsResultSchema,
@@ -83,14 +84,14 @@ export async function connectServer(
         ),
       );
       const output = new PassThrough();
-      // Each line costs an attempt to parse it, so a flood must not get that far.
+      // The transport tries to parse every line, so a flood is cut off before it gets there.
       child.stdout.on('data', (piece: Buffer) => {
         bytes += piece.length;
         lines += piece.filter((byte) => byte === LF).length;
         if (bytes <= MAX_OUTPUT_BYTES && lines <= MAX_LINES) return void output.write(piece);
         fail('It printed over 4 MiB, or over 1,000 lines.');
       });
-      // Despite its name, this is lines of JSON on any two streams.
+      // Despite its name, this transport is just JSON lines over any two streams.
       transport = new StdioServerTransport(output, child.stdin);
     }
     return { tools: await listTools(transport, ending.signal, 2 * timeoutMs) };

@@ -1,4 +1,5 @@
-// Makes the connections that a session's state says are yet to be made, so a restart needs nothing else.
+// Runs the MCP server checks that are pending in a session's state, so they also resume after a
+// restart.
 import { messageOf } from '../../protocol/errors.js';
 import { toDate } from '../../system/clock.js';
 import { keyedLimit } from '../../system/keyed-limit.js';
@@ -8,7 +9,7 @@ import { isSetUp, type ServerCheck } from '../core/state.js';
 import { reconcileServers } from './changes.js';
 import { checkKey, endpointOf, redacted } from './servers.js';
 
-/** So many of an owner's at once, in one shard. */
+/** Limits each owner's concurrent checks in one shard. */
 const connecting = keyedLimit(8);
 
 export class ServerChecks {
@@ -18,7 +19,7 @@ export class ServerChecks {
 
   review(): void {
     const { journal, stored, open } = this.session;
-    // A server may need what the setup installs.
+    // A server may depend on what the worktree's setup installs.
     const possible = open && isSetUp(stored);
     const due = possible
       ? [...journal.table('servers').values()].filter(({ checkedAt }) => !checkedAt)
@@ -50,7 +51,7 @@ export class ServerChecks {
         error,
         checkedAt: toDate(step.now),
       });
-      // A process that was started meanwhile lacks it.
+      // A process that started during the check does not have this server.
       if (!error) step.set({ stale: true });
       reconcileServers(step);
     });
@@ -66,7 +67,7 @@ export class ServerChecks {
     const timeoutMs = session.host.settings['agent.mcpTimeout'];
     const endpoint = endpointOf(session, check);
     if ('url' in endpoint) return connectServer(endpoint, timeoutMs, signal);
-    // With the session's mark it would be killed whenever the agent's process ends.
+    // Clear HOLDFAST_SESSION, or the check would be killed whenever the agent's process ends.
     const env = { ...sessionEnvironment(session), ...endpoint.env, HOLDFAST_SESSION: '' };
     const program = {
       file: endpoint.command,

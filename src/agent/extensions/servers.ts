@@ -1,4 +1,4 @@
-// A session's MCP servers: which it has, what each runs, and what its agent is given.
+// A session's MCP servers: which ones it has, how each is reached, and which are passed to the agent.
 import type { McpServer as AcpServer } from '@agentclientprotocol/sdk';
 import type { McpDefinition } from '../../config/mcp-definitions.js';
 import type { Settings } from '../../config/settings.js';
@@ -14,15 +14,15 @@ import type { AgentState } from '../core/state.js';
 
 export const TOOLS_SOCKET = 'tools.sock';
 
-/** Where a sandbox sees the server of Holdfast's own tools. */
+/** Where a sandbox sees the MCP server for Holdfast's own tools. */
 const IN_SANDBOX = { script: '/run/holdfast-tools/tools.mjs', node: '/run/holdfast-tools/node' };
 
-/** A shorter value in a server's definition is more likely a word that its errors need. */
+/** Shorter values are not redacted, since they are more likely ordinary words than secrets. */
 const SHORTEST_KEY = 8;
 
 export interface ServerRef {
   serverId: string;
-  /** Names the extension that brings it. */
+  /** The pin of the extension that provides the server. */
   pinKey?: string;
 }
 
@@ -38,7 +38,7 @@ export function offeredServers({
   );
 }
 
-/** The extensions with which a process that starts now is started. */
+/** The extensions that a process starting now should get. */
 export function pinsForLaunch({ extensions: { value, context } }: AgentState): string[] {
   return value === 'starting' ? context.requested : context.current;
 }
@@ -60,7 +60,7 @@ export function serversIn(
   }));
 }
 
-/** By the settings as they are now. It throws what is wrong. */
+/** Resolves a server against the current settings. Throws if it can't be used. */
 export function endpointOf(
   { host, toolset, stored }: AgentSession,
   { serverId, pinKey }: ServerRef,
@@ -78,7 +78,7 @@ export function endpointOf(
     if (stored.offer?.httpServers !== false) return definition;
     throw new HoldfastError('unsupported', 'This agent takes no MCP server that has a url.');
   }
-  // The caller's PATH has no say in what a server's id means.
+  // Use the supervisor's PATH, so that a caller can't change which program a server id runs.
   const command = definition.command.includes('/')
     ? definition.command
     : findProgram(definition.command, process.env.PATH);
@@ -91,7 +91,7 @@ export function endpointOf(
 
 export function listServers(session: AgentSession): McpServer[] {
   const { stored, journal, toolset, finished } = session;
-  // What kept a server from the last process need not keep it from one with other settings.
+  // A stale process's errors may not apply to the process that replaces it.
   const unreached = new Map(Object.entries((!stored.stale && stored.process?.serverErrors) || {}));
   const ownError = unreached.get(OWN_SERVER);
   const own: McpServer[] = ownError
@@ -137,7 +137,7 @@ export function listServers(session: AgentSession): McpServer[] {
   return [...others, ...own];
 }
 
-/** Takes what its servers were given in confidence out of text that one of them may have printed. */
+/** Replaces the MCP servers' secrets in text that a server may have printed. */
 export function redacted(session: AgentSession, text: string): string {
   const { stored, toolset } = session;
   const { current, requested } = stored.extensions.context;
@@ -161,7 +161,7 @@ export function hasOwnTools({ host }: AgentSession): boolean {
   return host.settings['limits.tasks'] > 0;
 }
 
-/** What a sandbox must be shown for the agent to start that server, by its places inside. */
+/** The files that a sandbox needs to run the own-tools server, as inside path to outside path. */
 export function ownToolsFiles({ sandbox }: AgentSession): Record<string, string> {
   const node = sandbox?.view.exists(nodePath()) ? {} : { [IN_SANDBOX.node]: nodePath() };
   return { [IN_SANDBOX.script]: entryPoint('agent-tools'), ...node };
@@ -181,7 +181,7 @@ function ownServer(session: AgentSession): AcpServer {
   };
 }
 
-/** One that has not answered Holdfast is left out, since it could hold up the agent's start. */
+/** Leaves out servers that have not passed their check, since they could delay the agent's start. */
 export function serversForLaunch(session: AgentSession): AcpServer[] {
   const { stored, journal } = session;
   const pairs = (map: Record<string, string>): { name: string; value: string }[] =>
@@ -196,7 +196,7 @@ export function serversForLaunch(session: AgentSession): AcpServer[] {
           ? { type: 'http', name, url: endpoint.url, headers: pairs(endpoint.headers) }
           : { name, command: endpoint.command, args: endpoint.args, env: pairs(endpoint.env) };
       } catch {
-        // `agent.mcp` says why.
+        // The server is left out, and `agent.mcp` reports the error.
         return [];
       }
     },

@@ -1,5 +1,5 @@
-// A session's own copies of its skills and its pinned extensions, so that nothing that is published,
-// saved or removed later changes them. None of it is in the user's directory.
+// A session's private copies of its skills and pinned extensions, which later publishing, saving or
+// removal can't change. Nothing is written to the user's directory.
 import {
   existsSync,
   linkSync,
@@ -47,7 +47,7 @@ export class Toolset {
 
   constructor(private readonly session: AgentSession) {}
 
-  /** The session's `shell` directory, as its agent sees it. */
+  /** The session's `shell` directory, by the path that the agent sees. */
   get seenDirectory(): string {
     return this.session.sandbox ? SHELL_DIRECTORY : this.#shell;
   }
@@ -56,7 +56,7 @@ export class Toolset {
     return `${this.seenDirectory}/skills`;
   }
 
-  /** For a process that has been started. */
+  /** The agent's path to the skills that `layOutSkills` wrote, if there are any. */
   get laidOutSkills(): string | undefined {
     return existsSync(`${this.#shell}/skills`) ? this.seenSkills : undefined;
   }
@@ -89,7 +89,7 @@ export class Toolset {
     ];
   }
 
-  /** Throws unless the agent can have these servers and these extensions together. */
+  /** Throws unless the agent can use these added servers and these extensions together. */
   checkCompatible(added: string[], pinned: PinnedExtension[]): void {
     const skills = this.skills(pinned).map(({ name }) => name);
     if (
@@ -113,7 +113,7 @@ export class Toolset {
     if (skills.length > 0) this.#write(this.#skillsPath, skills);
   }
 
-  /** Gives its key. */
+  /** Copies an extension into the session. Returns the pin's key. */
   storePin(pinned: PinnedExtension): string {
     const key = hashOf(JSON.stringify(pinned));
     const files = this.#packageDirectory(pinned);
@@ -127,7 +127,7 @@ export class Toolset {
     return key;
   }
 
-  /** For a process that is about to start. */
+  /** Writes the skills directory for a process that is about to start. */
   layOutSkills(pinKeys: string[]): void {
     const directory = `${this.#shell}/skills`;
     rmSync(directory, { recursive: true, force: true });
@@ -140,7 +140,10 @@ export class Toolset {
         linkTree(`${this.#packageDirectory(pinned)}/${skill.folder}`, `${directory}/${skill.name}`);
   }
 
-  /** Removes the copies that are neither in effect nor requested. At the close it removes the settings, which may be secret, and the files. */
+  /**
+   * Removes copies that are neither current nor requested. For a finished session, also removes the
+   * package files and the settings, which may be secret.
+   */
   removeUnused(): void {
     const { stored, finished } = this.session;
     const { current, requested } = stored.extensions.context;

@@ -1,4 +1,4 @@
-// The handlers of the methods that use the agent's own commands: its slash commands and its logins.
+// Handlers for the agent's slash commands and login methods.
 import type { SlashCommand } from '../../protocol/agent-conversation.js';
 import { HoldfastError, quote } from '../../protocol/errors.js';
 import type { ApplyContext, Handlers } from '../../session/handler.js';
@@ -10,7 +10,10 @@ import { admitPrompt } from '../turn/turns.js';
 import { awaitStart, discoverOffer } from './discover-offer.js';
 import { withReceipt } from './with-receipt.js';
 
-/** Agents list their commands a moment after they have opened their session, if they have any. */
+/**
+ * How long to wait for the command list, which agents send shortly after opening their session, if at
+ * all.
+ */
 const LISTING_MS = 3000;
 
 async function commandsOf(session: AgentSession, call?: ApplyContext): Promise<SlashCommand[]> {
@@ -73,7 +76,7 @@ export const COMMAND_HANDLERS: Handlers<Names, AgentSession> = {
           `The agent has no login method ${quote(methodId)}. It has ${offered.join(', ') || 'none'}.`,
         );
       requireValid(session, 'agent.authenticate');
-      // A login is the first thing that a new process is asked for.
+      // Logging in is part of the handshake, so the process is restarted.
       return withReceipt(session, call, (step) => {
         step.set({ authMethod: methodId, stale: true, startWanted: true });
         releaseRuntime(step);

@@ -1,14 +1,14 @@
-// Starts an agent for a caller who needs to know what it can do, which it says only once it runs.
+// Starts an agent for a caller that needs its capabilities, which only a running agent reports.
 import { HoldfastError } from '../../protocol/errors.js';
 import type { ApplyContext } from '../../session/handler.js';
 import { steadyNow } from '../../system/clock.js';
 import type { AgentSession } from '../agent-session.js';
 import { isSetUp } from '../core/state.js';
 
-/** Below the time for which a client waits for one attempt. */
+/** Shorter than a client's timeout for one attempt. */
 const START_WAIT_MS = 8000;
 
-/** Waits while a start is wanted and `learnt` is false. Throws unless `learnt` is then true. */
+/** Waits for a requested start until `isDone`. Throws if the start fails or takes too long. */
 export async function awaitStart(session: AgentSession, learnt: () => boolean): Promise<void> {
   const { stored } = session;
   const deadline = steadyNow() + START_WAIT_MS;
@@ -28,7 +28,10 @@ export async function awaitStart(session: AgentSession, learnt: () => boolean): 
     );
 }
 
-/** By default it does nothing if the agent has ever opened its session. */
+/**
+ * Starts the agent and waits, unless `isKnown`. By default that is true once it has ever opened a
+ * session.
+ */
 export async function discoverOffer(
   session: AgentSession,
   call?: ApplyContext,

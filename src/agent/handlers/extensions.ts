@@ -1,4 +1,4 @@
-// The handlers of the methods that read and change an agent's skills, MCP servers and extensions.
+// Handlers that read and change an agent's skills, MCP servers and extensions.
 import { HoldfastError, quote, revisionConflict } from '../../protocol/errors.js';
 import type { Result } from '../../protocol/methods.js';
 import type { ReplyContext, Handlers } from '../../session/handler.js';

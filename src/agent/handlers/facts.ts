@@ -1,4 +1,4 @@
-// What an agent session tells of itself.
+// Builds the agent-specific part of a session's facts.
 import type { Recovery } from '../../protocol/agent.js';
 import type { AgentFacts, CommonFacts } from '../../protocol/session.js';
 import { toDate } from '../../system/clock.js';

@@ -1,4 +1,4 @@
-// The handlers of the `workspace.*` methods on the files in an agent session's directory.
+// Handlers for the `workspace.*` methods on the files in an agent session's directory.
 import { HoldfastError } from '../../protocol/errors.js';
 import type { FileMethod } from '../../protocol/methods.js';
 import type { Handlers } from '../../session/handler.js';
@@ -16,7 +16,7 @@ async function scopeOf(
 ): Promise<Scope> {
   const { description, host, owner } = session;
   const { cwd, binding, sandbox, agent } = description;
-  // Its directory may be the home directory, which its owner never chose to show.
+  // An unbound session may be running in the home directory, which its owner never chose to share.
   if (peek && !binding)
     throw new HoldfastError(
       'forbidden',
@@ -50,7 +50,7 @@ export const FILE_HANDLERS: Handlers<FileMethod, AgentSession> = {
       readPage(call, await scopeOf(session, params), params, session.host.settings['limits.read']),
   },
 
-  // An upload has a record of its own, and so needs no receipt.
+  // An upload has its own record, so it needs no receipt.
   'workspace.upload': {
     reply: async (session, params) =>
       session.host.workspaces.ask('upload', session.owner, (await scopeOf(session)).root, params),

@@ -1,4 +1,4 @@
-// The handlers of the methods that read what an agent has said and done.
+// Handlers that read an agent's history: its transcript, its export and its tool calls.
 import { HoldfastError, quote } from '../../protocol/errors.js';
 import type { Handlers } from '../../session/handler.js';
 import type { AgentSession } from '../agent-session.js';
@@ -83,7 +83,8 @@ export const HISTORY_HANDLERS: Handlers<Names, AgentSession> = {
       checkItem(session, itemId);
       return fit(Math.min(maxBytes, session.host.settings['limits.read']), (size) => {
         const { items } = session;
-        // A tool's input is older than its output, so while that is kept, no output means none.
+        // The input is evicted before the output. So if the input is still there, the tool had no
+        // output.
         const found =
           items.read(`${itemId}.${part}`, offset, size) ??
           (items.read(`${itemId}.input`, 0, 0) && { data: Buffer.alloc(0), byteLength: 0 });

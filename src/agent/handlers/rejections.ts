@@ -1,4 +1,4 @@
-// Why an agent session can't take a method that its lifecycle allows: the other charts have their say.
+// Rejects methods that the session chart accepts but the turn, runtime or extensions chart does not.
 import { extensionsMachine, type ExtensionsInput } from '../../../machines/extensions.js';
 import type { HoldfastError } from '../../protocol/errors.js';
 import type { SessionMethod } from '../../protocol/methods.js';
@@ -7,17 +7,19 @@ import type { AgentSession } from '../agent-session.js';
 import { turnAccepts } from '../turn/charts.js';
 import type { AgentState } from '../core/state.js';
 
-/** Every answer's facts ask for these, so the error itself is made only for a call that is refused. */
+/**
+ * An error's constructor arguments. Every reply computes these for `nextActions`, and errors are
+ * costly.
+ */
 type Rejection = ConstructorParameters<typeof HoldfastError>;
 
-/** By the chart's state. */
+/** Caches the chart's answer by state and method. */
 const takenIn = new Map<unknown, string[]>();
 
 function extensionsTake({ extensions }: AgentState, method: string): boolean {
   const taken =
     takenIn.get(extensions.value) ??
     ['agent.applyExtensions', 'agent.resumeExtensions'].filter((type) =>
-      // No guard refuses one for what else it holds.
       extensionsMachine.resolveState(extensions).can({ type } as ExtensionsInput),
     );
   takenIn.set(extensions.value, taken);

@@ -1,4 +1,4 @@
-// The handlers of the methods that read and change how the agent works: approvals, trust, model and context.
+// Handlers that read and change the approval policy, trust, the model and the context.
 import { HoldfastError, revisionConflict, type ErrorCode } from '../../protocol/errors.js';
 import type { Result } from '../../protocol/methods.js';
 import type { Handlers } from '../../session/handler.js';
@@ -33,7 +33,7 @@ function selectionOf(session: AgentSession): Result<'agent.setModel'> {
   return { modelSelection: facts.modelSelection, session: facts };
 }
 
-/** Throws unless the policy would hold at once, for the session and for the agents below it. */
+/** Throws unless the policy can be enforced immediately, on the session and on all its descendants. */
 function requireEnforceable(session: AgentSession, policy: Policy): void {
   for (const each of [session, ...session.descendants]) {
     const constraints = constraintsOf(each, policy, session);
@@ -74,7 +74,7 @@ export const SETTINGS_HANDLERS: Handlers<Names, AgentSession> = {
       { approvalMode: mode, expectedRevision, planMode, permissionRules },
       call,
     ) {
-      // Its own classifier would then allow what its parent's rules never hear of.
+      // The agent's own classifier would allow calls without asking, which bypasses the parent's rules.
       if (mode === 'auto' && session.description.parentId)
         throw new HoldfastError('forbidden', "A child agent can't have the mode auto.");
       const needed = [
@@ -104,7 +104,7 @@ export const SETTINGS_HANDLERS: Handlers<Names, AgentSession> = {
     reply: approvalOf,
   },
 
-  // The record is written first, which does no harm twice.
+  // Writing the trust record is idempotent, so it can come before the receipt.
   'agent.trust': {
     apply(session, { trusted }, call) {
       setTrusted(session, trusted);
@@ -132,7 +132,7 @@ export const SETTINGS_HANDLERS: Handlers<Names, AgentSession> = {
           length > 0 ? 'not_found' : 'unsupported';
         if (wanted && !findModel(models, wanted))
           return new HoldfastError(codeFor(models), noSuchModel(models, wanted));
-        // Another model has its own levels, which are known only once it is in use.
+        // A different model has its own effort levels, which are unknown until it is in use.
         return effort && !wanted && !efforts.includes(effort)
           ? new HoldfastError(codeFor(efforts), noSuchEffort(efforts, effort))
           : undefined;

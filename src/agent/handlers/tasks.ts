@@ -1,4 +1,4 @@
-// The handlers of the `task.*` methods.
+// Handlers for the `task.*` methods.
 import { KILL_WAIT_MS } from '../../../machines/session.js';
 import type { Task } from '../../protocol/tooling.js';
 import type { Handlers } from '../../session/handler.js';
@@ -54,7 +54,8 @@ export const TASK_HANDLERS: Handlers<`task.${'list' | 'get' | 'events' | 'cancel
       },
     },
 
-    // The task is ended first, which does no harm twice, so a crash never leaves a receipt for nothing.
+    // Ending the task is idempotent and comes first, so a crash never leaves a receipt without its
+    // effect.
     'task.cancel': {
       apply(session, { taskId }, call) {
         const found = findTask(session, taskId);

@@ -1,4 +1,4 @@
-// The handlers of the methods that begin, follow, steer and end turns.
+// Handlers that start, wait for, cancel and queue turns, and that answer their actions.
 import { KILL_WAIT_MS } from '../../../machines/session.js';
 import type { TurnOutcome } from '../../protocol/agent-methods.js';
 import type { Action } from '../../protocol/agent.js';
@@ -140,7 +140,7 @@ export const TURN_HANDLERS: Handlers<Names, AgentSession> = {
 
   'agent.respond': {
     apply(session, params, call) {
-      // Its timer may be late, as after a restart.
+      // The expiry timer may be late, for example after a restart.
       session.step(expireActions);
       return withReceipt(session, call, (step) => respond(step, params));
     },

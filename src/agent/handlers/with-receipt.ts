@@ -1,4 +1,4 @@
-// Stores a call's effect and its receipt as one.
+// Stores a call's effect and its idempotency receipt in one journal entry.
 import type { ApplyContext } from '../../session/handler.js';
 import type { EffectResult } from '../../store/journal.js';
 import type { AgentSession } from '../agent-session.js';

@@ -1,4 +1,4 @@
-// An agent's events as the items of a document: messages, tool calls, questions, plans and how turns ended.
+// Converts an agent's events to export items: messages, tool calls, questions, plans and turn endings.
 import type { ExportItem } from '../../protocol/agent-methods.js';
 import type { Action } from '../../protocol/agent.js';
 import type { SessionEvent } from '../../protocol/session.js';
@@ -10,12 +10,12 @@ const INPUT_BYTES = 4096;
 const DOCUMENT_BYTES = 64 << 10;
 
 interface Entry {
-  /** Those of one event stay on one page. */
+  /** The items of one event, which are never split across pages. */
   items: ExportItem[];
   lastSeq: number;
 }
 
-/** What a settled action adds to its tool call: a question with its answers, a plan, or a denial's message. */
+/** The items that a settled action adds: a question with its answers, a plan, or a denial's message. */
 function actionItem(
   action: Action,
   place: Pick<ExportItem, 'turnId' | 'at'>,

@@ -1,14 +1,17 @@
-// Reads an agent's events from the newest back, so that a page costs the same however long the history is.
+// Reads an agent's events from the newest backwards, so a page costs the same however long the history
+// is.
 import { setImmediate as yieldTurn } from 'node:timers/promises';
 import { AGENT_EVENT_DATA } from '../../protocol/agent.js';
 import type { SessionEvent } from '../../protocol/session.js';
 import type { AgentSession } from '../agent-session.js';
 import type { TurnRecord } from '../core/state.js';
 
-/** A merged text ends here, and the next goes on with the same item. */
+/**
+ * Text chunks are merged up to this length. The rest continues in another entry with the same item id.
+ */
 export const MERGED_LENGTH = 64 << 10;
 
-/** A page ends once it has taken in so many events, or so much text. */
+/** A page ends after reading this many events or this much text. */
 export const PAGE_EVENTS = 20_000;
 export const PAGE_LENGTH = 1 << 20;
 
@@ -23,7 +26,7 @@ interface Entry {
   firstSeq: number;
 }
 
-/** Newest first. */
+/** Returns entries newest first, with consecutive text chunks merged. */
 export function transcriptEntries(
   journal: AgentSession['journal'],
   before: number,
@@ -58,7 +61,9 @@ export function transcriptEntries(
   return { entries, hasOlder: false };
 }
 
-/** A turn's messages, with a blank line between them. It stops once it has the last `length` of them. */
+/**
+ * Returns a turn's messages, separated by blank lines. Stops once it has the last `length` characters.
+ */
 export async function readAnswer(
   { journal }: AgentSession,
   turnId: string,

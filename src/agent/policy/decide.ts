@@ -1,4 +1,4 @@
-// Decides on a tool that the agent asks about, by the session's rules and mode.
+// Decides whether a tool call is allowed, denied or needs a person, by one policy's rules and mode.
 import type { PermissionRules } from '../../protocol/agent-methods.js';
 import type { ApprovalMode } from '../../protocol/agent.js';
 import { parseRule, type PermissionRule } from '../../protocol/permission-rule.js';
@@ -15,11 +15,11 @@ export interface Policy {
   rules: PermissionRules;
 }
 
-/** What a tool would do, as far as the agent has said. */
+/** The tool call that a decision is about, as far as the agent has described it. */
 export interface Subject extends Tool {
-  /** It is one of Holdfast's own tools, whose kind can be believed. */
+  /** One of Holdfast's own tools, whose kind can be trusted. */
   own?: boolean;
-  /** It is a read that the agent's own settings want a person asked about. */
+  /** A read that the agent's own settings require approval for, so the mode must not allow it. */
   guarded?: boolean;
 }
 
@@ -27,7 +27,7 @@ export type Decision = { optionId: 'allow' | 'deny'; by: 'rule' | 'mode' } | und
 
 type Match = 'yes' | 'maybe' | 'no';
 
-/** Names that a rule can use whatever the agent calls its tools. */
+/** Tool names that work in a rule for every agent, and the ACP kinds that they match. */
 const KINDS_BY_RULE_NAME: Record<string, string[]> = {
   bash: ['execute'],
   read: ['read', 'search'],
@@ -40,7 +40,7 @@ function mcpToolsOf({ mcp, name, kind }: Subject): McpTool[] | undefined {
   return mcp ?? mcpToolsNamed(name, kind, []);
 }
 
-/** An MCP server says itself what kind its tools are. */
+/** An MCP server declares its tools' kinds itself, so they are not trusted. */
 function kindOf(subject: Subject): string {
   return mcpToolsOf(subject) && !subject.own ? 'other' : subject.kind;
 }
@@ -55,12 +55,15 @@ function isOfKind(name: string, subject: Subject): boolean {
   );
 }
 
-/** Agents differ in which characters of a server's or a tool's name they keep. */
+/** Agents differ in which characters of a server or tool name they preserve. */
 function normalizeName(name: string): string {
   return name.toLowerCase().replace(/[^a-z\d*]/g, '_');
 }
 
-/** With `restricts`, any reading of the tool's name counts. Otherwise all must. */
+/**
+ * A `deny` or `ask` rule (`restricts`) matches any reading of an ambiguous name; an `allow` rule needs
+ * all.
+ */
 function matchMcpTool(rule: string, subject: Subject, restricts: boolean): Match {
   const whole = normalizeName(
     rule.split('__').length === 2 && !rule.endsWith('*') ? `${rule}__*` : rule,
@@ -69,7 +72,7 @@ function matchMcpTool(rule: string, subject: Subject, restricts: boolean): Match
     whole.endsWith('*')
       ? normalizeName(name).startsWith(whole.slice(0, -1))
       : normalizeName(name) === whole;
-  // A tool of no known kind may be one of a server that only the agent's own settings name.
+  // A tool of unknown kind may belong to a server that only the agent's own settings define.
   const guesses = restricts && subject.kind === 'other' ? splitMcpName(subject.name, '_') : [];
   const readings = (mcpToolsOf(subject) ?? guesses).map(({ server, tool }): Match => {
     if (server !== undefined) return fitsName(`mcp__${server}__${tool}`) ? 'yes' : 'no';
@@ -82,7 +85,7 @@ function matchMcpTool(rule: string, subject: Subject, restricts: boolean): Match
 
 function matchToolName(rule: string, subject: Subject, restricts: boolean): Match {
   if (/^mcp__/i.test(rule)) return matchMcpTool(rule, subject, restricts);
-  // A server can call its tool `Read`.
+  // An MCP server can name its tool `Read`, so an `allow` rule never matches an MCP tool by bare name.
   const named = rule.toLowerCase() === subject.name.toLowerCase() && (restricts || !subject.mcp);
   return named || isOfKind(rule, subject) ? 'yes' : 'no';
 }
@@ -116,7 +119,10 @@ function matchRules(rules: PermissionRule[], subject: Subject, restricts: boolea
     : 'no';
 }
 
-/** A call of no clear kind is judged as each kind that it may be, and a plain `cat` also as a read. */
+/**
+ * Matches `deny` or `ask` rules. A call of unknown kind is tried as each kind that it could be, and a
+ * read-only command such as `cat` also as a read.
+ */
 function restricts(rules: PermissionRule[], subject: Subject): Match {
   const { kind, formerKind, command, url } = subject;
   const unclear = kind === 'other';
@@ -149,7 +155,10 @@ function allowsPaths(rules: PermissionRule[], subject: Subject, directory: strin
   return allPaths(subject, (path) => rules.some((rule) => covers(rule, path)));
 }
 
-/** Returns nothing if a person must be asked. `directory` is the session's, and `skills` where its skills are. */
+/**
+ * Returns `undefined` if a person must decide. `directory` is the session's, and `skills` holds its
+ * skills.
+ */
 export function decide(
   { mode, planMode, rules }: Policy,
   subject: Subject,

@@ -1,4 +1,5 @@
-// Whether an agent can be held to a policy: it must ask before it acts, and about all that a rule names.
+// Checks that a policy can be enforced: the agent must ask before it acts, and about every call that a
+// `deny` or `ask` rule covers.
 import type { ApprovalMode } from '../../protocol/agent.js';
 import { quote } from '../../protocol/errors.js';
 import { parseRule } from '../../protocol/permission-rule.js';
@@ -6,14 +7,17 @@ import type { Adapter, Modes, Restriction } from '../adapters/adapter.js';
 import type { AgentSession } from '../agent-session.js';
 import type { Policy } from './decide.js';
 
-/** By the names that ACP's agents commonly give them. */
+/** The ids that ACP agents commonly use, for an agent without an adapter. */
 const PLAIN_MODES: Modes = {
   asking: { mode: 'default' },
   plan: { mode: 'plan' },
   auto: { mode: 'auto' },
 };
 
-/** Those that the agent has among `offered`. If that is unknown, those that its adapter expects. */
+/**
+ * The known modes that are among `offered`. If `offered` is unknown, the modes that the adapter
+ * expects.
+ */
 export function availableModes(
   adapter: Adapter | undefined,
   offered: string[] | undefined,
@@ -32,18 +36,18 @@ export function modesOf(
   return availableModes(session.adapter, offered, session.definition?.askingMode);
 }
 
-/** What binds a session, by its own policy and by those of the agents above it. */
+/** The combined restrictions of a session's policy and its ancestors' policies. */
 export interface Constraints {
   /** The `deny` and `ask` rules. */
   rules: (Restriction & { text: string })[];
   planMode: boolean;
-  /** Its own. */
+  /** The session's own mode. */
   mode: ApprovalMode;
-  /** Nothing depends on the agent asking. */
+  /** Everything is allowed, so it does not matter whether the agent asks. */
   allowsAll: boolean;
 }
 
-/** `policy` is that of `owner`, which is the session or an agent above it, and may not be stored yet. */
+/** `policy` replaces the stored policy of `policyOwner`, which is the agent itself or an ancestor. */
 export function constraintsOf(session: AgentSession, policy: Policy, owner = session): Constraints {
   const { parent } = session;
   const above = parent?.healthy ? constraintsOf(parent, policy, owner) : undefined;
@@ -52,7 +56,8 @@ export function constraintsOf(session: AgentSession, policy: Policy, owner = ses
     const rule = parseRule(text);
     return rule ? { ...rule, text, denies: given.deny.includes(text) } : [];
   });
-  // Its own plan mode is the agent's too, but that of an agent above it binds only what it asks about.
+  // An agent enforces its own plan mode, but an ancestor's plan mode applies only to calls that it asks
+  // about.
   const freeAbove = !above || (above.allowsAll && !above.planMode);
   return {
     rules: [...own, ...(above?.rules ?? [])],
@@ -67,7 +72,7 @@ export function isRestricted({ rules, planMode }: Constraints): boolean {
 }
 
 export function askForOf(adapter: Adapter | undefined, { rules, planMode }: Constraints): string[] {
-  // A rule against reading also fits the commands that only read.
+  // A rule against reading also covers read-only shell commands.
   const implied = rules.flatMap((rule): Restriction | [] =>
     rule.kind === 'tool' && rule.name.toLowerCase() === 'read'
       ? { kind: 'shell', pattern: 'cat *', denies: rule.denies }
@@ -76,7 +81,9 @@ export function askForOf(adapter: Adapter | undefined, { rules, planMode }: Cons
   return [...new Set(adapter?.launchRequirements?.([...rules, ...implied], planMode))].sort();
 }
 
-/** Why they would not hold. `offered` are the agent's modes, if they are known. */
+/**
+ * Returns why the constraints can't be enforced, if so. `offered` lists the agent's modes, if known.
+ */
 export function whyUnsafe(
   session: AgentSession,
   constraints: Constraints,
@@ -101,7 +108,7 @@ export function whyUnsafe(
   );
 }
 
-/** Whether the process that is in a turn now could act unasked against them. */
+/** Whether the process is in a turn, and was launched without settings that the constraints require. */
 export function needsRestartFor(
   { stored, adapter }: AgentSession,
   constraints: Constraints,

@@ -1,9 +1,9 @@
-// A child agent may do only what it and every agent above it may do now.
+// Combines the policies of an agent and its ancestors: a child may do only what all of them allow.
 import { isAbsolute } from 'node:path';
 import type { AgentSession } from '../agent-session.js';
 import { decide, type Decision, type Policy, type Subject } from './decide.js';
 
-/** `policy` is the session's, which a step may just have changed. */
+/** `policy` is the agent's own, passed separately because a step may just have changed it. */
 export function decideWithAncestors(
   session: AgentSession,
   policy: Policy,
@@ -14,7 +14,7 @@ export function decideWithAncestors(
   const decisions = subjects.map((subject) => decide(policy, subject, cwd, skills));
   for (let below = session; below.description.parentId !== undefined;) {
     const { parent } = below;
-    // Its rules are unknown, as for a moment after a restart.
+    // The parent's rules are unknown, as happens briefly after a restart, so a person must decide.
     if (!parent?.healthy) {
       decisions.push(undefined);
       break;

@@ -1,5 +1,6 @@
-// What Holdfast's own tools would do, in the terms that rules and modes judge. A deed is worked out twice:
-// from a tool's input when the agent asks, and from the call that then reaches the supervisor.
+// Describes calls to Holdfast's own tools as permission requests that rules and modes can judge. Each
+// request is computed twice: from the tool's input when the agent asks for permission, and from the
+// call that then reaches the supervisor. An approval counts only if both give the same key.
 import { resolve } from 'node:path';
 import { isPlainObject } from '../../protocol/codec.js';
 import {
@@ -16,11 +17,13 @@ import { installedAgents } from '../process/catalog.js';
 import type { Subject } from './decide.js';
 import { MAX_LINE_LENGTH } from './shell-line.js';
 
-/** The shells whose language the rules' parser knows. */
+/** The shells whose syntax `parseShellLine` understands. */
 const POSIX_SHELL = /^(?:bash|zsh|sh|dash)$/;
 
 export interface PermissionRequest {
-  /** The same for a tool's input and for its call, if they are the same deed. */
+  /**
+   * Identifies the action: equal for a tool's input and the resulting call, if they do the same thing.
+   */
   key: string;
   subject: Subject;
 }
@@ -44,18 +47,18 @@ function textIn(value: unknown): string | undefined {
   return typeof value === 'string' ? value : undefined;
 }
 
-/** It looks at the agent's own tasks, or stops one. */
+/** A call that only reads or stops the agent's own tasks. Every mode allows the kind `think`. */
 export function harmlessRequest(tool: OwnTool): PermissionRequest {
   return ownToolRequest(tool, 'think');
 }
 
-/** `session` is a task's name as the agent knows it. `shell` is the one that runs there, if that is known. `cwd` is as given. */
+/** `session` is the task's short name, `shell` is the shell running there, and `cwd` is unresolved. */
 export function execRequest(
   { session, command, nested, cwd }: Fields,
   shell = 'bash',
 ): PermissionRequest {
   if (command === undefined) return harmlessRequest('exec');
-  // Rules, and the person who is asked, see `cwd` as the change of directory that it is.
+  // Rules and the approver see `cwd` as an explicit `cd`.
   const move = typeof cwd === 'string' ? `cd '${cwd.replaceAll("'", `'\\''`)}' && ` : '';
   return ownToolRequest(
     'exec',
@@ -74,7 +77,7 @@ export function startRequest(
   tool: OwnTool = 'start',
 ): PermissionRequest {
   const variables = Object.entries(isPlainObject(env) ? env : {}).sort();
-  // A variable such as BASH_ENV has a shell run anything, and `shell` can name any program.
+  // A variable such as BASH_ENV can make a shell run anything, and `shell` can name any program.
   const unclear = variables.length > 0 || !POSIX_SHELL.test(String(shell));
   if (command === undefined && !unclear) return harmlessRequest(tool);
   return ownToolRequest('start', 'execute', [command, shell, variables, cwd, sandbox], {
@@ -83,7 +86,7 @@ export function startRequest(
   });
 }
 
-/** A line can be typed in any number of pieces, so no piece is ever known to be safe. */
+/** A command can be typed in any number of pieces, so no piece is ever known to be safe. */
 export function writeRequest({
   session,
   text,
@@ -92,7 +95,7 @@ export function writeRequest({
   enter,
   secret,
 }: Fields): PermissionRequest {
-  // Deeds are stored, and a secret is taken only by what asks for a password.
+  // Requests are stored, so a secret is left out. Only a password prompt can receive one.
   const typed = secret ? undefined : textIn(text ?? paste);
   return ownToolRequest(
     'send',
@@ -138,7 +141,7 @@ export function promptRequest({ session, text }: Fields): PermissionRequest {
   return ownToolRequest('agent_prompt', 'other', [session, text]);
 }
 
-/** A task's name as its parent knows it, from its name or its id. */
+/** Returns a task's short name, without the parent's suffix, given its name or id. */
 export function taskName({ id, host }: AgentSession, given: unknown): unknown {
   const name =
     host.family.childrenOf(id).find(({ sessionId }) => sessionId === given)?.name ?? given;
@@ -151,7 +154,7 @@ export function taskDirectory({ description }: AgentSession, given: unknown): st
   return resolve(description.cwd, textIn(given) ?? '.');
 }
 
-/** Gives nothing for a tool that is not Holdfast's. */
+/** Returns `undefined` unless the tool is one of Holdfast's own. */
 export function requestsOfTool(
   parent: AgentSession,
   { name }: Subject,
@@ -159,7 +162,7 @@ export function requestsOfTool(
 ): PermissionRequest[] | undefined {
   const tool = OWN_TOOLS.find((each) => name === `mcp__${OWN_SERVER}__${each}`);
   if (!tool) return undefined;
-  // With no input to judge by, that is left for when the call comes.
+  // Without input there is nothing to judge yet. The gate judges the call when it arrives.
   if (!input) return [harmlessRequest(tool)];
   const placed = {
     ...input,
@@ -190,7 +193,7 @@ export function requestsOfTool(
     case 'monitor':
       return [monitorRequest(placed)];
     case 'agent_start': {
-      // The tool takes the only one that is installed.
+      // The tool defaults to the only installed agent.
       const agentId =
         input.agent ??
         Object.entries(installedAgents(parent.host.settings)).find(([, is]) => is)?.[0];

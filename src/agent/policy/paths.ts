@@ -1,10 +1,10 @@
-// Which files an agent may read and edit without a person being asked.
+// Which files an agent may read and edit without approval.
 import { basename, isAbsolute, relative } from 'node:path';
 import { isWithin, realPath } from '../../system/paths.js';
 import { PROJECT_SETTINGS } from '../adapters/registry.js';
 import { isSecret } from '../../workspace/secret-files.js';
 
-/** An edit there could have a command run, or change what an agent asks about. */
+/** Editing these paths could run a command, or change what an agent asks about. */
 function isGuarded(inside: string): boolean {
   const path = `/${inside}/`.toLowerCase();
   return ['.git', '.env', ...PROJECT_SETTINGS].some((name) =>
@@ -12,14 +12,16 @@ function isGuarded(inside: string): boolean {
   );
 }
 
-/** Where the path leads, with no links in it. Returns nothing if agents could differ on that. */
+/**
+ * Resolves a path, following symlinks. Returns `undefined` if agents could interpret it differently.
+ */
 export function resolvePath(path: string, directory: string): string | undefined {
-  // An agent may take `..` by the text or by the links, `~` for the home directory, and a URL or a variable as such.
+  // Agents differ on whether `..` follows symlinks, and on expanding `~`, variables and URLs.
   if (/(?:^|\/)\.\.(?:\/|$)|^[~$@]|^\w+:\/|\0/.test(path)) return undefined;
   return realPath(isAbsolute(path) ? path : `${directory}/${path}`);
 }
 
-/** The path from the top of `root`, if it is in there. */
+/** Returns the path relative to `root`, or `undefined` if it is outside. */
 function pathWithin(path: string, directory: string, root = directory): string | undefined {
   const [place, top] = [resolvePath(path, directory), realPath(root)];
   return place !== undefined && isWithin(place, top) ? relative(top, place) : undefined;

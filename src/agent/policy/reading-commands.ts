@@ -1,17 +1,19 @@
-// Tells whether a shell line does nothing but read files, and which.
+// Detects shell lines that only read files, and lists those files.
 import { parseShellLine, UNKNOWN } from './shell-line.js';
 
 interface Reader {
   flags: RegExp;
   /** The options whose value is the next word. */
   valued?: RegExp;
-  /** What its first operand must be, if that is no path. */
+  /** The pattern for the first operand, if that operand is not a path. */
   first?: RegExp;
 }
 
 const LINES: Reader = { flags: /^-[nc]?\d+$/, valued: /^-[nc]$/ };
 
-/** With these options none of them writes, runs a program, or follows a link that it comes across. */
+/**
+ * With these options, these programs never write, run another program or follow symlinks recursively.
+ */
 const READERS = new Map<string, Reader>(
   Object.entries({
     cat: { flags: /^-[nbsAETv]+$/ },
@@ -37,7 +39,7 @@ function operandsOf([program = '', ...words]: string[]): string[] | undefined {
   const operands: string[] = [];
   let listsFiles = false;
   for (let word; (word = words.shift()) !== undefined;) {
-    // Some systems take an option that follows an operand for a file, so its value must pass for one.
+    // Some systems treat an option after an operand as a file, so its value must be a safe path too.
     if (reader.valued?.test(word)) {
       if (/^[/~=]|\.\./.test(words.shift() ?? '')) return undefined;
     } else if (!word.startsWith('-')) operands.push(word);
@@ -45,18 +47,18 @@ function operandsOf([program = '', ...words]: string[]): string[] | undefined {
     else return undefined;
   }
   if (reader.first && !listsFiles && !reader.first.test(operands.shift() ?? '')) return undefined;
-  // To zsh, this is the path of a program.
+  // zsh expands `=name` to the path of a program.
   if (operands.some((path) => path.startsWith('='))) return undefined;
   return operands.length > 0 ? operands : ['.'];
 }
 
-/** Returns nothing unless reading is all that the line does. */
+/** Returns the paths that the line reads, or `undefined` if it may do anything else. */
 export function pathsRead(line: string, cwd: string): string[] | undefined {
   const { commands, opaque, hasEffects } = parseShellLine(line);
   if (opaque || hasEffects || commands.length === 0) return undefined;
   const all = commands.map(operandsOf);
   if (all.includes(undefined)) return undefined;
-  // A `..` or a `~` is kept, so that a person is asked.
+  // `..` and `~` are left unresolved, so that the path check asks a person.
   return all
     .flatMap((paths) => paths ?? [])
     .map((path) => (/^[/~]/.test(path) ? path : path === '.' ? cwd : `${cwd}/${path}`));

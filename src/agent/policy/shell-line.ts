@@ -1,22 +1,22 @@
-// Finds the commands in a shell line. It knows a plain part of the language, and says when a line
-// leaves that, since a parser that guesses differently from the shell would let a command through.
+// Finds the commands in a shell line. It parses only a simple subset of the language and marks anything
+// else as opaque, because a wrong guess would let a forbidden command through.
 
-/** Stands in a word for whatever an expansion or a glob gives. */
+/** A placeholder for the result of an expansion or a glob. */
 export const UNKNOWN = '\0';
 
 export interface ShellLine {
-  /** The words of each, unquoted. Those in substitutions are here too. */
+  /** Each command's words, unquoted, including commands inside substitutions. */
   commands: string[][];
-  /** It may run commands that are not in the list. */
+  /** The line may run commands that are not listed. */
   opaque: boolean;
-  /** It redirects to or from a file, or sets a variable. */
+  /** The line redirects to or from a file, or sets a variable. */
   hasEffects: boolean;
 }
 
 export const MAX_LINE_LENGTH = 16_384;
 const MAX_DEPTH = 16;
 
-/** Each is held against every rule. */
+/** Bounds the cost of matching every command against every rule. */
 const MAX_COMMANDS = 64;
 
 const RESERVED =
@@ -24,7 +24,7 @@ const RESERVED =
 const ASSIGNMENT = /^\w+\+?=/;
 const HARMLESS_REDIRECTION = /(?:[12]?>&[12]|(?:[12]?>>?|<)[ \t]*\/dev\/null)(?=[ \t\n;|&)]|$)/y;
 const REDIRECTION = /(?:\d+|&)?[<>]+[&|]?/y;
-/** In zsh a subscript after it is evaluated, quotes and all. */
+/** Excludes a parameter followed by a subscript, which zsh evaluates even inside quotes. */
 const PARAMETER = /\$(?:\w+|\{\w+\}|[?@*!$-])(?![\w[\\])/y;
 
 class Parser implements ShellLine {
@@ -35,7 +35,7 @@ class Parser implements ShellLine {
 
   constructor(private readonly text: string) {}
 
-  /** Up to the end, or in a substitution up to its `)`. */
+  /** Parses to the end of the text or, inside a substitution, to the closing `)`. */
   list(depth: number): void {
     let words: string[] = [];
     let isTarget = false;
@@ -56,7 +56,7 @@ class Parser implements ShellLine {
       } else {
         this.opaque ||= next === '#';
         const word = this.#word(depth);
-        // To bash, `{name[subscript]}>` is a redirection, and it evaluates the subscript.
+        // bash treats `{name[subscript]}>` as a redirection, and evaluates the subscript.
         this.opaque ||=
           word?.includes(UNKNOWN) === true && /[<>]|\$\(|`/.test(word + this.text.charAt(this.#at));
         if (!isTarget && word !== undefined) words.push(word);
@@ -83,11 +83,11 @@ class Parser implements ShellLine {
     return found;
   }
 
-  /** Gives nothing for a mere continuation of the line. */
+  /** Returns `undefined` if there is only a line continuation. */
   #word(depth: number): string | undefined {
     const parts: string[] = [];
     for (let next; (next = this.text[this.#at]) !== undefined && !' \t\n;&|()<>`'.includes(next);) {
-      // After a brace, zsh ends the command at a line's continuation.
+      // After a closing brace, zsh ends the command at a line continuation.
       this.opaque ||= next === '}' && !parts.includes(UNKNOWN);
       if (this.#take(/\\\n/y)) {
         this.opaque ||= parts.length > 0;
@@ -135,7 +135,7 @@ class Parser implements ShellLine {
       this.list(depth + 1);
       return UNKNOWN;
     }
-    // Only before a blank or the end is it surely just a dollar sign.
+    // A `$` is certainly literal only before a blank or at the end.
     const plain = /^[ \t]?$/.test(this.text[++this.#at] ?? '');
     this.opaque ||= !plain;
     return plain ? '$' : UNKNOWN;

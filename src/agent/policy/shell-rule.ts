@@ -1,24 +1,24 @@
-// Whether the pattern of a `Bash(...)` rule covers a shell line.
+// Matches the patterns of `Bash(...)` rules against a parsed shell line.
 import { UNKNOWN, type ShellLine } from './shell-line.js';
 
-/** Joins words, so that a space inside one is not taken for the end of it. */
+/** Joins words, so that a space inside a word is not mistaken for a word boundary. */
 const WORD_SEPARATOR = '\x01';
 
-/** Common programs that run a command which their arguments name. */
+/** Common programs that run the command given in their arguments. */
 const WRAPPERS =
   /^(?:sudo|doas|su|env|exec|command|builtin|nohup|nice|ionice|taskset|chrt|time|timeout|setsid|stdbuf|flock|watch|xargs|parallel|find|busybox|noglob|strace|unshare|chroot|nsenter|script)$/;
 
-/** These run commands that the line need not show. */
+/** Programs that can run commands which do not appear in the line. */
 const SHELLS = /^(?:(?:ba|da|a|z|k|c|tc|fi)?sh|eval|source|\.|alias|trap)$/;
 
-/** A command with more words than this is not searched for another. */
+/** A longer command is not searched, and counts as a possible match. */
 const MAX_WORDS = 64;
 
-/** The text between its stars. */
+/** The literal pieces between a pattern's stars. */
 type Glob = string[];
 
 interface Pattern {
-  /** With a last ` *`, the second is the pattern without that. */
+  /** The whole pattern and, if it ends in ` *`, also the pattern without that ending. */
   wholes: Glob[];
   words: Glob[];
 }
@@ -33,7 +33,7 @@ function compile(pattern: string): Pattern {
   };
 }
 
-/** Taking each piece at its first place is never wrong, so nothing is tried twice. */
+/** Matching each piece at its first occurrence is always correct, so no backtracking is needed. */
 function matches(glob: Glob, text: string): boolean {
   const [first = '', last = ''] = [glob[0], glob.at(-1)];
   if (glob.length === 1 || !text.startsWith(first)) return glob.length === 1 && text === first;
@@ -64,7 +64,9 @@ export function allowsLine(texts: string[], line: ShellLine): boolean {
   return line.commands.every((command) => covered(patterns, command));
 }
 
-/** As `git -C . push` and `sudo git push` do of `git push *`. */
+/**
+ * Whether a command might match indirectly, as `git -C . push` and `sudo git push` match `git push *`.
+ */
 function mayMatch(patterns: Pattern[], [path = '', ...args]: string[]): boolean {
   const program = baseOf(path);
   if (SHELLS.test(program)) return true;
@@ -73,7 +75,7 @@ function mayMatch(patterns: Pattern[], [path = '', ...args]: string[]): boolean 
     ? patterns
     : patterns.filter(({ words: [first = ['', '']] }) => matches(first, program));
   if (candidates.length === 0) return false;
-  // A wrapper's argument may be a whole line, and `-Srm` an option with its value.
+  // A wrapper's argument may be a whole command line, or an option joined to its value, as in `-Srm`.
   const words = wraps
     ? args.flatMap((arg) => arg.replace(/^-\w/, '$& ').split(/[\s;&|()<>`'"=]+/))
     : args;
@@ -94,7 +96,9 @@ function mayMatch(patterns: Pattern[], [path = '', ...args]: string[]): boolean 
   });
 }
 
-/** For a rule that forbids: whether some command of the line surely fits a pattern, or might. */
+/**
+ * For `deny` and `ask` rules: whether any command in the line certainly or possibly matches a pattern.
+ */
 export function touchesLine(
   texts: string[],
   { commands, opaque }: ShellLine,

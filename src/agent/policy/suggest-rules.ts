@@ -1,4 +1,4 @@
-// The narrowest `allow` rules that would cover a tool call, for "always allow".
+// Suggests the narrowest `allow` rules that cover a tool call, for the "Always allow" answer.
 import { dirname } from 'node:path';
 import { parseRule } from '../../protocol/permission-rule.js';
 import { hostOf, type Subject } from './decide.js';
@@ -8,14 +8,14 @@ import { parseShellLine, UNKNOWN } from './shell-line.js';
 const MAX_RULES = 5;
 const MAX_RULE_LENGTH = 512;
 
-/** Commands whose further arguments change what they look at, and not what they do. */
+/** Commands whose further arguments change only what they operate on, not what they do. */
 const WITH_ANY_ARGUMENTS =
   /^(?:git (?:status|add|commit|show|blame)|(?:npm|pnpm|yarn|bun) test|(?:cargo|go) (?:test|build|check|vet|fmt))$/;
 
 function ruleForCommand(words: string[]): string | undefined {
   const start = words.slice(0, 2).join(' ');
   if (WITH_ANY_ARGUMENTS.test(start)) return `Bash(${start} *)`;
-  // In a pattern, a star is any text.
+  // A literal star can't be expressed, because in a pattern it matches any text.
   if (words.some((word) => word.includes(UNKNOWN) || word.includes('*'))) return undefined;
   const quoted = words.map((word) =>
     /^[\w@%+=:,./-]+$/.test(word) ? word : word.includes('"') ? `'${word}'` : `"${word}"`,
@@ -37,7 +37,7 @@ function rulesFor(subject: Subject, directory: string): (string | undefined)[] {
   });
 }
 
-/** Returns nothing if no few rules say it. */
+/** Returns `undefined` if the calls can't be covered by a few valid rules. */
 export function suggestRules(subjects: Subject[], directory: string): string[] | undefined {
   const all = [...new Set(subjects.flatMap((subject) => rulesFor(subject, directory)))];
   const rules = all.flatMap((rule) =>

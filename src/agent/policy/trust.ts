@@ -1,4 +1,5 @@
-// Which repositories an owner trusts to configure its agents. A repository's hooks run commands unasked.
+// Records which repositories an owner trusts to configure agents. Trust matters because a repository's
+// hooks run commands without approval.
 import { existsSync, mkdirSync, rmSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { dirname } from 'node:path';
@@ -9,12 +10,14 @@ import { pathPrefixes, realPath } from '../../system/paths.js';
 import type { AgentSession } from '../agent-session.js';
 import { agentSees, readAgentFile } from '../process/agent-files.js';
 
-/** As for git, an empty `.git` is none. */
+/** As in git, an empty `.git` does not count. */
 function isRepository(session: AgentSession, dir: string): boolean {
   return agentSees(session, `${dir}/.git/HEAD`) || Boolean(readAgentFile(session, `${dir}/.git`));
 }
 
-/** The session's directory and those above it, up to the top of its repository. The home directory is none. */
+/**
+ * The session's directory and its parents, up to the repository root. The home directory is excluded.
+ */
 export function projectDirs(session: AgentSession): string[] {
   const { cwd } = session.description;
   const home = realPath(homedir());
@@ -24,7 +27,7 @@ export function projectDirs(session: AgentSession): string[] {
   return below.slice(0, Math.max(top, 0) + 1);
 }
 
-/** A worktree that Holdfast made counts as the repository that it belongs to. */
+/** A worktree that Holdfast created counts as its main repository. */
 export function repositoryOf(session: AgentSession): string {
   const { binding, cwd } = session.description;
   if (!binding?.commonDir) return projectDirs(session).at(-1) ?? cwd;
@@ -47,7 +50,7 @@ export function setTrusted(session: AgentSession, trusted: boolean): void {
   syncSoon(path);
 }
 
-/** Those of an adapter's `projectSettings` that the repository has. */
+/** Returns the settings files among `names` that exist in the project. */
 export function settingsFound(session: AgentSession, names: string[]): string[] {
   const dirs = projectDirs(session);
   return names.filter((name) => dirs.some((dir) => agentSees(session, `${dir}/${name}`)));

@@ -1,4 +1,4 @@
-// Looks at files as a session's agent sees them, which in a sandbox is less than the supervisor does.
+// Reads files as a session's agent sees them. In a sandbox, the agent sees less than the supervisor.
 import {
   closeSync,
   constants,
@@ -29,7 +29,7 @@ export function listAgentFiles({ sandbox }: Viewer, path: string): string[] {
   }
 }
 
-/** Returns nothing unless it is a regular file of at most 4 MiB that the agent can read. */
+/** Returns `undefined` unless the path is a regular file of at most 4 MiB that the agent can read. */
 export function readAgentFile({ sandbox }: Viewer, path: string): string | undefined {
   let fd: number | undefined;
   try {

@@ -1,4 +1,4 @@
-// The agents that a node offers, and what each last told an owner's session that it can do.
+// The agents that a node can run, for `agent.catalog` and for placement.
 import { mkdirSync } from 'node:fs';
 import {
   PRESET_NAMES,
@@ -21,7 +21,7 @@ import { offeredServers } from '../extensions/servers.js';
 
 type RememberedOffer = Offer & { recognised?: Recognition | null };
 
-/** The operator's, and the known ones that are on the supervisor's PATH. */
+/** The operator's definitions, plus the known agents that are on the supervisor's PATH. */
 function definitions(settings: Settings): Map<string, AgentDefinition> {
   const known = PRESET_NAMES.map((preset) => ({
     command: PRESET_PROGRAMS[preset],
@@ -39,7 +39,9 @@ export function commandLineHash({ command, args }: Partial<AgentDefinition> = {}
   return hashOf(JSON.stringify([command, args]));
 }
 
-/** For an id that no node has. Returns nothing unless it is a known agent's. */
+/**
+ * Installation advice for an agent that no node has. Returns `undefined` unless it is a known agent.
+ */
 export function howToInstall(agentId: string): string | undefined {
   const preset = PRESET_NAMES.find((each) => each === agentId);
   if (!preset) return undefined;
@@ -47,7 +49,7 @@ export function howToInstall(agentId: string): string | undefined {
   return `${PRESET_PROGRAMS[preset]} is not on the supervisor's PATH. If your shell finds it, run "holdfast down" and "holdfast up -d" there. Otherwise install ${title} with: ${install}`;
 }
 
-/** Whether each agent that is defined here is installed. */
+/** Maps each agent that is defined on this node to whether its program is installed. */
 export function installedAgents(settings: Settings): Record<string, boolean> {
   return Object.fromEntries(
     [...definitions(settings)].map(([agentId, { command }]) => [
@@ -102,12 +104,12 @@ export function lastOffer({
   try {
     return JSON.parse(String(readIfPresent(offerPath(layout, owner, agentId))));
   } catch {
-    // There is none, or a power cut took it. The agent's next start writes it again.
+    // The cache file is missing, or was truncated by a power cut. The agent's next start rewrites it.
     return undefined;
   }
 }
 
-/** Which known agent that definition started last time, if it has not been changed since. */
+/** Returns which known agent the definition last ran, unless its command line has changed since. */
 export function lastRecognition(
   offer: RememberedOffer | undefined,
   definition: AgentDefinition,

@@ -1,4 +1,4 @@
-// One process of an agent, in its keeper: spawns it once or finds it again, and sends it the outbox.
+// One agent process in its keeper: spawns it exactly once or reattaches to it, and sends it the outbox.
 import { mkdirSync } from 'node:fs';
 import { KeeperDisconnected } from '../../keeper/client/connection.js';
 import { KeeperLink, RECONNECT_MS, type ChildOwner } from '../../keeper/client/keeper-link.js';
@@ -13,15 +13,21 @@ import { encodeFrame } from '../acp/frames.js';
 import type { AgentSession } from '../agent-session.js';
 import { launchFailure, planAgent } from './launch.js';
 
-/** Of each stream. The keeper pauses the agent when half of this is unread, and so evicts none of that. */
+/**
+ * Per stream. The keeper applies backpressure when half of this is unread, so unread output is never
+ * evicted.
+ */
 const KEEP_BYTES = 80 << 20;
 const HOLD_MS = 2 ** 31 - 1;
 const RENEW_HOLD_BYTES = 4 << 20;
 
-/** Above the largest prompt, however it is escaped. */
+/** The keeper's stdin queue limit, which exceeds the largest prompt after escaping. */
 const QUEUE_BYTES = 128 << 20;
 
-/** An agent whose input has broken is most likely exiting, which says more. */
+/**
+ * An agent that closed its stdin is probably exiting, and the exit is the more useful failure to
+ * report.
+ */
 const EXIT_WAIT_MS = 2000;
 
 const CAUSES: Partial<Record<LostReason, string>> = {
@@ -47,16 +53,16 @@ export class KeptAgent implements ChildOwner {
   readonly directory: string;
   readonly logs: Record<Stream, LogReader>;
   pid?: number;
-  /** The last operation that the keeper is known to have. */
+  /** The last operation that the keeper has acknowledged. */
   ackedOp = 0;
-  /** Why nothing more will come of it. What it has printed is all stored. */
+  /** Set once the process is finished or unusable. All of its output is stored by then. */
   ending?: Failure;
   readonly #link: KeeperLink;
   #sentOp = 0;
   #heldAt = 0;
   #disposed = false;
 
-  /** `onChange` hears of output, of the keeper's return and of the end. */
+  /** `onChange` is called on new output, on reattaching to the keeper, and when `ending` is set. */
   constructor(
     private readonly session: AgentSession,
     readonly run: number,
@@ -71,7 +77,7 @@ export class KeptAgent implements ChildOwner {
     const log = (stream: Stream): LogReader => new LogReader(this.directory, stream, KEEP_BYTES);
     this.logs = { stdout: log('stdout'), stderr: log('stderr') };
     mkdirSync(this.directory, { recursive: true, mode: 0o700 });
-    // `onChange` must not run before the caller holds this object.
+    // Deferred, so that `onChange` does not run before the constructor has returned.
     queueMicrotask(() => this.#link.recover());
   }
 
@@ -83,7 +89,7 @@ export class KeptAgent implements ChildOwner {
     return this.#link.readRecord();
   }
 
-  /** Sends the frames that this connection has not. */
+  /** Sends the outbox frames that have not been sent on the current keeper connection. */
   flush(): void {
     const { journal, stored } = this.session;
     for (; this.attached && this.#sentOp < stored.lastOp; this.#sentOp++) {
@@ -95,7 +101,8 @@ export class KeptAgent implements ChildOwner {
         parts = encodeFrame(this.session, frame);
       } catch (error) {
         if (!(error instanceof HoldfastError)) throw error;
-        // The adapter has found, since the spawn, that the agent must not run. This frame is never sent.
+        // Since the spawn, the adapter has found that the agent is unsafe to run. The frame is never
+        // sent.
         this.#end(launchFailure(error));
         continue;
       }
@@ -108,7 +115,7 @@ export class KeptAgent implements ChildOwner {
     }
   }
 
-  /** Lets the output before `cursor` go. */
+  /** Lets the keeper evict the output before `cursor`. */
   release(cursor: number): void {
     if (cursor - this.#heldAt < RENEW_HOLD_BYTES) return;
     this.#hold('stdout', (this.#heldAt = cursor), HOLD_MS);
@@ -163,7 +170,7 @@ export class KeptAgent implements ChildOwner {
   }
 
   #hold(stream: Stream, cursor: number, ms: number): void {
-    // It is made again at the next attach.
+    // A hold fails only if the connection broke, and it is renewed on reattaching.
     this.#link.request({ type: 'hold', stream, cursor, ms }).catch(() => {});
   }
 
@@ -188,7 +195,8 @@ export class KeptAgent implements ChildOwner {
         isDiskFull(error)
       )
         return void setTimeout(() => this.#link.recover(), RECONNECT_MS);
-      // If a spawn from before a crash came first, or the keeper went away, the record says what happened.
+      // If a spawn from before a crash won the race, or the keeper disconnected, the process record has
+      // the outcome.
       if (code !== 'already_spawned' && !(error instanceof KeeperDisconnected)) {
         const message = `The agent could not be started: ${messageOf(error)}.`;
         return this.#end(

@@ -1,5 +1,6 @@
-// What is fixed when an agent's process starts: its adapter, what it asks about, and whether its
-// repository is trusted. A process for which any of these has changed is replaced before the next prompt.
+// Tracks the settings that are fixed when an agent's process starts: its adapter, what it must ask
+// about, and whether the repository is trusted. If any changes, the process is replaced before the next
+// prompt.
 import { ADAPTERS, PROJECT_SETTINGS, presetForAgentName } from '../adapters/registry.js';
 import { commandLineHash } from './catalog.js';
 import { emitNotice } from '../core/notices.js';
@@ -29,7 +30,7 @@ export function recordLaunch(step: Step): void {
   const { session } = step;
   const launched = desiredLaunch(step);
   const recognised = recognitionOf(step) ?? null;
-  // Some agents obey the settings in their directory before they have said who they are.
+  // Some agents apply a directory's settings before they identify themselves, so probe elsewhere first.
   const probe =
     !launched.preset &&
     !recognised &&
@@ -49,7 +50,7 @@ export function recordLaunch(step: Step): void {
 
 function isOutdated(step: Step): boolean {
   const { launched, offer, peer } = step.state;
-  // One that can't resume would forget the conversation.
+  // An agent that can't resume would lose the conversation, so it is never replaced.
   if (peer.prompted && !offer?.resume) return false;
   const now = desiredLaunch(step);
   if (!now.preset) return launched?.preset !== undefined;
@@ -60,13 +61,19 @@ function isOutdated(step: Step): boolean {
   );
 }
 
-/** Has a process that was started with other settings end as soon as it is idle, since it could begin a turn itself. */
+/**
+ * Marks an outdated process as stale. It is replaced as soon as it is idle, since it could begin a turn
+ * itself.
+ */
 export function reconcileLaunch(step: Step): void {
   const { runtime, stale } = step.state;
   if (runtime.value === 'ready' && !stale && isOutdated(step)) step.set({ stale: true });
 }
 
-/** `name` is from the answer to `initialize`. Returns true if the process must be started again. */
+/**
+ * Records which agent this is, by its name in the `initialize` reply. Returns true if it must be
+ * restarted.
+ */
 export function recordIdentity(step: Step, name: string): boolean {
   const { session, state } = step;
   if (session.setup.preset) return false;

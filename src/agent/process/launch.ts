@@ -1,4 +1,4 @@
-// The program that runs a session's agent. It is made afresh for each start, from the settings as they are then.
+// Builds the command line, environment and files for an agent's process, from the current settings.
 import { mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname } from 'node:path';
 import type { Program } from '../../keeper/wire.js';
@@ -32,13 +32,13 @@ function adapterDirectory(directory: string): string {
   return `${shellDirectory(directory)}/${ADAPTER_DIRECTORY}`;
 }
 
-/** Erases the caller's variables and the adapter's files, either of which may hold secrets. */
+/** Erases the caller's environment and the adapter's files, either of which may hold secrets. */
 export function eraseSecrets(directory: string): void {
   rmSync(adapterDirectory(directory), { recursive: true, force: true });
   rmSync(callerEnvironmentPath(directory), { force: true });
 }
 
-/** What the agent has besides its adapter's variables, and so passes on to its MCP servers. */
+/** The agent's environment without its adapter's variables. MCP servers inherit it. */
 export function sessionEnvironment(session: AgentSession): Record<string, string> {
   const { id, directory, description, host, setup, sandbox } = session;
   const env = {
@@ -49,7 +49,7 @@ export function sessionEnvironment(session: AgentSession): Record<string, string
   return {
     ...env,
     ...(!sandbox && installationEnvironment(host.settings, session.owner, env)),
-    // By this its tools are found, to be ended with it.
+    // Marks every descendant process, so that all can be found and killed with the agent.
     HOLDFAST_SESSION: id,
   };
 }
@@ -59,7 +59,7 @@ function argsOf({ setup, host }: AgentSession): string[] {
   return args ?? (setup.preset ? ADAPTERS[setup.preset].args : []);
 }
 
-/** What the adapter is told of the present process. */
+/** The adapter's input for the current process. */
 export function adapterStart(session: AgentSession, { launched }: AgentState): LaunchContext {
   return {
     directory: `${session.toolset.seenDirectory}/${ADAPTER_DIRECTORY}`,
@@ -78,7 +78,7 @@ export function adapterStart(session: AgentSession, { launched }: AgentState): L
   };
 }
 
-/** What the adapter adds for the present process. */
+/** The adapter's additions to the current process's launch. */
 export function adapterLaunch(
   session: AgentSession,
   state: AgentState = session.stored,
@@ -91,7 +91,9 @@ export function launchFailure({ code, message }: HoldfastError): Failure {
   return { code: code === 'forbidden' ? 'unsafe' : 'agent_missing', message };
 }
 
-/** The params of the request that opens the agent's session which are too secret for the journal. */
+/**
+ * The params for opening the agent's session that may hold secrets, and so are kept out of the journal.
+ */
 export function openingParams(session: AgentSession): object {
   const { servers = serversForLaunch(session), sessionMeta } = adapterLaunch(session);
   return { mcpServers: servers, _meta: sessionMeta };
@@ -112,7 +114,7 @@ export function planAgent(session: AgentSession): Program {
   const { command, skillsVariable } = definitionOf(setup.agentId, host.settings);
   const workplace = sandbox ? description.cwd : requireStartDirectory(description.cwd);
   const cwd = stored.launched?.probe ? `${toolset.seenDirectory}/${ADAPTER_DIRECTORY}` : workplace;
-  // The caller's PATH has no say in what an agent's id means.
+  // Use the supervisor's PATH, so that a caller can't change which program an agent id runs.
   const file = findProgram(command, process.env.PATH);
   if (!file) {
     const where = command.includes('/')

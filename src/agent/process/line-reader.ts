@@ -1,4 +1,4 @@
-// Cuts a process's stored output into lines.
+// Splits a process's stored output into lines.
 import type { LogReader } from '../../store/log-reader.js';
 
 const READ_BYTES = 64 << 10;
@@ -6,15 +6,15 @@ const LF = 0x0a;
 
 export interface Line {
   text: string;
-  /** The cursor after it. */
+  /** The cursor just after the line. */
   end: number;
 }
 
 export class LineReader {
-  /** Read, and with no line's end in them. */
+  /** The earlier chunks of the current line, none of which contains a newline. */
   #begun: Buffer[] = [];
   #rest: Buffer = Buffer.alloc(0);
-  /** The cursors of the line's start, and after what has been read. */
+  /** The cursors of the current line's start and of the end of what has been read. */
   #start: number;
   #readTo: number;
 
@@ -26,7 +26,7 @@ export class LineReader {
     this.#start = this.#readTo = cursor;
   }
 
-  /** Gives nothing if no whole line has been stored. */
+  /** Returns `undefined` if no complete line has been stored yet. */
   next(): Line | 'too_long' | 'missing' | undefined {
     for (;;) {
       const at = this.#rest.indexOf(LF);

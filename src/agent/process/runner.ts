@@ -1,5 +1,6 @@
-// Carries out what the runtime's chart says: keeps a process running, feeds its lines to the session,
-// and sees that nothing of it is left when it stops. It goes by the state, so a restart needs nothing else.
+// Reconciles the agent's process with the runtime chart: keeps it running, handles its output line by
+// line, and kills all that is left when it stops. It acts on the stored state, so it also works after a
+// restart.
 import { rmSync } from 'node:fs';
 import { stripVTControlCharacters } from 'node:util';
 import { KILL_WAIT_MS } from '../../../machines/session.js';
@@ -19,10 +20,10 @@ import { redacted } from '../extensions/servers.js';
 import { KeptAgent } from './kept-agent.js';
 import { LineReader, type Line } from './line-reader.js';
 
-/** After so long at one session's lines, the shard's other work gets a turn. */
+/** After handling one session's lines for this long, yield to the shard's other work. */
 const SLICE_MS = 5;
 
-/** A keeper that is slower than this does not hold a deadline back. */
+/** The longest that a deadline waits for a slow keeper. */
 const ATTACH_MS = 2000;
 
 const FULL_DISK_MS = 250;
@@ -30,14 +31,14 @@ const STDERR_TAIL_BYTES = 2048;
 const MIN_POLL_MS = 5;
 const MAX_POLL_MS = 200;
 
-/** Time enough for a keeper to store the last of a killed agent's errors. */
+/** Long enough for a keeper to store the last of a killed agent's stderr. */
 const SETTLE_MS = 2000;
 
 export class Runner implements Processes {
   readonly pausedUntil = 0;
   kept?: KeptAgent;
   #lines?: LineReader;
-  /** Read, and yet to have its effect, which can fail. */
+  /** A line that has been read but not handled yet. It is kept for a retry if its step fails. */
   #line?: ReturnType<LineReader['next']>;
   #scheduled = false;
   #reaping = false;
@@ -61,7 +62,7 @@ export class Runner implements Processes {
     );
   }
 
-  /** Resolves once the output that is stored by now has had its effect. */
+  /** Resolves once the output stored so far has been handled. */
   async catchUp(): Promise<void> {
     const { kept } = this;
     if (kept && !kept.attached && !kept.ending) await this.#changed.wait(ATTACH_MS);
@@ -70,7 +71,7 @@ export class Runner implements Processes {
       await this.#changed.wait(ATTACH_MS);
   }
 
-  /** Removes what a crash has left of earlier processes. */
+  /** Removes the directories of earlier processes that a crash left behind. */
   removeOldRuns(): void {
     const { directory, stored } = this.session;
     const current = this.pending ? String(stored.runtime.context.run) : undefined;
@@ -78,10 +79,10 @@ export class Runner implements Processes {
       if (run !== current) rmSync(`${directory}/runs/${run}`, { recursive: true, force: true });
   }
 
-  /** The end of the agent's errors, to go after a message. */
+  /** The end of the agent's stderr, formatted to be appended to an error message. */
   stderrTail(): string {
     const { adapter, stored } = this.session;
-    // Its adapter says what to do, which a known agent's debug output would only bury.
+    // The adapter's login hint says what to do, and a known agent's debug output would only bury it.
     if (
       adapter &&
       stored.runtime.context.failure?.code === 'auth_required' &&
@@ -132,7 +133,7 @@ export class Runner implements Processes {
     };
     this.#scheduled = true;
     this.session.runInBackground(() => {
-      // What room is left is for closing and deleting.
+      // On a full disk, the remaining space is reserved for closing and deleting sessions.
       if (this.kept && this.session.host.disk.full) setTimeout(again, FULL_DISK_MS);
       else if (this.#takeLines()) setImmediate(again);
       else this.#scheduled = false;
@@ -140,7 +141,7 @@ export class Runner implements Processes {
     }, again);
   }
 
-  /** Gives true if there is more to take. */
+  /** Handles lines for one time slice. Returns true if more may remain. */
   #takeLines(): boolean {
     const { session, kept } = this;
     for (
@@ -148,7 +149,7 @@ export class Runner implements Processes {
       performance.now() < until;
       this.#line = undefined
     ) {
-      // What a broken agent goes on to print has no effect.
+      // Output from a process that has failed is ignored.
       if (!kept || kept !== this.kept || session.stored.runtime.context.failure) return false;
       const line = (this.#line ??= this.#lines?.next());
       const { ending } = kept;
@@ -174,7 +175,7 @@ export class Runner implements Processes {
         handleLine(step, text);
       });
     } catch (error) {
-      // A failure of the system's may pass, and the line is then taken again. Any other would recur.
+      // A system error may be transient, so the line is retried. Any other error would recur.
       if (codeOf(error)?.match(/^E[A-Z]+$/)) throw error;
       this.#break(`A message of the agent's can't be taken: ${messageOf(error)}.`);
     }
@@ -184,7 +185,10 @@ export class Runner implements Processes {
     this.session.step((step) => failRuntime(step, 'protocol_error', message));
   }
 
-  /** An agent's tools have process groups of their own, and outlive it unless they are looked for. */
+  /**
+   * Kills what is left of the process. An agent's tools have their own process groups, so they must be
+   * found.
+   */
   async #reap(): Promise<void> {
     const { session } = this;
     const finder = new SessionProcesses(session.id, session.host.layout.home);

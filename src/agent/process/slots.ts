@@ -1,25 +1,29 @@
-// Keeps a node's agent processes within `limits.agentProcesses`. Each shard counts its own in memory that
-// all share, so a start that has room needs no message. Idle processes give way, and the rest wait in order.
+// Enforces `limits.agentProcesses` on a node. Each shard counts its processes in shared memory, so
+// starting one needs no message while there is room. Idle processes are evicted, and other starts wait
+// in order.
 import { totalmem } from 'node:os';
 import { BroadcastChannel } from 'node:worker_threads';
 import type { Settings } from '../../config/settings.js';
 
-/** What a session has or wants. */
+/** A session's use of a slot, or its wait for one. */
 export interface Demand {
   state: 'waiting' | 'busy' | 'idle' | 'stopping';
-  /** When it began to wait, or was last used. */
+  /** When the session began to wait, or became idle. */
   since: number;
 }
 
 export interface SlotUser {
   readonly demand: Demand | undefined;
-  /** There may be room for it now. */
+  /** Called when a slot may have become free. */
   retryStart(): void;
-  /** Its idle process must end. */
+  /** Called when the session's idle process must end to free its slot. */
   yieldProcess(): void;
 }
 
-/** One shard's row. The times are of its longest wait and its longest idleness, or 0. */
+/**
+ * One shard's row. `counted` is 1 once the row is valid. The times are the earliest in that state, or
+ * 0.
+ */
 const FIELDS = ['counted', 'running', 'stopping', 'waiting', 'waitingSince', 'idleSince'] as const;
 type Field = (typeof FIELDS)[number];
 
@@ -54,14 +58,17 @@ export class ProcessSlots {
     this.#shards.unref();
   }
 
-  /** The shard has loaded its sessions. Until then, the counts of the one that it replaces stand. */
+  /**
+   * Call once the shard has loaded its sessions. Until then, the previous shard's counts stay in
+   * effect.
+   */
   start(): void {
     this.#begun = true;
     this.#publish();
     this.#wakeAll();
   }
 
-  /** After any change of the session. */
+  /** Call after any change to the session. */
   update(user: SlotUser): void {
     const [before, now] = [this.#users.get(user), user.demand];
     if (before?.state === now?.state && before?.since === now?.since) return;
@@ -72,18 +79,18 @@ export class ProcessSlots {
   }
 
   /**
-   * `depth` is how many agents are above it. Each level has one place beyond the limit, since parents
-   * that wait for their children could otherwise hold every place.
+   * `depth` is the number of ancestor agents. Each level gets one slot beyond the limit, since parents
+   * waiting for their children could otherwise hold every slot and deadlock.
    */
   acquire(user: SlotUser, since: number, depth: number): 'taken' | 'full' | 'uncounted' {
     if (!this.#begun || this.#column('counted').includes(0)) return 'uncounted';
     const running = this.#sum('running');
     const isNext = this.#earliest('waitingSince') >= since;
     if (running < this.limit ? !isNext : running >= this.limit + depth) return 'full';
-    // It counts itself first, so that of two shards that race, at least one sees the other.
+    // Publish before checking, so that if two shards race, at least one sees the other.
     this.#users.set(user, { state: 'busy', since: 0 });
     this.#publish();
-    // The step that asks may yet fail to be stored.
+    // The calling step may still fail to be stored, so read the real demand afterwards.
     queueMicrotask(() => this.update(user));
     return this.#sum('running') <= this.limit + depth ? 'taken' : 'full';
   }
@@ -103,7 +110,7 @@ export class ProcessSlots {
     return Math.min(...this.#column(field).filter(Boolean));
   }
 
-  /** The longest first. */
+  /** Oldest first. */
   #inState(wanted: Demand['state']): [SlotUser, Demand][] {
     return [...this.#users]
       .filter(([, { state }]) => state === wanted)
@@ -121,7 +128,7 @@ export class ProcessSlots {
       waitingSince: waiting[0]?.[1].since ?? 0,
       idleSince: this.#inState('idle')[0]?.[1].since ?? 0,
     };
-    // `counted` goes last.
+    // Write `counted` last, so that the row is complete when it becomes valid.
     for (const [at, field] of [...FIELDS.entries()].reverse())
       Atomics.store(this.#rows, this.shard * FIELDS.length + at, BigInt(row[field]));
   }
@@ -131,7 +138,7 @@ export class ProcessSlots {
     this.#reconcileSoon();
   }
 
-  /** Not at once, since the session that has changed is in the middle of that. */
+  /** Deferred, because the session that changed is still in the middle of its step. */
   #reconcileSoon(): void {
     if (this.#scheduled) return;
     this.#scheduled = true;
@@ -146,7 +153,7 @@ export class ProcessSlots {
     for (const [user] of this.#inState('waiting')) user.retryStart();
     const wanted = this.#sum('running') - this.#sum('stopping') + this.#sum('waiting');
     const [user, demand] = this.#inState('idle')[0] ?? [];
-    // One at a time, since its change of state has every shard look again.
+    // Evict one at a time, since each eviction makes every shard reconcile again.
     if (wanted > this.limit && demand && demand.since <= this.#earliest('idleSince'))
       user?.yieldProcess();
   }

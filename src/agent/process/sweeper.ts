@@ -1,4 +1,5 @@
-// After a cancel: ends the processes that the turn's commands left running, which some agents do not.
+// After a cancel, ends the processes that the turn's commands left running, which some agents fail to
+// do.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { platform } from '../../system/platform/index.js';
 import { sendSignal } from '../../system/process-identity.js';
@@ -7,7 +8,7 @@ import { SessionProcesses } from '../../keeper/session-processes.js';
 import type { AgentSession } from '../agent-session.js';
 import { releaseRuntime, sendTurn } from '../turn/charts.js';
 
-/** Time for the processes that the agent has just signalled to end. */
+/** Time for the processes that the agent has just signalled to exit. */
 const DYING_MS = 100;
 
 export class Sweeper {
@@ -18,7 +19,7 @@ export class Sweeper {
   review(): void {
     if (this.#busy || !this.#wanted) return;
     this.#busy = true;
-    // If this fails, the cancel's deadline kills the agent with all that it started.
+    // If the sweep fails, the cancel's deadline kills the agent and all of its processes.
     this.#sweep()
       .catch((error: unknown) =>
         this.session.host.log.error(
@@ -53,8 +54,9 @@ export class Sweeper {
       survivors = await this.#survivors();
     }
     if (!this.#wanted) return;
-    // A survivor may be one that the agent needs, or the child of a shell that would go on to its next
-    // command. So they are frozen, and end with the agent, which the next turn resumes.
+    // A survivor may be a process that the agent needs, or the child of a shell that would go on to its
+    // next command. So if the agent can resume, survivors are stopped, and then killed together with
+    // the agent.
     const restarts = session.stored.offer?.resume !== undefined;
     for (const pid of survivors) sendSignal(pid, restarts ? 'SIGSTOP' : 'SIGKILL');
     session.stepOrRetry((step) => {

@@ -1,4 +1,4 @@
-// Creates an agent's tasks: on its node, in its directory, in its sandbox, and within the operator's limits.
+// Creates an agent's child sessions: on its node, in its directory and sandbox, and within the limits.
 import { resolve } from 'node:path';
 import { forbidden, HoldfastError, quote } from '../../protocol/errors.js';
 import { isFinished } from '../../protocol/lifecycle.js';
@@ -8,14 +8,14 @@ import type { CreationKey } from '../../store/description.js';
 import { isWithin, realPath } from '../../system/paths.js';
 import type { AgentSession } from '../agent-session.js';
 
-/** From the narrowest. */
+/** From the strictest to the most permissive. */
 const MODES = ['default', 'auto-edit', 'yolo'] as const;
 
 export function mayHaveChildAgents({ host: { settings }, setup }: AgentSession): boolean {
   return settings['limits.tasks'] > 0 && (setup.depth ?? 0) < settings['limits.taskDepth'];
 }
 
-/** To be called in the very turn in which the child is created, so that the limits are exact. */
+/** Call this in the same tick as `createChild`, so that concurrent calls can't exceed the limits. */
 export function checkTaskLimits(
   parent: AgentSession,
   { method }: Call<CreatingMethod>,
@@ -41,7 +41,7 @@ export function checkTaskLimits(
     );
 }
 
-/** The parent's policy, or a narrower one if the call asks for that. */
+/** The parent's policy, or a stricter one if the call asks for that. */
 export function policyForChild(
   { stored: { policy }, setup }: AgentSession,
   { approvalMode: asked, planMode }: Partial<Parsed<'agent.create'>>,
@@ -62,7 +62,7 @@ export function policyForChild(
   };
 }
 
-/** Gives the child's id. */
+/** Returns the child's id. */
 export function createChild(
   parent: AgentSession,
   call: Call<CreatingMethod>,
@@ -82,13 +82,14 @@ export function createChild(
     throw forbidden(`What this agent starts runs in its own sandbox, ${sandbox.profile}.`);
 
   const variables = readCallerEnvironment(directory);
-  // A sandbox takes no `callerEnv`, and its parent's variables are only those that it was meant to have.
+  // A sandbox ignores `callerEnv`. A sandboxed parent's stored environment is explicit, so it goes in
+  // `env`.
   const env = sandbox ? { env: { ...variables, ...params.env } } : { callerEnv: variables };
   const lineage = { parentId: id, depth: (setup.depth ?? 0) + 1, sandbox, binding };
   const placed = {
     ...call,
     params: { ...params, ...env, cwd, sandbox: sandbox?.profile ?? params.sandbox },
   };
-  // Those params are common to both methods.
+  // The changed params are common to both creating methods.
   return host.family.create(owner, placed as Call<CreatingMethod>, key, lineage);
 }

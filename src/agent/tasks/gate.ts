@@ -1,6 +1,6 @@
-// Judges and carries out each call that comes on an agent's socket. The caller is the agent itself, or
-// anything that it runs, so nothing is taken on trust: only the listed methods and params pass, only
-// on its own children, and only as its rules and its mode allow.
+// Authorizes and runs each call that arrives on an agent's tools socket. The caller is the agent or any
+// program that it runs, so it is untrusted: it may use only the allowed methods and params, only on its
+// own children, and only as its policy permits.
 import { basename } from 'node:path';
 import { isPlainObject } from '../../protocol/codec.js';
 import { forbidden, HoldfastError, quote, sessionNotFound } from '../../protocol/errors.js';
@@ -42,7 +42,9 @@ import { recordMonitor } from './tasks.js';
 
 const LISTED = 100;
 
-/** The params as they go on: from the agent, and with a key that can't be anybody else's. */
+/**
+ * Returns the params to pass on, with the agent as caller and an idempotency key scoped to that agent.
+ */
 function allowedParams(
   { id }: AgentSession,
   method: string,
@@ -55,7 +57,7 @@ function allowedParams(
     );
   const allowed = isMethod(method) ? METHODS[method].agentParams : undefined;
   if (!allowed) throw forbidden(`An agent may not call ${quote(method)}.`);
-  // Its labels are dropped, since some mean something to other callers.
+  // Labels are dropped, since other clients give some of them a meaning.
   const {
     idempotencyKey,
     requestId: _,
@@ -63,7 +65,7 @@ function allowedParams(
     caller: ___,
     ...params
   } = isPlainObject(given) ? given : {};
-  // `inherit` is this socket's own param, and not the protocol's.
+  // `inherit` is a param of the tools socket only, so the method table does not list it.
   const own = method === 'terminal.start' ? 'inherit' : 'sessionId';
   const barred = Object.keys(params).find((name) => name !== own && !allowed.includes(name));
   if (barred) throw forbidden(`An agent may not give ${quote(barred)} to ${method}.`);
@@ -83,7 +85,7 @@ function childNamed({ host, id }: AgentSession, target: string): Session {
   throw sessionNotFound(target);
 }
 
-/** Gives nothing for a call that only looks. */
+/** Returns `undefined` for a read-only call, which needs no permission. */
 function permissionRequestOf(
   parent: AgentSession,
   { method, params }: Call,
@@ -97,7 +99,7 @@ function permissionRequestOf(
   };
   switch (method) {
     case 'terminal.start':
-      // `exec` starts its own shell, and waits for nothing then.
+      // Without `until`, this is the `exec` tool starting its shell.
       return startRequest(placed, params.until ? 'start' : 'exec');
     case 'terminal.exec':
       return params.command === undefined
@@ -126,7 +128,8 @@ function permissionRequestOf(
     case 'agent.prompt':
       return promptRequest(placed);
     default:
-      // A change that no rule can judge is denied, whatever its row allows.
+      // Deny by default: a change that no rule can judge is forbidden, even if its row has
+      // `agentParams`.
       if (METHODS[method].effect !== 'query')
         throw forbidden(`An agent may not call ${quote(method)}.`);
       return undefined;
@@ -161,7 +164,7 @@ async function startChild(
           },
         }
       : call;
-  // Nobody is asked about what would be refused anyway.
+  // Check the limits first, so that nobody is asked to approve a call that would fail anyway.
   checkTaskLimits(parent, narrowed(), key);
   await requirePermission(parent, permissionRequestOf(parent, call, given), call, given, signal);
   const inheriting =
@@ -186,7 +189,9 @@ function listChildren(
   return { sessions, nextPage: children[shown.length]?.sessionId };
 }
 
-/** A command that the agent is waiting for is part of its turn, and so gets a Ctrl-C when that is cancelled. */
+/**
+ * A command that the agent is waiting for is part of its turn, so cancelling the turn sends it Ctrl-C.
+ */
 async function interruptOnCancel(
   parent: AgentSession,
   child: Session,
@@ -195,7 +200,7 @@ async function interruptOnCancel(
   while (phaseOf(parent.stored) !== 'cancelling')
     if (!(await parent.transitioned.wait(Infinity, answered))) return;
   const params = { sessionId: child.id, signal: 'interrupt' } as const;
-  // It fails only if the terminal has ended, and its command with it.
+  // The signal fails only if the terminal has ended, and then the command has too.
   await parent.host.family.call(child, { method: 'terminal.signal', params }).catch(() => {});
 }
 
@@ -210,7 +215,8 @@ export async function handleAgentCall(
     throw new HoldfastError('unavailable', 'The supervisor is starting. Try again.');
   requireOpen(parent);
   const params = allowedParams(parent, method, given);
-  // `inherit` is this socket's own param, and names the shell whose directory and variables a new task gets.
+  // `inherit` names the shell whose directory and environment a new task gets. The protocol has no such
+  // param.
   const { inherit: _, ...protocolParams } = params;
   const call = host.family.parse(owner, method, protocolParams);
   if (call.method === 'agent.catalog') return listAgents(host, owner);
@@ -226,11 +232,11 @@ export async function handleAgentCall(
     params,
     signal,
   );
-  // It may have been unloaded meanwhile.
+  // Look the child up again, since it may have been unloaded during the wait.
   const child = childNamed(parent, target);
   const answered = new AbortController();
   if (call.method === 'terminal.exec') void interruptOnCancel(parent, child, answered.signal);
-  // The others that pass all act on a session.
+  // Every other method with `agentParams` is a session method.
   const result = await host.family
     .call(child, call as Call<HandledMethod>, signal)
     .finally(() => answered.abort());

@@ -1,5 +1,5 @@
-// Gives an agent's new terminal the directory and the variables of one of its shells. Only commands that were
-// judged already can have set those, so they need no approval, as variables that the agent names do.
+// Passes the directory and environment of one of an agent's shells to its new terminal. Only commands
+// that the policy allowed can have set those, so unlike explicit `env` they need no approval.
 import { existsSync } from 'node:fs';
 import type { Call } from '../../protocol/methods.js';
 import { inheritedFrom, inheritableEnv, type Inheritance } from '../../protocol/own-tools.js';
@@ -14,14 +14,15 @@ export async function withInheritance(
 ): Promise<Call<'terminal.start'>> {
   const { params } = call;
   const asking = { method: 'terminal.environment', params: { sessionId: shell.id } } as const;
-  // That is the method's result.
+  // The result of `terminal.environment` includes these fields.
   const present = (await host.family.call(shell, asking)) as Inheritance;
-  // An agent's sandbox is also that of all its tasks, wherever they start.
+  // A sandboxed agent's tasks all run in the same sandbox, so nothing needs to be filtered.
   const { cwd, env } = description.sandbox
     ? present
     : inheritedFrom(shell.facts(), present, params);
   const root = description.binding?.root ?? realPath(description.cwd);
-  // A shell can start elsewhere and say so. A command is refused rather than run in another directory.
+  // A shell may fall back to the default directory. A command must fail rather than run in the wrong
+  // one.
   const isUsable =
     cwd !== undefined &&
     (params.command !== undefined || (isWithin(realPath(cwd), root) && existsSync(cwd)));

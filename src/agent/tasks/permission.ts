@@ -1,4 +1,5 @@
-// Holds a call of Holdfast's own tools to the agent's rules and mode, and to what a person has allowed.
+// Checks a call to Holdfast's own tools against the agent's policy, and waits for a person's approval
+// if needed.
 import { HoldfastError } from '../../protocol/errors.js';
 import type { Call } from '../../protocol/methods.js';
 import { steadyNow } from '../../system/clock.js';
@@ -9,7 +10,7 @@ import type { PermissionRequest } from '../policy/own-tool-requests.js';
 import { decideWithAncestors } from '../policy/lineage.js';
 import type { ActionRecord } from '../core/state.js';
 
-/** Less than a tool may take, so that the agent hears why it has to wait. */
+/** Shorter than an agent's tool timeout, so that the agent learns why it has to wait. */
 const WAIT_MS = 40_000;
 
 const DENIALS = {
@@ -17,7 +18,7 @@ const DENIALS = {
   mode: 'That is not allowed in plan mode.',
 };
 
-/** What a person is shown. */
+/** The input that the approver sees. */
 function inputOf({ idempotencyKey: _, caller: __, ...params }: Record<string, unknown>): object {
   return params.secret ? { ...params, text: '(secret)', paste: undefined } : params;
 }
@@ -29,7 +30,7 @@ export async function requirePermission(
   given: Record<string, unknown>,
   signal: AbortSignal,
 ): Promise<void> {
-  // A key holds for one session, so this is one call however often it is repeated.
+  // Idempotency keys are scoped to a session, so this identifies one call across its retries.
   const user = `${params.idempotencyKey} ${String(given.sessionId)}`;
   const deadline = steadyNow() + WAIT_MS;
   while (deed) {

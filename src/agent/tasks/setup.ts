@@ -1,5 +1,5 @@
-// A worktree's `setup` command. It is a terminal among the agent's tasks, so it outlasts a crash, and
-// can be watched and answered. The agent is not started until it has succeeded.
+// Runs a worktree's `setup` command. It is a terminal among the agent's tasks, so it survives a crash
+// and can be watched and typed into. The agent does not start until the command has succeeded.
 import type { Failure } from '../../protocol/agent.js';
 import { codeOf, messageOf } from '../../protocol/errors.js';
 import type { Call } from '../../protocol/methods.js';
@@ -20,7 +20,7 @@ const OUTPUT_LENGTH = 2048;
 
 type Setup = NonNullable<AgentState['setup']>;
 
-/** Gives true if it is no obstacle. One that failed is run again only for work that is asked for afterwards. */
+/** Returns true if setup is complete. A failed setup runs again only when new work is requested. */
 export function advanceSetup(step: Step): boolean {
   const { setup, compression, extensions } = step.state;
   if (
@@ -77,7 +77,7 @@ export class SetupRunner {
     const hash = hashOf(`${session.id} setup ${setup.attempt}`);
     try {
       const params = { command: session.setup.setupCommand, title: 'setup' };
-      // It was parsed as that method's.
+      // `parse` returns a call of the method that it was given.
       const call = session.host.family.parse(
         session.owner,
         'terminal.start',

@@ -1,4 +1,4 @@
-// What a task has printed, said and done.
+// Reads a task's output and events, for `task.get` and `task.events`.
 import type { Parsed, Result } from '../../protocol/methods.js';
 import type { TaskEvent } from '../../protocol/tooling-methods.js';
 import type { Session } from '../../session/session.js';
@@ -11,7 +11,7 @@ const PAGE_BYTES = 64 << 10;
 
 const ENDINGS = ['exited', 'lost', 'closed'];
 
-/** The parent's own reads go on from where they were. */
+/** Reads with `peek`, so that the agent's own read cursor does not move. */
 function read(
   { host }: AgentSession,
   child: Session,
@@ -42,13 +42,16 @@ export async function taskOutput(parent: AgentSession, child: Session): Promise<
 }
 
 interface TaskEventPage {
-  /** Each with the cursor just after it. */
+  /** Each event, with the cursor just after it. */
   entries: { event: TaskEvent; cursor: string }[];
   cursor: string;
   hasMore: boolean;
 }
 
-/** A cursor is a `seq` and an offset in the output. A terminal's ending comes after the last of its output. */
+/**
+ * A cursor is `<event seq>.<output offset>`. A terminal's exit event comes after the last of its
+ * output.
+ */
 export async function taskEvents(
   parent: AgentSession,
   child: Session,
@@ -69,7 +72,7 @@ export async function taskEvents(
       range,
       session,
     } = await read(parent, child, { cursor: offset, maxBytes: PAGE_BYTES });
-    // What it prints last may have no line's end.
+    // A finished terminal's last line may have no newline.
     const last = child.finished && range.end + PAGE_BYTES > session.cursor && partial !== '';
     const end = last ? session.cursor : range.end;
     moreOutput = end > offset && end < session.cursor && !partial;

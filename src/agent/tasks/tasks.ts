@@ -1,4 +1,4 @@
-// An agent's tasks: its children, and the monitors that it has set on them.
+// Finds and describes an agent's tasks: its child sessions, and the monitors that it has set on them.
 import { HoldfastError, quote } from '../../protocol/errors.js';
 import type { Parsed } from '../../protocol/methods.js';
 import type { Operation } from '../../protocol/session.js';
@@ -108,7 +108,7 @@ export function pageAfter({ createdAt, taskId }: Pick<Task, 'createdAt' | 'taskI
   return `${String(createdAt).padStart(15, '0')}-${taskId}`;
 }
 
-/** Those after `page`, newest first. */
+/** The ids of the tasks after `page`, newest first. */
 export function taskIds({ host, id, journal }: AgentSession, page = '~'): string[] {
   const children = host.family
     .childrenOf(id)
@@ -121,7 +121,7 @@ export function taskIds({ host, id, journal }: AgentSession, page = '~'): string
     .map((place) => place.slice(16));
 }
 
-/** After the agent's own call on a monitor has succeeded. */
+/** Updates the task list after the agent's own `terminal.monitor` call has succeeded. */
 export function recordMonitor(
   step: Step,
   { sessionId, action, definition }: Parsed<'terminal.monitor'>,
@@ -147,7 +147,10 @@ export function markCancelled(step: Step, monitor: MonitorTask | undefined): voi
   if (monitor) step.put('monitors', monitor.taskId, { cancelledAt: toDate(step.now), ...monitor });
 }
 
-/** A task's cancel stands as the close of its session does. */
+/**
+ * An operation as callers see it. The status of a task's cancel follows the close of the task's
+ * session.
+ */
 export function shownOperation(
   { host, id }: AgentSession,
   { turnId: _, serverId: __, taskId, ...operation }: AgentTables['operations'],

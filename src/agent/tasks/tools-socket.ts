@@ -1,5 +1,6 @@
-// The socket on which an agent's own tools reach the supervisor, for as long as the agent has a process.
-// It is in the session's directory, which is all of Holdfast's state that a sandbox sees.
+// The Unix socket on which Holdfast's own tools call the supervisor, open while the agent has a
+// process. It is in the session's `shell` directory, the only part of the state directory that a
+// sandbox sees.
 import { mkdirSync } from 'node:fs';
 import { createServer, type Server, type Socket } from 'node:net';
 import { setImmediate as yieldTurn } from 'node:timers/promises';
@@ -16,9 +17,12 @@ const MAX_REQUEST_BYTES = 1 << 20;
 const RETRY_MS = 500;
 const LF = 0x0a;
 
-/** After a stall, the hang-up of a caller that has given up waits right behind its request. */
+/**
+ * After a stall, a caller may already have given up, with its disconnect queued right behind its
+ * request.
+ */
 async function hasHungUp(socket: Socket): Promise<boolean> {
-  // Between two of these the sockets are polled once more.
+  // The event loop polls the sockets once between these two ticks.
   await yieldTurn();
   await yieldTurn();
   return socket.readableEnded || socket.destroyed;
@@ -39,7 +43,7 @@ export class ToolsSocket {
     mkdirSync(directory, { recursive: true, mode: 0o700 });
     const server = (this.#server = createServer((socket) => this.#accept(socket)));
     server.maxConnections = MAX_CONNECTIONS;
-    // A connection that can't be accepted is tried again by its caller.
+    // The client retries a connection that could not be accepted.
     server.on('error', () => {});
     listenAt(server, `${directory}/${TOOLS_SOCKET}`).catch((error: unknown) => {
       if (server !== this.#server) return;
@@ -63,7 +67,7 @@ export class ToolsSocket {
     const pieces: Buffer[] = [];
     let bytes = 0;
     this.#sockets.add(socket);
-    // Its close follows.
+    // A `close` event follows, which does the cleanup.
     socket.on('error', () => {});
     socket.on('close', () => {
       this.#sockets.delete(socket);

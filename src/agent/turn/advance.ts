@@ -1,5 +1,5 @@
-// What an agent session does next. It goes by the state and not by what led there, so it is the same
-// after a call, a line of the agent's and a restart.
+// Decides what an agent session does next. It looks only at the state, not at what led to it, so it
+// works the same after a call, a line of the agent's output and a restart.
 import { requestPrompt } from '../acp/frames.js';
 import { configure } from '../acp/configure.js';
 import { sendInitialize } from '../acp/handshake.js';
@@ -28,10 +28,13 @@ import { cancelTurn, endTurn, updateProgress } from './turns.js';
 export const STUCK_MESSAGE =
   "Some of the last agent's processes could not be killed. End them, and call agent.recheck.";
 
-/** A turn that the agent began has no answer to end it, so it ends after this much silence. */
+/** A turn that the agent began by itself has no reply to end it, so it ends after this much silence. */
 const QUIET_MS = 3000;
 
-/** For an agent that marks the end of such a turn or has announced a tool, in case it never goes on. */
+/**
+ * The fallback when more is expected: the agent marks the end of such turns, or has a tool call
+ * pending.
+ */
 const LONG_QUIET_MS = 120_000;
 
 function startRuntime(step: Step): void {
@@ -81,7 +84,9 @@ function sendPrompt(step: Step): void {
   if (step.table('tools').size > 0) syncToolPhase(step);
 }
 
-/** Whether its process can be ended now at no loss. One that can't resume would forget the conversation. */
+/**
+ * Whether the process can be ended now without loss. An agent that can't resume would lose its history.
+ */
 export function isReleasable(state: AgentState): boolean {
   const { runtime, compression, extensions, offer, peer } = state;
   const unused = isBetweenTurns(state) && !compression && extensions.value !== 'starting';
@@ -124,7 +129,7 @@ function proceed(step: Step): void {
   if (turnWaits && !state.compression) sendPrompt(step);
 }
 
-/** After how much silence a turn that the agent began is over. */
+/** How much silence ends a turn that the agent began by itself. */
 function quietTimeOf(step: Step): number {
   if (phaseOf(step.state) === 'cancelling') return QUIET_MS;
   const tools = [...step.table('tools').values()];
@@ -133,7 +138,7 @@ function quietTimeOf(step: Step): number {
   return mayGoOn ? LONG_QUIET_MS : QUIET_MS;
 }
 
-/** Each deadline that stands, with what happens at it. */
+/** Every active deadline, with the action to take when it passes. */
 function deadlinesOf(step: Step): [at: number, action: () => void][] {
   const { turn, runtime, compression, waitingSince, updatedAt, offer } = step.state;
   const { settings } = step.session.host;
@@ -179,7 +184,7 @@ function deadlinesOf(step: Step): [at: number, action: () => void][] {
     const message = `The agent did not answer within ${seconds(ms)} while it was starting (agent.startTimeout).`;
     all.push([waitingSince + ms, () => failRuntime(step, 'start_timeout', message)]);
   } else if (offer?.resume || !step.state.peer.prompted) {
-    // One that can't resume would forget the conversation.
+    // An agent that can't resume would lose its history, so it has no idle timeout once prompted.
     all.push([updatedAt + settings['agent.idleTimeout'], () => releaseRuntime(step)]);
   }
   return all;
@@ -189,12 +194,12 @@ export function nextDeadline(step: Step): number {
   return Math.min(...deadlinesOf(step).map(([at]) => at));
 }
 
-/** One at a time, since each may change the others. */
+/** Fires one deadline only, since its action may change the others. */
 export function fireDueDeadline(step: Step): void {
   deadlinesOf(step).find(([at]) => at <= step.now)?.[1]();
 }
 
-/** After a restart. The time for which nobody could pass frames on does not count against the agent. */
+/** The agent got no messages while the supervisor was down, so that time does not count against it. */
 export function extendDeadlinesAfterRestart(step: Step): void {
   sendTurn(step, {
     type: 'postponed',

@@ -23,7 +23,6 @@ interface Effect {
   params: unknown;
 }
 
-/** Gives nothing if the chart does not take the input. */
 export function drive<Context extends object>(
   machine: AnyStateMachine,
   stored: Stored<Context>,
@@ -36,7 +35,7 @@ export function drive<Context extends object>(
 }
 
 export function phaseOf({ turn: { value } }: AgentState): TurnPhase {
-  // The chart's leaves are named for the phases.
+  // The chart's leaf states are named after the protocol's phases.
   return (typeof value === 'string' ? value : value.working) as TurnPhase;
 }
 
@@ -48,7 +47,7 @@ export function isBetweenTurns(state: AgentState): boolean {
 
 const TURN_METHODS = ['agent.prompt', 'agent.compress', 'agent.cancel'] as const;
 
-/** Every answer's facts need these, and the chart's state changes far less often. */
+/** Every reply's facts ask the chart, whose state changes far less often, so the answers are cached. */
 const takenIn = new WeakMap<object, string[]>();
 
 export function turnAccepts({ turn }: AgentState, method: (typeof TURN_METHODS)[number]): boolean {
@@ -64,10 +63,10 @@ export function turnAccepts({ turn }: AgentState, method: (typeof TURN_METHODS)[
   return taken.includes(method);
 }
 
-/** A turn's last event tells what it used. */
+/** Adds the turn's usage to the event that ends it. */
 function withUsage({ state }: Step, event: EventDraft): EventDraft {
   const { usage } = state.progress ?? {};
-  // Each of the three endings has that field.
+  // `completed`, `failed` and `cancelled` all have a `usage` field.
   return usage && isBetweenTurns(state)
     ? ({ ...event, data: { ...event.data, usage } } as EventDraft)
     : event;
@@ -87,7 +86,6 @@ export function sendTurn(step: Step, input: TurnInput): boolean {
       cancelActions(step);
       closeTools(step, input.type === 'answered' || input.type === 'swept');
     } else if (type === 'announce') {
-      // That is this effect's param in the chart.
       step.emit(withUsage(step, params as EventDraft));
     }
   }
@@ -108,16 +106,17 @@ function abandonWork(step: Step): void {
     ({ purpose }) => purpose === 'authenticate',
   );
   if (loggingIn && !stale) step.set({ authMethod: null });
-  // The next process would take an answer for one to its own request of the same id.
+  // The next process reuses request ids, so it would mistake a late answer for the answer to its own
+  // request.
   if (!turn.context.inFlight) {
     cancelActions(step);
     closeTools(step, false);
   }
   if (extensions.value === 'starting' && !stale) failExtensions(step, failure);
-  // A turn that is only admitted came while this process was ending, and gets the next. So does one
-  // whose process was ended only for its tools.
+  // A turn that is only `admitted` arrived while this process was ending, and gets the next process. So
+  // does a turn whose process was replaced only because it was stale.
   const replaced = stale && !runtime.context.failure;
-  // A login that was chosen while this process was failing gets the next.
+  // A login that was chosen while this process was failing still needs the next process.
   if (!stale || runtime.value === 'stuck') step.set({ startWanted: false });
   if (turn.context.sweeping && runtime.value !== 'stuck') sendTurn(step, { type: 'swept' });
   else if (turn.context.inFlight || (phaseOf(step.state) === 'runtime_starting' && !replaced))
@@ -130,14 +129,16 @@ export function sendRuntime(step: Step, input: RuntimeInput): boolean {
   if (!runtime) return false;
   step.set({ runtime });
   for (const { type, params } of effects) {
-    // That is this effect's param in the chart.
     if (type === 'announce') step.emit(params as EventDraft);
     else if (type === 'abandonWork') abandonWork(step);
   }
   return true;
 }
 
-/** Closes the agent's input, at which it should end. What is left after the grace time is killed. */
+/**
+ * Closes the agent's stdin, which should make it exit. Whatever is left after the grace period is
+ * killed.
+ */
 export function releaseRuntime(step: Step): void {
   const deadline = step.now + step.session.host.settings['supervisor.closeGrace'];
   if (!sendRuntime(step, { type: 'release', deadline })) return;
@@ -149,7 +150,7 @@ const PROBE_HINT =
   'It was started in an empty directory, to learn which agent it is, since the repository has agent settings and is not trusted. ' +
   'Use absolute paths in its definition, or run "holdfast agent trust".';
 
-/** Has the agent and all that it started killed. The turn fails once they are gone. */
+/** Kills the agent and all of its processes. The turn fails once they are gone. */
 export function failRuntime(step: Step, code: Failure['code'], cause: string): void {
   const message = step.state.launched?.probe ? `${cause} ${PROBE_HINT}` : cause;
   if (sendRuntime(step, { type: 'break', failure: { code, message }, deadline: step.now }))

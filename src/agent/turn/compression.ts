@@ -1,4 +1,4 @@
-// A compression of the agent's history: a prompt that is no turn, and whose output is not kept.
+// Compresses the agent's history, using a prompt that is not a turn and whose output is discarded.
 import { requestText } from '../acp/frames.js';
 import type { Step } from '../core/step.js';
 import { beginOperation } from './turns.js';
@@ -11,12 +11,12 @@ export function beginCompression(step: Step): string {
   return operationId;
 }
 
-/** The agent is ready, and has nothing else to do. */
+/** Sends a requested compression. Call it only when the agent is ready and idle. */
 export function sendCompression(step: Step): void {
   const { compression, offer, peer } = step.state;
   if (!compression) return;
   if (!offer?.compressWith) return endCompression(step, 'unsupported');
-  // With no history there is nothing to do, and an agent may take the request for a fault.
+  // There is no history to compress, and some agents would report an error.
   if (!peer.prompted) return endCompression(step);
   requestText(step, 'compress', offer.compressWith);
   step.set({ compression: { ...compression, sent: true } });

@@ -1,4 +1,4 @@
-// Images, audio, resources and links that an agent or its tools return. Their bytes are kept as items.
+// Stores the images, audio, resources and links that an agent or its tools return, as items.
 import type { Content } from '../../protocol/agent-conversation.js';
 import type { AcpBlock } from '../acp/messages.js';
 import type { Step } from '../core/step.js';

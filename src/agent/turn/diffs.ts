@@ -1,4 +1,5 @@
-// Makes the unified diff of an edit. Agents often leave out what a file held, which is then read from the disk.
+// Builds the unified diff of an edit. Agents often omit a file's old content, which is then read from
+// disk.
 import { resolve } from 'node:path';
 import { structuredPatch } from 'diff';
 import { steadyNow } from '../../system/clock.js';
@@ -6,7 +7,9 @@ import type { FileChange } from '../acp/tool-report.js';
 import type { AgentSession } from '../agent-session.js';
 import { agentSees, readAgentFile } from '../process/agent-files.js';
 
-/** For all the files of one edit. Past this, their lines are shown as removed and added whole. */
+/**
+ * The time budget for diffing one edit. Once it is spent, files are shown as wholly removed and added.
+ */
 const COMPARE_MS = 20;
 
 function linesOf(text: string, mark: string): string[] {
@@ -43,7 +46,7 @@ function hunksOf(before: string, after: string, timeout: number): string {
     .join('');
 }
 
-/** `applied` means that the disk may already hold the edit. `hidesOld` is as in `ToolRecord`. */
+/** `applied` means that the edit may already be on disk. For `hidesOld`, see `ToolRecord`. */
 export function diffOf(
   session: AgentSession,
   changes: FileChange[],

@@ -1,4 +1,5 @@
-// Prompts on the disk, from their call until their turn has ended. They can be too large for the journal.
+// Keeps each prompt in a file until its turn has ended, because prompts can be too large for the
+// journal.
 import { mkdirSync, readdirSync, readFileSync, rmSync } from 'node:fs';
 import type { QueuedMessage } from '../../protocol/agent-methods.js';
 import { HoldfastError } from '../../protocol/errors.js';
@@ -11,11 +12,11 @@ import { newId } from '../../system/new-id.js';
 import type { AgentSession } from '../agent-session.js';
 import { headOf } from '../../system/truncate-text.js';
 
-/** Below the largest frame that a keeper takes. A control character is six bytes in JSON. */
+/** Just below a keeper's frame limit. JSON escaping can make a text six times larger. */
 const MAX_ENCODED_BYTES = 30 << 20;
 
 export type PromptBlock =
-  /** Only a text that `isCommand` reaches the agent with a slash at its start. */
+  /** Only a text marked `isCommand` may reach the agent with a leading slash. */
   | { type: 'input_text'; text: string; isCommand?: true }
   | { type: 'input_file'; name: string; mime_type?: string; text: string }
   | { type: 'input_image'; name?: string; mime_type: string; data: Uint8Array };
@@ -88,11 +89,11 @@ export class PromptFiles {
   }
 
   read(file: string): StoredPrompt {
-    // `store` wrote it.
+    // `#write` packed this file from blocks.
     return { file, blocks: unpack(readFileSync(`${this.#directory}/${file}`)) as PromptBlock[] };
   }
 
-  /** Removes those that no turn and no follow-up needs. */
+  /** Removes the files that neither the active turn nor a queued follow-up needs. */
   removeUnused(): void {
     const { journal, activeTurnId = '' } = this.session;
     const users = [journal.table('turns').get(activeTurnId), ...journal.table('queue').values()];

@@ -1,4 +1,4 @@
-// A session's follow-ups: prompts that wait for the turns before them.
+// The queue of follow-ups: prompts that wait for the earlier turns to end.
 import type { QueuedMessage } from '../../protocol/agent-methods.js';
 import { HoldfastError, quote, revisionConflict } from '../../protocol/errors.js';
 import type { Parsed } from '../../protocol/methods.js';
@@ -12,7 +12,7 @@ import { admitPrompt } from './turns.js';
 
 const MAX_QUEUED = 32;
 
-/** So that a full queue fits a reply. */
+/** Queued texts are truncated to this length, so that a full queue fits in one reply. */
 const LISTED_TEXT_LENGTH = 4096;
 
 type Command = Parsed<'agent.queue'>;
@@ -57,7 +57,7 @@ function requireChangeable(
   return message;
 }
 
-/** Gives the id of the message that it submitted. */
+/** Carries out `agent.queue`. Returns the new message's id for a `submit`. */
 export function changeQueue(step: Step, params: Command): string | undefined {
   if (params.action === 'submit') {
     if ([...step.table('queue').values()].filter(({ turnId }) => !turnId).length >= MAX_QUEUED)

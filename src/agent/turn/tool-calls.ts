@@ -1,5 +1,6 @@
-// A turn's tool calls. Their states are Holdfast's own, since agents' reports can't be taken as they are:
-// one never says that an approved tool runs, and another says so before it has asked.
+// The lifecycle of a turn's tool calls. Holdfast tracks their states itself because agents' reports are
+// unreliable: one agent never reports that an approved tool is running, and another does so before
+// asking.
 import type { Action, Decider } from '../../protocol/agent.js';
 import { quote } from '../../protocol/errors.js';
 import { realPath } from '../../system/paths.js';
@@ -25,7 +26,7 @@ const ENDED_TOOLS_KEPT = 32;
 const MAX_CONTENTS = 16;
 const PREVIEW_LENGTH = 2048;
 
-/** How long an agent that confirms approvals may take over that, on a machine that is short of CPU time. */
+/** How long an agent that confirms approvals may take to do so, allowing for an overloaded machine. */
 export const CONFIRM_MS = 30_000;
 
 type Named = Pick<ToolRecord, 'itemId' | 'toolName' | 'title'>;
@@ -37,7 +38,7 @@ export function toolOf(record: ToolRecord): MergedTool {
   return { name, kind, title, command, url, paths, mcp, ...marks };
 }
 
-/** What the tool does, as events and actions show it. */
+/** What the tool call does, in the fields that events and actions show. */
 export function shownFacts(
   tool: ToolRecord,
 ): Pick<Action, 'kind' | 'command' | 'paths' | 'url' | 'mcp'> {
@@ -67,7 +68,7 @@ function previewFrom(step: Step, { itemId }: Named, part: string): string | unde
   return step.session.items.head(`${itemId}.${part}`, PREVIEW_LENGTH)?.text;
 }
 
-/** One of the agent's messages about a tool, in the normal form. */
+/** Converts one of the agent's tool messages to the vendor-neutral form. */
 export function reportOf(step: Step, call: ToolCall): ToolReport {
   const record = step.table('tools').get(call.toolCallId);
   const known = record && toolOf(record);
@@ -127,7 +128,7 @@ function endTool(
   const { items } = step.session;
   const cancelled = ['cancelling', 'cancelled'].includes(phaseOf(step.state));
   const failed = ending.failed || deniedBy !== undefined;
-  // An edit that has printed nothing has its diff for its result.
+  // An edit without output gets its diff as its result.
   if (tool.hasDiff && !failed && outputBytes === undefined)
     items.write(`${itemId}.output`, items.head(`${itemId}.diff`, Infinity)?.text ?? '');
   const facts = { ...factsOf(toolCallId, tool), preview: previewFrom(step, tool, 'output') };
@@ -147,19 +148,21 @@ function endTool(
   step.prune('endedTools', ENDED_TOOLS_KEPT);
 }
 
-/** Stores what the report says of the tool's input. */
+/** Stores the report's input, plan and diff as items. */
 function storeInput(step: Step, tool: ToolRecord, report: ToolReport): ToolRecord {
   const { session } = step;
   const { input, changes, planFile, status } = report;
-  // The model names the file, and its text reaches whoever can see the session.
+  // The model chooses this path, and anyone who can see the session sees the text, so only plan files
+  // are read.
   const isPlanFile = planFile && /\/plans\/.*\.md$/.test(realPath(planFile));
   const plan = report.plan ?? (isPlanFile ? readAgentFile(session, planFile) : undefined);
   if (input !== undefined) session.items.write(`${tool.itemId}.input`, JSON.stringify(input));
   if (plan) session.items.write(`${tool.itemId}.plan`, plan);
   const applied = tool.allowed === true || status === 'completed' || status === 'failed';
-  // The diff that was made while the file still had its old content is the true one.
+  // Keep the diff that was made while the file still had its old content.
   if (!changes || (applied && tool.hasDiff)) return tool;
-  // The diff reaches whoever can see the session, so it shows no file that the agent may not read unasked.
+  // Anyone who can see the session sees the diff, so it includes only files that the agent may read
+  // unasked.
   const mayRead = (path: string): boolean =>
     isReadable(path, session.description.cwd) &&
     decideWithAncestors(session, step.state.policy, [{ name: 'read', kind: 'read', paths: [path] }])
@@ -169,7 +172,9 @@ function storeInput(step: Step, tool: ToolRecord, report: ToolReport): ToolRecor
   return { ...tool, hasDiff: true, hidesOld: hidesOld || undefined };
 }
 
-/** Takes in what a report says of the tool itself. Returns nothing if the agent has too many open. */
+/**
+ * Merges a report's description into the call's record. Returns `undefined` if too many calls are open.
+ */
 export function mergeToolReport(step: Step, report: ToolReport): ToolRecord | undefined {
   const { toolCallId } = report;
   const known = step.table('tools').get(toolCallId);
@@ -179,12 +184,12 @@ export function mergeToolReport(step: Step, report: ToolReport): ToolRecord | un
       'protocol_error',
       `The agent has over ${MAX_OPEN_TOOLS} tool calls open.`,
     );
-  // What a person is being asked about stays as it was.
+  // A call must not change while a person is deciding on it.
   if (known?.state === 'asking') return known;
   const { name: toolName, ...merged } = mergeTool(known && toolOf(known), report);
   const base = known ?? { itemId: step.newItem(), state: 'pending' as const };
   const tool = storeInput(step, { ...base, ...merged, toolName, confirmBy: undefined }, report);
-  // Holdfast's own tools run their commands in tasks.
+  // Holdfast's own tools do not count: their commands run in tasks, which a cancel does not sweep.
   if (tool.kind === 'execute' && !toolName.startsWith('mcp__') && !step.state.progress?.ranCommands)
     updateProgress(step, { ranCommands: true });
   if (!known) {
@@ -194,7 +199,7 @@ export function mergeToolReport(step: Step, report: ToolReport): ToolRecord | un
   return tool;
 }
 
-/** Stores the output, and returns how much there is. */
+/** Stores the output, and returns its total size. */
 function storeOutput(
   step: Step,
   { itemId, outputBytes }: AgentTables['endedTools'],
@@ -209,7 +214,7 @@ function storeOutput(
   return Buffer.byteLength(output);
 }
 
-/** Returns false unless the report is of a tool that ended lately. */
+/** Applies a report to a call that ended recently. Returns false if there is no such call. */
 export function amendEndedTool(step: Step, report: ToolReport): boolean {
   const { toolCallId, output, moreOutput } = report;
   let tool = step.table('endedTools').get(toolCallId);
@@ -232,7 +237,9 @@ export function amendEndedTool(step: Step, report: ToolReport): boolean {
   return true;
 }
 
-/** Holdfast's own tools are judged when their call comes, whether or not the agent has asked. */
+/**
+ * Holdfast's own tools are exempt, because the gate judges their calls whether or not the agent asked.
+ */
 function isForbidden({ session, state }: Step, tool: ToolRecord): boolean {
   if (tool.mcp?.some(({ server }) => server === OWN_SERVER)) return false;
   const decision = decideWithAncestors(session, state.policy, [toolOf(tool)]);
@@ -253,7 +260,8 @@ export function updateTool(step: Step, report: ToolReport): void {
       (!step.session.adapter?.reportsRunningBeforeApproval || Boolean(output)));
   if (runs && tool.state === 'pending' && !tool.deniedBy && phaseOf(step.state) !== 'cancelling')
     tool = markStarted(step, toolCallId, tool);
-  // It is judged when it starts and when more is told of it, and so by no rule that came later.
+  // Judge the call only when it starts or its description changes, so that a later rule does not apply
+  // to it.
   const isNews = !before?.started || (report.input ?? report.command ?? report.kind) !== undefined;
   if (tool.started && !tool.asked && isNews && isForbidden(step, tool))
     tool = { ...tool, forbidden: true };
@@ -312,7 +320,7 @@ export function markAnswered(step: Step, toolCallId: string, allowed: boolean, b
   });
 }
 
-/** At a turn's end. `orderly` means that the agent ended it itself. */
+/** Ends the open calls when a turn ends. `orderly` means that the agent ended the turn itself. */
 export function closeTools(step: Step, orderly: boolean): void {
   for (const [toolCallId, tool] of [...step.table('tools')]) {
     const mayHaveRun = !tool.deniedBy && (tool.started || !orderly);

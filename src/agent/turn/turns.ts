@@ -1,4 +1,4 @@
-// A turn's beginning, its cancel and its end, as they are kept in the session's tables.
+// Begins, cancels and ends turns: sends inputs to the turn chart and carries out its effects.
 import type { Failure } from '../../protocol/agent.js';
 import type { Caller } from '../../protocol/caller.js';
 import { isCutShort } from '../../protocol/stop-reasons.js';
@@ -15,10 +15,10 @@ import type { Step } from '../core/step.js';
 const TURNS_KEPT = 256;
 const OPERATIONS_KEPT = 64;
 
-/** Of a prompt's text, so that its event fits a message. */
+/** The most prompt text in an `accepted` event, so that the event fits in a NATS message. */
 const EVENT_TEXT_LENGTH = 64 << 10;
 
-/** For so long after a turn's end, text is taken for the rest of its answer. */
+/** Text that arrives this soon after a turn's end is treated as the rest of its answer. */
 const LATE_MS = 1000;
 
 export function updateProgress(step: Step, changes: TurnProgress): void {
@@ -29,7 +29,7 @@ function beginTurn(step: Step, type: 'agent.prompt' | 'agent_began', promptFile 
   const { journal, setup } = step.session;
   const turnId = newId('turn');
   const deadline = setup.turnTimeoutMs && step.now + setup.turnTimeoutMs;
-  // An agent may have started a command before it tells of it.
+  // An agent may start a command before reporting it, so count from the end of the previous turn.
   const sentTicks = type === 'agent_began' ? step.state.lastPrompt?.endedTicks : undefined;
   step.set({ admittedAt: step.now, progress: { sentTicks } });
   step.put('turns', turnId, { after: journal.lastSeq, promptFile });
@@ -38,11 +38,14 @@ function beginTurn(step: Step, type: 'agent.prompt' | 'agent_began', promptFile 
   return turnId;
 }
 
-/** Finds the turn for text that comes now. Returns false if it is no part of the conversation. */
+/**
+ * Sets `step.turnId` for text that arrives now. Returns false if the text is not part of the
+ * conversation.
+ */
 export function assignTextToTurn(step: Step): boolean {
   const { lastPrompt, compression, peer } = step.state;
   if (compression?.sent || peer.replaying) return false;
-  // An agent that marks its own turns may begin one at once, and has no late text to be confused with it.
+  // An agent that marks the end of its own turns sends no late text, and may begin a new turn at once.
   if (
     step.session.adapter?.marksTurnEnd &&
     phaseOf(step.state) === 'completed' &&
@@ -51,14 +54,14 @@ export function assignTextToTurn(step: Step): boolean {
     return ensureActiveTurn(step);
   if (!isBetweenTurns(step.state) || !lastPrompt || step.now - lastPrompt.endedAt >= LATE_MS)
     return ensureActiveTurn(step);
-  // The rest of a compression's summary.
+  // The text is the rest of a compression's summary.
   if (!lastPrompt.turnId) return false;
   step.turnId = lastPrompt.turnId;
   step.set({ lastPrompt: { ...lastPrompt, endedAt: step.now } });
   return true;
 }
 
-/** After `placeText` and its events. Makes a turn that has ended reach to them. */
+/** Extends an ended turn's event range over the late text that this step has emitted. */
 export function extendTurn(step: Step): void {
   const { turnId = '' } = step;
   const record = step.table('turns').get(turnId);
@@ -66,12 +69,15 @@ export function extendTurn(step: Step): void {
   if (record?.ending) step.put('turns', turnId, { ...record, through });
 }
 
-/** The same for a tool call or a question. Between turns, that begins a turn of the agent's own. */
+/**
+ * Begins an unprompted turn if none is active. Returns false if the agent's work can't belong to a
+ * turn.
+ */
 export function ensureActiveTurn(step: Step): boolean {
   const { compression, peer, runtime, lastPrompt } = step.state;
   if (compression?.sent || peer.replaying) return false;
   if (!isBetweenTurns(step.state)) return true;
-  // What was on its way at a cancel must not start the work again.
+  // A message that was in transit during a cancel must not restart the work.
   const cancelled =
     phaseOf(step.state) === 'cancelled' && step.now - (lastPrompt?.endedAt ?? 0) < LATE_MS;
   if (runtime.value !== 'ready' || cancelled) return false;
@@ -79,7 +85,10 @@ export function ensureActiveTurn(step: Step): boolean {
   return true;
 }
 
-/** The agent has stopped. Returns true if it is given a denial's message, with which the turn goes on. */
+/**
+ * Sends a pending denial message to the stopped agent, which continues the turn. Returns whether it
+ * did.
+ */
 export function sendDenialMessage(step: Step): boolean {
   const { message } = step.state.progress ?? {};
   if (!message || phaseOf(step.state) === 'cancelling') return false;
@@ -95,7 +104,7 @@ export function sendDenialMessage(step: Step): boolean {
   return true;
 }
 
-/** The agent has done with the turn, for the reason that it gives. */
+/** Handles the end of the agent's work on the turn. */
 export function endTurn(step: Step, given = 'end_turn'): void {
   if (sendDenialMessage(step)) return;
   const { stopReason = given, denied, ranCommands, error } = step.state.progress ?? {};
@@ -110,7 +119,10 @@ export function endTurn(step: Step, given = 'end_turn'): void {
   });
 }
 
-/** Returns the turn's id. The chart must be at rest, or in a turn that the agent began. */
+/**
+ * Begins a turn and returns its id. No turn may be active, except an unprompted one, which is
+ * superseded.
+ */
 export function admitPrompt(
   step: Step,
   { file, blocks }: StoredPrompt,
@@ -128,7 +140,7 @@ export function admitPrompt(
   return turnId;
 }
 
-/** Does nothing unless that turn is under way. */
+/** Does nothing unless that turn is in progress. */
 export function cancelTurn(step: Step, turnId: string, failure?: Failure): void {
   const deadline = step.now + step.session.host.settings['agent.cancelGrace'];
   sendTurn(step, { type: 'agent.cancel', turnId, deadline, failure });
@@ -161,11 +173,11 @@ export function beginOperation(
   return operationId;
 }
 
-/** The turn's last event has just been announced. */
+/** Records a turn's outcome. Its final event must be the last one emitted. */
 export function recordEnding(step: Step): void {
   const { turnId = '' } = step.state.turn.context;
   const [record, phase] = [step.table('turns').get(turnId), phaseOf(step.state)];
-  // One more, since the session's `running` may be stored ahead of this step's events.
+  // Add one, since the session's `running` event may be stored ahead of this step's events.
   const through = step.session.journal.lastSeq + step.events.length + 1;
   if (record)
     step.put('turns', turnId, {

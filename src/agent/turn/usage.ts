@@ -1,4 +1,4 @@
-// Counts tokens and cost for each turn and for the session, and follows how full the model's context is.
+// Counts tokens and cost per turn and per session, and tracks how full the model's context is.
 import type { Usage } from '../../protocol/agent-conversation.js';
 import { toDate } from '../../system/clock.js';
 import { tokens } from '../acp/messages.js';
@@ -36,12 +36,12 @@ export function addUsage(step: Step, given: Usage): void {
     updateProgress(step, { usage: sum(step.state.progress?.usage, more) });
 }
 
-/** A running total that has gone down has begun again. */
+/** The increase in a cumulative figure. A decrease means that the count has restarted from zero. */
 function growth(now: number, before = 0): number {
   return now >= before ? now - before : now;
 }
 
-/** `result` is the agent's answer to a prompt. */
+/** `result` is the agent's reply to a prompt. */
 export function recordTurnTokens(step: Step, result: unknown): void {
   const { adapter } = step.session;
   const given = tokens.safeParse(
@@ -57,7 +57,7 @@ export function recordTurnTokens(step: Step, result: unknown): void {
   addUsage(step, grown);
 }
 
-/** ACP's cost is a running total. */
+/** ACP reports cost cumulatively. */
 export function recordCost(step: Step, cost: NonNullable<Usage['cost']>): void {
   const { totals } = step.state;
   if (cost.amount === 0 || cost.amount === totals?.cost?.amount) return;
@@ -65,7 +65,7 @@ export function recordCost(step: Step, cost: NonNullable<Usage['cost']>): void {
   addUsage(step, { cost: { ...cost, amount: growth(cost.amount, totals?.cost?.amount) } });
 }
 
-/** A process has opened its session. Forgets the running totals that begin again with that. */
+/** Resets the cumulative figures that restart from zero when a new process opens its session. */
 export function resetTotals(step: Step, resumed: boolean): void {
   const { totals } = step.state;
   if (!totals) return;
