@@ -23,7 +23,8 @@ export const approvalMachine = setup({
   types: { context: {} as ApprovalContext, events: {} as ApprovalInput },
   actions: {
     /** Effect: send the outcome to the agent. */
-    reply: (_, _verdict: ApprovalOutcome) => {},
+    reply: (_, _outcome: ApprovalOutcome) => {},
+    /** Makes the chart accept a repeated answer, which changes nothing. */
     allow: () => {},
     record: assign(({ event }) =>
       event.type === 'answer' ? { optionId: event.optionId, decidedBy: event.caller } : {},

@@ -14,32 +14,35 @@ export interface RuntimeContext {
 
 export type RuntimeInput =
   | { type: 'start' | 'agent.recheck' }
+  /** Stop gracefully. */
   | { type: 'release'; deadline: number }
+  /** The ACP handshake is complete. */
   | { type: 'opened'; historyLost?: boolean }
+  /** Kill the process because of a failure. */
   | { type: 'break'; failure: Failure; deadline: number }
   /** All of its processes have exited, or some have survived SIGKILL. */
-  | { type: 'gone' | 'survived'; postscript: string };
+  | { type: 'gone' | 'survived'; stderrTail: string };
 
 export const runtimeMachine = setup({
   // XState takes its types from these placeholders.
   types: { context: {} as RuntimeContext, events: {} as RuntimeInput },
   actions: {
     /** Effect: add an event to the session's history. */
-    announce: (_, _event: EventDraft) => {},
+    emitEvent: (_, _event: EventDraft) => {},
     /** Effect: end the turn or the compression that the process was serving. */
     abandonWork: () => {},
     nextRun: assign(({ context }) => ({ run: context.run + 1, failure: undefined })),
-    noteDeadline: assign(({ event }) => ({
+    recordDeadline: assign(({ event }) => ({
       deadline: 'deadline' in event ? event.deadline : undefined,
     })),
-    noteFailure: assign(({ event }) => ('failure' in event ? { failure: event.failure } : {})),
-    addPostscript: assign(({ context: { failure }, event }) =>
-      failure && 'postscript' in event
-        ? { failure: { ...failure, message: failure.message + event.postscript } }
+    recordFailure: assign(({ event }) => ('failure' in event ? { failure: event.failure } : {})),
+    appendStderr: assign(({ context: { failure }, event }) =>
+      failure && 'stderrTail' in event
+        ? { failure: { ...failure, message: failure.message + event.stderrTail } }
         : {},
     ),
   },
-  guards: { broken: ({ context }) => context.failure !== undefined },
+  guards: { hasFailed: ({ context }) => context.failure !== undefined },
 }).createMachine({
   id: 'runtime',
   initial: 'absent',
@@ -47,12 +50,12 @@ export const runtimeMachine = setup({
   states: {
     absent: { on: { start: 'starting' } },
     starting: {
-      entry: ['nextRun', { type: 'announce', params: { type: 'runtime_starting', data: {} } }],
+      entry: ['nextRun', { type: 'emitEvent', params: { type: 'runtime_starting', data: {} } }],
       on: {
         opened: {
           target: 'ready',
           actions: {
-            type: 'announce',
+            type: 'emitEvent',
             params: ({ event: { historyLost } }) => ({
               type: 'runtime_ready' as const,
               data: { historyLost },
@@ -65,16 +68,16 @@ export const runtimeMachine = setup({
     },
     ready: { on: { release: 'stopping', break: 'stopping' } },
     stopping: {
-      entry: ['noteDeadline', 'noteFailure'],
+      entry: ['recordDeadline', 'recordFailure'],
       on: {
         gone: [
           {
-            guard: 'broken',
+            guard: 'hasFailed',
             target: 'failed',
             actions: [
-              'addPostscript',
+              'appendStderr',
               {
-                type: 'announce',
+                type: 'emitEvent',
                 params: ({ context: { failure } }) => ({
                   type: 'runtime_failed' as const,
                   data: failure ?? { code: 'agent_exited', message: '' },
@@ -86,7 +89,7 @@ export const runtimeMachine = setup({
           {
             target: 'absent',
             actions: [
-              { type: 'announce', params: { type: 'runtime_released', data: {} } },
+              { type: 'emitEvent', params: { type: 'runtime_released', data: {} } },
               'abandonWork',
             ],
           },

@@ -21,9 +21,11 @@ export interface TurnContext {
 
 export type TurnInput =
   | { type: 'agent.prompt'; turnId: string; deadline?: number }
+  /** The agent has begun work without a prompt. */
   | { type: 'agent_began'; turnId: string; deadline?: number }
   /** A prompt has arrived during an unprompted turn. */
   | { type: 'superseded' }
+  /** The processes that a cancelled turn left have been ended. */
   | { type: 'swept' }
   | { type: 'agent.compress' }
   | { type: 'runtime_needed' }
@@ -31,8 +33,11 @@ export type TurnInput =
   /** How many open tool calls are waiting for approval, running, and neither. */
   | { type: 'tools_changed'; asking: number; running: number; pending: number }
   | { type: 'agent.cancel'; turnId: string; deadline: number; failure?: Failure }
+  /** The supervisor has restarted, so a cancel's deadline is extended. */
   | { type: 'postponed'; deadline: number }
+  /** The agent has finished with the prompt. */
   | { type: 'answered'; stopReason: string; ranCommands?: boolean }
+  /** The turn can't continue. */
   | { type: 'broke'; failure: Failure };
 
 const BETWEEN_TURNS = {
@@ -51,24 +56,27 @@ export const turnMachine = setup({
   types: { context: {} as TurnContext, events: {} as TurnInput },
   actions: {
     /** Effect: add an event to the session's history. */
-    announce: (_, _event: EventDraft) => {},
+    emitEvent: (_, _event: EventDraft) => {},
     /** Effect: ask the agent to stop, and cancel the open actions. */
     interrupt: () => {},
     /** Effect: cancel the open actions and end the open tool calls, before the turn's final event. */
-    windUp: () => {},
+    closeOpenWork: () => {},
+    /** Makes the chart accept an event that changes nothing. */
     allow: () => {},
     begin: assign(({ event }) =>
       event.type === 'agent.prompt' || event.type === 'agent_began'
         ? { turnId: event.turnId, deadline: event.deadline, failure: undefined }
         : {},
     ),
-    takeOff: assign(({ event }) => ({
+    markInFlight: assign(({ event }) => ({
       inFlight: true,
       unprompted: event.type === 'agent_began' || undefined,
     })),
-    sweep: assign({ sweeping: true, unprompted: undefined }),
-    noteDeadline: assign(({ event }) => ('deadline' in event ? { deadline: event.deadline } : {})),
-    noteFailure: assign(({ context, event }) => ({
+    beginSweep: assign({ sweeping: true, unprompted: undefined }),
+    recordDeadline: assign(({ event }) =>
+      'deadline' in event ? { deadline: event.deadline } : {},
+    ),
+    recordFailure: assign(({ context, event }) => ({
       failure: context.failure ?? ('failure' in event ? event.failure : undefined),
     })),
     end: assign({
@@ -102,9 +110,9 @@ export const turnMachine = setup({
     runtime_starting: { on: { prompt_sent: 'working', ...IN_PROGRESS } },
     working: {
       entry: [
-        'takeOff',
+        'markInFlight',
         {
-          type: 'announce',
+          type: 'emitEvent',
           params: ({ context: { unprompted } }) => ({
             type: 'agent_started' as const,
             data: { unprompted },
@@ -121,22 +129,22 @@ export const turnMachine = setup({
         ],
         answered: 'completed',
         superseded: { guard: 'unprompted', target: 'completed' },
-        prompt_sent: { guard: 'unprompted', actions: 'takeOff' },
+        prompt_sent: { guard: 'unprompted', actions: 'markInFlight' },
         ...IN_PROGRESS,
       },
     },
     cancelling: {
       entry: [
-        ...(['noteDeadline', 'noteFailure'] as const),
-        { type: 'announce', params: { type: 'cancelling', data: {} } },
+        ...(['recordDeadline', 'recordFailure'] as const),
+        { type: 'emitEvent', params: { type: 'cancelling', data: {} } },
         'interrupt',
       ],
       always: { guard: 'neverSent', target: 'cancelled' },
       on: {
-        postponed: { actions: 'noteDeadline' },
-        answered: [{ guard: 'ranCommands', actions: 'sweep' }, { target: 'cancelled' }],
+        postponed: { actions: 'recordDeadline' },
+        answered: [{ guard: 'ranCommands', actions: 'beginSweep' }, { target: 'cancelled' }],
         swept: { guard: 'sweeping', target: 'cancelled' },
-        broke: { target: 'cancelled', actions: 'noteFailure' },
+        broke: { target: 'cancelled', actions: 'recordFailure' },
       },
     },
     completed: {
@@ -144,10 +152,10 @@ export const turnMachine = setup({
         'end',
         // A superseded turn's open actions and tool calls continue in the next turn.
         enqueueActions(({ event, enqueue }) => {
-          if (event.type !== 'superseded') enqueue('windUp');
+          if (event.type !== 'superseded') enqueue('closeOpenWork');
         }),
         {
-          type: 'announce',
+          type: 'emitEvent',
           params: ({ event }) => ({
             type: 'completed' as const,
             data: { stopReason: event.type === 'answered' ? event.stopReason : 'end_turn' },
@@ -158,11 +166,11 @@ export const turnMachine = setup({
     },
     failed: {
       entry: [
-        'noteFailure',
+        'recordFailure',
         'end',
-        'windUp',
+        'closeOpenWork',
         {
-          type: 'announce',
+          type: 'emitEvent',
           params: ({ context: { failure } }) => ({
             type: 'failed' as const,
             data: failure ?? { code: 'agent_error', message: '' },
@@ -174,9 +182,9 @@ export const turnMachine = setup({
     cancelled: {
       entry: [
         'end',
-        'windUp',
+        'closeOpenWork',
         {
-          type: 'announce',
+          type: 'emitEvent',
           params: ({ context }) => ({ type: 'cancelled' as const, data: { ...context.failure } }),
         },
       ],

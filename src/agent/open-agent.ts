@@ -3,9 +3,9 @@ import { mkdirSync, readdirSync } from 'node:fs';
 import { HoldfastError } from '../protocol/errors.js';
 import { isPrompt } from '../protocol/prompt.js';
 import {
+  commonDescription,
   createdEvents,
   initialContext,
-  commonDescription,
   resolveStartDirectory,
   type Creation,
 } from '../session/creation.js';
@@ -13,8 +13,8 @@ import type { SessionKind } from '../session/load-session.js';
 import { syncSoon } from '../store/append-file.js';
 import { writeCallerEnvironment } from '../store/caller-environment.js';
 import {
-  startTime,
   SESSION_FORMAT,
+  startTime,
   writeDescription,
   type SessionDescription,
 } from '../store/description.js';
@@ -22,15 +22,16 @@ import { Journal, type JournalLimits } from '../store/journal.js';
 import { CorruptFile } from '../store/records.js';
 import { removeDirectory } from '../system/files.js';
 import { realPath } from '../system/paths.js';
+import { headOf } from '../system/truncate-text.js';
 import type { PinnedExtension } from '../workspace/extensions/settings.js';
 import type { AgentHost } from './agent-host.js';
 import { AgentSession } from './agent-session.js';
-import { definitionOf, lastOffer, lastRecognition } from './process/catalog.js';
-import { headOf } from '../system/truncate-text.js';
 import { initialAgentState, type AgentState, type AgentTables } from './core/state.js';
 import { reconcileServers } from './extensions/changes.js';
 import { constraintsOf, modesOf, whyUnsafe } from './policy/enforcement.js';
 import { isTrusted, setTrusted } from './policy/trust.js';
+import { definitionOf } from './process/catalog.js';
+import { lastOffer, lastRecognition } from './process/offers.js';
 import { admitPrompt } from './turn/turns.js';
 
 /** Journal files are kept small, so that reading a page of old events is quick. */
@@ -38,14 +39,15 @@ const FILE_BYTES = 256 << 10;
 
 const TITLE_LENGTH = 80;
 
-function boundsOf({ keepBytes }: SessionDescription): JournalLimits {
+function journalLimitsOf({ keepBytes }: SessionDescription): JournalLimits {
   return { fileBytes: FILE_BYTES, files: Infinity, bytes: keepBytes, cached: true };
 }
 
 export const AGENT_KIND: SessionKind = {
   open(host, key, description) {
     const directory = host.layout.session(key);
-    const journal = Journal.open<AgentState, AgentTables>(directory, boundsOf(description));
+    const journal = Journal.open<AgentState, AgentTables>(directory, journalLimitsOf(description));
+    // These directories are made after the journal, so this is damage and not an interrupted creation.
     if (!journal && readdirSync(directory).some((name) => name === 'runs' || name === 'items'))
       throw new CorruptFile(`${directory} has no journal`);
     return journal && new AgentSession(host, key, description, journal);
@@ -85,18 +87,18 @@ export async function createAgent(
       setupCommand: params.worktree?.setup,
     },
   };
-  const opening =
+  const firstLine =
     typeof text === 'string' && headOf(text.trim().split('\n', 1)[0] ?? '', TITLE_LENGTH);
   const context = initialContext(host, description, {
-    title: params.title ?? params.name ?? (opening || agentId),
+    title: params.title ?? params.name ?? (firstLine || agentId),
   });
   const rules = params.permissionRules ?? { allow: [], ask: [], deny: [] };
   const policy = { mode: params.approvalMode, planMode: params.planMode, rules };
-  const earlier = lastOffer({ host, owner: creation.owner, setup: { agentId } });
+  const earlierOffer = lastOffer(host.layout, creation.owner, agentId);
   const state: AgentState = {
     ...initialAgentState(context, startTime(description), policy),
     modelSelection: { modelId: params.modelId, effort: params.effort, revision: 0 },
-    recognised: lastRecognition(earlier, definition),
+    recognised: lastRecognition(earlierOffer, definition),
   };
   try {
     mkdirSync(directory, { mode: 0o700 });
@@ -110,24 +112,25 @@ export async function createAgent(
       directory,
       state,
       { events },
-      boundsOf(description),
+      journalLimitsOf(description),
     );
     const session = new AgentSession(host, creation, description, journal);
-    if (params.planMode && (session.adapter ?? session.likelyOffer.modes) && !modesOf(session).plan)
+    const { agent } = session;
+    if (params.planMode && (agent.adapter ?? agent.likelyOffer.modes) && !modesOf(agent).plan)
       throw new HoldfastError('unsupported', 'This agent has no plan mode.');
     // An earlier session's list of modes may be out of date, so modes are checked at the first turn
     // instead.
-    const unsafe = whyUnsafe(session, constraintsOf(session, policy), undefined);
+    const unsafe = whyUnsafe(agent, constraintsOf(agent, policy), undefined);
     if (unsafe) throw new HoldfastError('unsupported', unsafe);
     const added = [...new Set(params.mcpServers)];
-    session.toolset.storeSkills(params.skills ?? []);
-    session.toolset.checkCompatible(added, pinned);
-    const keys = pinned.map((each) => session.toolset.storePin(each));
-    if (params.trust) setTrusted(session, true);
-    session.begin((step) => {
+    agent.toolset.storeSkills(params.skills ?? []);
+    agent.toolset.checkCompatible(added, pinned);
+    const keys = pinned.map((each) => agent.toolset.storePin(each));
+    if (params.trust) setTrusted(agent, true);
+    session.steps.runFirst((step) => {
       const { mcp, extensions } = step.state;
       step.set({
-        trusted: isTrusted(session),
+        trusted: isTrusted(agent),
         mcp: { ...mcp, added },
         extensions: { ...extensions, context: { revision: 0, current: keys, requested: keys } },
         setup: params.worktree?.setup ? { state: 'running', attempt: 1 } : undefined,
@@ -137,8 +140,8 @@ export async function createAgent(
         step.set({
           firstTurnId: admitPrompt(
             step,
-            session.prompts.store(params),
-            session.callerOrOwner(params.caller),
+            step.prompts.save(params),
+            step.store.callerOrOwner(params.caller),
           ),
         });
     });

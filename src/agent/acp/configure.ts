@@ -2,11 +2,12 @@
 import type { Failure, Model } from '../../protocol/agent.js';
 import { quote } from '../../protocol/errors.js';
 import type { ModeSetting } from '../adapters/adapter.js';
-import { failRuntime, sendTurn } from '../turn/charts.js';
-import { endCompression } from '../turn/compression.js';
-import { constraintsOf, modesOf, whyUnsafe } from '../policy/enforcement.js';
 import type { AgentTables, Offer } from '../core/state.js';
 import type { Step } from '../core/step.js';
+import { constraintsOf, modesOf, whyUnsafe } from '../policy/enforcement.js';
+import { failRuntime } from '../process/runtime.js';
+import { endCompression } from '../turn/compression.js';
+import { sendTurn } from '../turn/turns.js';
 import { request } from './frames.js';
 import { settings, type ReportedSettings } from './messages.js';
 
@@ -22,6 +23,7 @@ const OPTION_IDS = {
   thought_level: /^(?:(?:reasoning[_-]?)?effort|thought_level)$/i,
 };
 
+/** Finds a model by its id or label, ignoring case if nothing matches exactly. */
 export function findModel(models: Model[], wanted: string): Model | undefined {
   return (
     models.find(({ modelId }) => modelId === wanted) ??
@@ -32,9 +34,9 @@ export function findModel(models: Model[], wanted: string): Model | undefined {
   );
 }
 
-function noSuch(what: string, wanted: string, all: string[]): string {
-  const some = all.slice(0, 20).join(', ') || 'no choice of that';
-  return `The agent has no ${what} ${quote(wanted)}. It has ${some}${all.length > 20 ? ' and more' : ''}.`;
+function noSuch(what: string, wanted: string, choices: string[]): string {
+  const listed = choices.slice(0, 20).join(', ') || 'none to choose from';
+  return `The agent has no ${what} ${quote(wanted)}. It has ${listed}${choices.length > 20 ? ' and more' : ''}.`;
 }
 
 export function noSuchModel(models: Model[], wanted: string): string {
@@ -82,7 +84,7 @@ export function recordSettings(
     }),
   });
   const { peer } = step.state;
-  const now = {
+  const current = {
     mode: mode?.currentValue ?? modes?.currentModeId,
     model: model?.currentValue ?? models?.currentModelId,
   };
@@ -90,12 +92,12 @@ export function recordSettings(
   step.set({
     peer: {
       ...peer,
-      model: now.model ?? peer.model,
+      model: current.model ?? peer.model,
       options: options.length > 0 ? Object.fromEntries(options) : peer.options,
     },
   });
-  if (now.mode !== undefined) recordMode(step, now.mode);
-  return { mode: now.mode !== undefined, model: now.model !== undefined };
+  if (current.mode !== undefined) recordMode(step, current.mode);
+  return { mode: current.mode !== undefined, model: current.model !== undefined };
 }
 
 /**
@@ -103,10 +105,10 @@ export function recordSettings(
  */
 export function recordMode(step: Step, mode: string): void {
   const { peer, policy, approvalRevision, turn, offer } = step.state;
-  const { asking, plan } = modesOf(step.session, offer?.modes);
+  const { asking, plan } = modesOf(step.agent, offer?.modes);
   const entersPlan = mode === plan?.mode && mode !== asking?.mode && mode !== peer.mode;
-  const asked = [...step.table('requests').values()].some(({ value }) => value === mode);
-  if (entersPlan && turn.context.inFlight && !asked && !policy.planMode)
+  const wasRequested = [...step.table('requests').values()].some(({ value }) => value === mode);
+  if (entersPlan && turn.context.inFlight && !wasRequested && !policy.planMode)
     step.set({ policy: { ...policy, planMode: true }, approvalRevision: approvalRevision + 1 });
   step.set({ peer: { ...peer, mode } });
 }
@@ -122,8 +124,9 @@ export function handleSettingChanged(
   const options = configId ? { ...before.options, [configId]: value } : before.options;
   step.set({ peer: { ...before, options, ...(purpose !== 'option' && { [purpose]: value }) } });
   const reported = settings.safeParse(result).data;
-  const toldMode = reported && recordSettings(step, reported).mode;
-  if (purpose !== 'mode' && !toldMode) step.set({ peer: { ...step.state.peer, modeUnsure: true } });
+  const reportsMode = reported && recordSettings(step, reported).mode;
+  if (purpose !== 'mode' && !reportsMode)
+    step.set({ peer: { ...step.state.peer, modeUnsure: true } });
 }
 
 /** Fails the turn or compression whose settings can't be applied. The process keeps running. */
@@ -133,6 +136,7 @@ export function failPendingWork(step: Step, failure: Failure): false {
   return false;
 }
 
+/** Returns false, since the setting is not in effect until the agent has replied. */
 function requestSetting(
   step: Step,
   purpose: 'mode' | 'model' | 'option',
@@ -142,7 +146,7 @@ function requestSetting(
   const { peer } = step.state;
   const { sessionId = '', changes = 0 } = peer;
   if (changes >= MAX_CHANGES) {
-    const message = `The agent does not stay at ${quote(value)} for its ${configId ?? purpose}.`;
+    const message = `The agent keeps changing its ${configId ?? purpose} away from ${quote(value)}, and was stopped.`;
     failRuntime(step, purpose === 'mode' ? 'unsafe' : 'agent_error', message);
     return false;
   }
@@ -160,10 +164,10 @@ function reconcileMode(step: Step, { mode, options = {} }: ModeSetting): boolean
   const { peer, offer, turn } = step.state;
   if (mode !== peer.mode || (peer.modeUnsure && !turn.context.inFlight))
     return requestSetting(step, 'mode', offer?.modeOption, mode);
-  const wrong = Object.entries(options).find(
+  const mismatch = Object.entries(options).find(
     ([id, value]) => (peer.options?.[id] ?? value) !== value,
   );
-  return !wrong || requestSetting(step, 'option', ...wrong);
+  return !mismatch || requestSetting(step, 'option', ...mismatch);
 }
 
 function reconcileModel(step: Step): boolean {
@@ -196,18 +200,20 @@ export function configure(step: Step): boolean {
   // A mode change during a `switch_mode` tool call would make the agent stay in plan mode.
   if (inFlight && [...step.table('tools').values()].some(({ kind }) => kind === 'switch_mode'))
     return false;
-  const modes = modesOf(step.session, offer.modes);
-  const own = policy.planMode ? 'plan' : policy.mode === 'auto' ? 'auto' : undefined;
-  if (own && !modes[own])
+  const modes = modesOf(step.agent, offer.modes);
+  const specialMode = policy.planMode ? 'plan' : policy.mode === 'auto' ? 'auto' : undefined;
+  if (specialMode && !modes[specialMode])
     return (
       !inFlight &&
-      failPendingWork(step, { code: 'unsupported', message: `The agent has no ${own} mode.` })
+      failPendingWork(step, {
+        code: 'unsupported',
+        message: `The agent has no ${specialMode} mode.`,
+      })
     );
-  const unsafe =
-    !inFlight && whyUnsafe(step.session, constraintsOf(step.session, policy), offer.modes);
+  const unsafe = !inFlight && whyUnsafe(step.agent, constraintsOf(step.agent, policy), offer.modes);
   if (unsafe) return failPendingWork(step, { code: 'unsafe', message: unsafe });
   const first = offer.firstMode === undefined ? undefined : { mode: offer.firstMode };
-  const wanted = modes[own ?? 'asking'] ?? first;
+  const wanted = modes[specialMode ?? 'asking'] ?? first;
   if ((wanted && !reconcileMode(step, wanted)) || (!inFlight && !reconcileModel(step)))
     return false;
   if (step.state.peer.changes) step.set({ peer: { ...step.state.peer, changes: 0 } });

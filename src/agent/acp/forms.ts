@@ -11,11 +11,15 @@ const MAX_CHOICES = 4096;
 
 const text = lenient(z.string());
 const number = lenient(z.number());
-const titled = lenientList(
+const titledChoices = lenientList(
   z.object({ const: z.string(), title: text, description: text }),
   MAX_CHOICES,
 );
-const choices = { enum: lenientList(z.string(), MAX_CHOICES), oneOf: titled, anyOf: titled };
+const choices = {
+  enum: lenientList(z.string(), MAX_CHOICES),
+  oneOf: titledChoices,
+  anyOf: titledChoices,
+};
 
 const field = z.object({
   type: text,
@@ -54,27 +58,27 @@ export interface Form {
   bounds: Record<string, Bounds>;
 }
 
-function questionOf(id: string, given: z.output<typeof field>, required: boolean): Question {
-  const { type, title, description, items } = given;
-  const listed = items ?? given;
-  const all = [
-    ...listed.enum.map((value) => ({ value, label: value })),
-    ...[...listed.oneOf, ...listed.anyOf].map((each) => ({
+function questionOf(id: string, schema: z.output<typeof field>, required: boolean): Question {
+  const { type, title, description, items } = schema;
+  const choiceSource = items ?? schema;
+  const options = [
+    ...choiceSource.enum.map((value) => ({ value, label: value })),
+    ...[...choiceSource.oneOf, ...choiceSource.anyOf].map((each) => ({
       value: each.const,
       label: each.title ?? each.const,
       description: each.description,
     })),
   ];
-  const single = all.length > 0 ? 'choice' : 'text';
+  const textType = options.length > 0 ? 'choice' : 'text';
   const scalar =
-    type === 'boolean' ? type : type === 'number' || type === 'integer' ? 'number' : single;
+    type === 'boolean' ? type : type === 'number' || type === 'integer' ? 'number' : textType;
   return {
     id,
     text: description ?? title ?? id,
     header: description && title,
     type: type === 'array' ? 'choices' : scalar,
-    choices: all.length > 0 ? all : undefined,
-    freeText: (type === 'array' && all.length === 0) || undefined,
+    choices: options.length > 0 ? options : undefined,
+    freeText: (type === 'array' && options.length === 0) || undefined,
     required,
   };
 }
@@ -86,8 +90,8 @@ export function readForm(params: unknown): Form | undefined {
   const { message, toolCallId, requestedSchema } = parsed;
   const fields = Object.entries(requestedSchema.properties)
     .slice(0, MAX_CHOICES)
-    .flatMap(([id, given]) => {
-      const { data } = field.safeParse(given);
+    .flatMap(([id, schema]) => {
+      const { data } = field.safeParse(schema);
       return data ? { id, data } : [];
     });
   const bounds = fields.map(({ id, data }) => [

@@ -3,7 +3,6 @@
 import type {
   AuthenticateRequest,
   CancelNotification,
-  ContentBlock,
   InitializeRequest,
   LoadSessionRequest,
   NewSessionRequest,
@@ -12,11 +11,8 @@ import type {
   SetSessionConfigOptionRequest,
   SetSessionModeRequest,
 } from '@agentclientprotocol/sdk';
-import type { AgentSession } from '../agent-session.js';
-import type { PromptBlock } from '../turn/prompts.js';
 import type { AgentTables, Frame } from '../core/state.js';
 import type { Step } from '../core/step.js';
-import { openingParams } from '../process/launch.js';
 
 interface Requests {
   initialize: InitializeRequest;
@@ -31,8 +27,6 @@ interface Requests {
   'session/set_config_option': SetSessionConfigOptionRequest;
 }
 
-const ZERO_WIDTH_SPACE = '\u200b';
-
 function enqueue(step: Step, frame: Frame): void {
   const { runtime, lastOp } = step.state;
   // A process that is being killed gets no further messages.
@@ -41,17 +35,18 @@ function enqueue(step: Step, frame: Frame): void {
   step.put('outbox', String(lastOp + 1), frame);
 }
 
+/** Queues a request, and records in `pending` what its reply will be for. */
 export function request<Method extends keyof Requests>(
   step: Step,
   pending: AgentTables['requests'],
   method: Method,
   params: Requests[Method],
-  later: Omit<Frame, 'message'> = {},
+  deferred: Omit<Frame, 'message'> = {},
 ): void {
   const id = step.state.lastOp + 1;
   step.put('requests', String(id), pending);
   step.set({ waitingSince: step.now });
-  enqueue(step, { message: { id, method, params }, ...later });
+  enqueue(step, { message: { id, method, params }, ...deferred });
 }
 
 export function requestPrompt(step: Step, promptFile: string): void {
@@ -65,8 +60,9 @@ export function requestText(step: Step, purpose: 'prompt' | 'compress', text: st
   request(step, { purpose }, 'session/prompt', { sessionId, prompt: [{ type: 'text', text }] });
 }
 
-export function notify(step: Step, method: 'session/cancel', params: CancelNotification): void {
-  enqueue(step, { message: { method, params } });
+export function requestCancel(step: Step): void {
+  const params: CancelNotification = { sessionId: step.state.peer.sessionId ?? '' };
+  enqueue(step, { message: { method: 'session/cancel', params } });
 }
 
 export function reply(step: Step, id: string | number, result: object): void {
@@ -79,48 +75,4 @@ export function replyError(step: Step, id: string | number, code: number, messag
 
 export function closeStdin(step: Step): void {
   enqueue(step, {});
-}
-
-function contentOf(block: PromptBlock, embedsFiles: boolean): ContentBlock {
-  if (block.type === 'input_image')
-    return {
-      type: 'image',
-      mimeType: block.mime_type,
-      data: Buffer.from(block.data).toString('base64'),
-    };
-  // Agents treat a leading slash, and in one case a leading `$`, as a command that could change their
-  // mode or settings. A zero-width space prevents that.
-  if (block.type === 'input_text')
-    return {
-      type: 'text',
-      text: block.isCommand ? block.text : block.text.replace(/^(?=\s*[/$])/, ZERO_WIDTH_SPACE),
-    };
-  const { name, mime_type: mimeType, text } = block;
-  if (!embedsFiles)
-    return { type: 'text', text: `The attached file ${JSON.stringify(name)}:\n\n${text}` };
-  return {
-    type: 'resource',
-    resource: {
-      uri: `attachment:///${encodeURIComponent(name.replace(/\p{Cs}/gu, '?'))}`,
-      mimeType,
-      text,
-    },
-  };
-}
-
-/** Returns no bytes for the frame that closes stdin. */
-export function encodeFrame(
-  session: AgentSession,
-  { message, promptFile, withServers }: Frame,
-): Uint8Array[] {
-  const { prompts, stored } = session;
-  if (!message) return [];
-  const prompt =
-    promptFile &&
-    prompts
-      .read(promptFile)
-      .blocks.map((block) => contentOf(block, stored.offer?.embeddedFiles ?? false));
-  const later = prompt ? { prompt } : withServers && openingParams(session);
-  const params = later ? { ...message.params, ...later } : message.params;
-  return [Buffer.from(`${JSON.stringify({ jsonrpc: '2.0', ...message, params })}\n`)];
 }

@@ -2,11 +2,11 @@
 // the agent's own session.
 import { HoldfastError } from '../../protocol/errors.js';
 import { version } from '../../system/installation.js';
-import { failRuntime, releaseRuntime, sendRuntime } from '../turn/charts.js';
-import { launchFailure, adapterLaunch, sessionEnvironment } from '../process/launch.js';
-import { recordIdentity } from '../process/launch-state.js';
 import type { Step } from '../core/step.js';
 import { recordServerError } from '../extensions/changes.js';
+import { recordIdentity } from '../process/launch-state.js';
+import { adapterLaunch, launchFailure, sessionEnvironment } from '../process/launch.js';
+import { failRuntime, releaseRuntime, sendRuntime } from '../process/runtime.js';
 import { resetTotals } from '../turn/usage.js';
 import { amendOffer, recordSettings } from './configure.js';
 import { request } from './frames.js';
@@ -24,23 +24,23 @@ export const RESUME_ATTEMPTS = 2;
 export function sendInitialize(step: Step): void {
   request(step, { purpose: 'initialize' }, 'initialize', {
     protocolVersion: PROTOCOL_VERSION,
-    clientCapabilities: { ...CAPABILITIES, _meta: step.session.adapter?.capabilitiesMeta },
+    clientCapabilities: { ...CAPABILITIES, _meta: step.agent.adapter?.capabilitiesMeta },
     clientInfo: CLIENT,
   });
 }
 
-export function openSession(step: Step, afresh = false): void {
-  const resume = !afresh && step.state.offer?.resume;
-  const place = { cwd: step.session.description.cwd, mcpServers: [] };
+export function openSession(step: Step, startFresh = false): void {
+  const resume = !startFresh && step.state.offer?.resume;
+  const params = { cwd: step.agent.cwd, mcpServers: [] };
   const { peer } = step.state;
   const { sessionId, prompted, failedResumes } = peer;
   if (!resume || !sessionId || !prompted || failedResumes >= RESUME_ATTEMPTS) {
     step.set({ peer: { ...peer, replaying: false } });
-    return request(step, { purpose: 'new' }, 'session/new', place, { withServers: true });
+    return request(step, { purpose: 'new' }, 'session/new', params, { withServers: true });
   }
   // Count the attempt as failed until it succeeds, because resuming may crash the agent.
   step.set({ peer: { ...peer, failedResumes: failedResumes + 1, replaying: true } });
-  request(step, { purpose: 'resume' }, resume, { ...place, sessionId }, { withServers: true });
+  request(step, { purpose: 'resume' }, resume, { ...params, sessionId }, { withServers: true });
 }
 
 function authenticate(step: Step, methodId: string): void {
@@ -50,11 +50,11 @@ function authenticate(step: Step, methodId: string): void {
 
 /** Starts a login if some method needs no choice from the user. Returns whether it did. */
 export function tryLogin(step: Step): boolean {
-  const { session, state } = step;
+  const { agent, state } = step;
   if (state.process?.triedLogin) return false;
   const offered = (state.offer?.authMethods ?? []).map(({ methodId }) => methodId);
-  const methodId = session.adapter
-    ? session.adapter.authMethod?.(offered, sessionEnvironment(session))
+  const methodId = agent.adapter
+    ? agent.adapter.authMethod?.(offered, sessionEnvironment(agent))
     : offered.length === 1 && offered[0];
   if (methodId) authenticate(step, methodId);
   return Boolean(methodId);
@@ -63,7 +63,7 @@ export function tryLogin(step: Step): boolean {
 /** Reports the MCP servers that the adapter left out. Returns false if the launch has become unsafe. */
 function reportMissingServers(step: Step): boolean {
   try {
-    const { serverErrors = {} } = adapterLaunch(step.session, step.state);
+    const { serverErrors = {} } = adapterLaunch(step.agent, step.state);
     for (const [server, error] of Object.entries(serverErrors))
       recordServerError(step, server, error);
     return true;
@@ -76,38 +76,38 @@ function reportMissingServers(step: Step): boolean {
 }
 
 export function handleInitialized(step: Step, result: unknown): void {
-  const { session } = step;
-  const greeting = initialized.safeParse(result).data;
-  if (greeting?.protocolVersion !== PROTOCOL_VERSION)
+  const { agent } = step;
+  const reply = initialized.safeParse(result).data;
+  if (reply?.protocolVersion !== PROTOCOL_VERSION)
     return failRuntime(
       step,
       'protocol_error',
-      `The agent speaks version ${greeting?.protocolVersion} of ACP, and not ${PROTOCOL_VERSION}.`,
+      `The agent uses ACP version ${reply?.protocolVersion}, but Holdfast supports only version ${PROTOCOL_VERSION}.`,
     );
-  const { agentCapabilities: can, agentInfo, authMethods } = greeting;
+  const { agentCapabilities: capabilities, agentInfo, authMethods } = reply;
   // An adapter's environment and arguments take effect only in a new process.
   if (recordIdentity(step, agentInfo?.name ?? '')) {
     step.set({ stale: true });
     return releaseRuntime(step);
   }
   amendOffer(step, {
-    resume: can?.sessionCapabilities?.resume
+    resume: capabilities?.sessionCapabilities?.resume
       ? 'session/resume'
-      : can?.loadSession
+      : capabilities?.loadSession
         ? 'session/load'
         : undefined,
-    images: can?.promptCapabilities?.image ?? false,
+    images: capabilities?.promptCapabilities?.image ?? false,
     embeddedFiles:
-      !session.adapter?.inlinesFiles && (can?.promptCapabilities?.embeddedContext ?? false),
-    httpServers: can?.mcpCapabilities?.http ?? false,
-    compressWith: session.adapter?.compressCommand ?? step.state.offer?.compressWith,
+      !agent.adapter?.inlinesFiles && (capabilities?.promptCapabilities?.embeddedContext ?? false),
+    httpServers: capabilities?.mcpCapabilities?.http ?? false,
+    compressWith: agent.adapter?.compressCommand ?? step.state.offer?.compressWith,
     // A `terminal` method is a command that the user must run, so Holdfast can't use it.
     authMethods: authMethods
       .filter(({ type }) => type !== 'terminal')
       .map(({ id, name }) => ({ methodId: id, label: name ?? id })),
   });
   if (!reportMissingServers(step)) return;
-  const methodId = step.state.authMethod ?? session.definition?.authMethod;
+  const methodId = step.state.authMethod ?? agent.definition?.authMethod;
   if (methodId) authenticate(step, methodId);
   else openSession(step);
 }
@@ -117,7 +117,7 @@ export function handleSessionOpened(step: Step, result: unknown, resumed: boolea
   const { peer, offer } = step.state;
   const sessionId = resumed ? peer.sessionId : reported?.sessionId;
   if (!sessionId)
-    return failRuntime(step, 'protocol_error', 'The agent gave no id for its new session.');
+    return failRuntime(step, 'protocol_error', 'The agent returned no id for its new session.');
   // Some agents keep replaying their history after they reply to `session/load`.
   const replaying = resumed && offer?.resume === 'session/load';
   step.set({

@@ -4,19 +4,21 @@ import type { PermissionOptionKind, ToolCallStatus } from '@agentclientprotocol/
 import * as z from 'zod';
 import { headOf } from '../../system/truncate-text.js';
 
+/** An optional field that counts as absent if it is malformed. */
 export function lenient<T extends z.ZodType>(schema: T): z.ZodCatch<z.ZodOptional<T>> {
   return schema.optional().catch(undefined);
 }
 
+/** A list that drops malformed items, and any items after the first `maxItems`. */
 export function lenientList<T extends z.ZodType>(
   item: T,
-  most: number,
+  maxItems: number,
 ): z.ZodType<z.output<T>[], unknown> {
   return z
     .unknown()
     .optional()
     .transform((list) =>
-      (Array.isArray(list) ? list.slice(0, most) : []).flatMap(
+      (Array.isArray(list) ? list.slice(0, maxItems) : []).flatMap(
         (each) => item.safeParse(each).data ?? [],
       ),
     );
@@ -109,7 +111,7 @@ export const tokens = z.object({
 const uri = lenient(clipped(4096));
 
 const block = z.preprocess(
-  (given) => (typeof given === 'string' ? { type: 'text', text: given } : given),
+  (value) => (typeof value === 'string' ? { type: 'text', text: value } : value),
   z.object({
     type: label,
     text,
@@ -124,16 +126,16 @@ const block = z.preprocess(
 export type AcpBlock = z.output<typeof block>;
 
 /** ACP has one block in a chunk. Some agents send a list. */
-const blocks = z.preprocess((given) => [given].flat(), lenientList(block, 64));
+const blocks = z.preprocess((value) => [value].flat(), lenientList(block, 64));
 
 export const toolCall = z.object({
-  toolCallId: z.preprocess((given) => (typeof given === 'number' ? String(given) : given), id),
+  toolCallId: z.preprocess((value) => (typeof value === 'number' ? String(value) : value), id),
   name: label,
   title: text,
   kind: label,
   status: lenient(
     z.preprocess(
-      (given) => (given === 'cancelled' || given === 'error' ? 'failed' : given),
+      (value) => (value === 'cancelled' || value === 'error' ? 'failed' : value),
       z.enum(['pending', 'in_progress', 'completed', 'failed'] satisfies ToolCallStatus[]),
     ),
   ),

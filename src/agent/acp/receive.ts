@@ -3,27 +3,29 @@ import type { Failure } from '../../protocol/agent.js';
 import { isCutShort } from '../../protocol/stop-reasons.js';
 import { headOf } from '../../system/truncate-text.js';
 import { withdrawRequest } from '../approvals/actions.js';
-import { failRuntime, phaseOf } from '../turn/charts.js';
-import { endCompression } from '../turn/compression.js';
-import { reportUnexpected } from '../core/notices.js';
 import { handlePermissionRequest } from '../approvals/permission-requests.js';
 import { handleElicitation } from '../approvals/questions.js';
+import { reportUnexpected } from '../core/notices.js';
 import type { AgentTables } from '../core/state.js';
+import { phaseOf } from '../core/status.js';
 import type { Step } from '../core/step.js';
+import { failRuntime } from '../process/runtime.js';
+import { endCompression } from '../turn/compression.js';
 import { endTurn, sendDenialMessage } from '../turn/turns.js';
 import { recordTurnTokens } from '../turn/usage.js';
 import { failPendingWork, handleSettingChanged } from './configure.js';
 import { replyError } from './frames.js';
-import { envelope, acpPermissionRequest, update, type Envelope } from './messages.js';
 import {
-  openSession,
-  RESUME_ATTEMPTS,
   handleInitialized,
   handleSessionOpened,
+  openSession,
+  RESUME_ATTEMPTS,
   tryLogin,
 } from './handshake.js';
+import { acpPermissionRequest, envelope, update, type Envelope } from './messages.js';
 import { handleUpdate } from './updates.js';
 
+/** JSON-RPC error codes, including those that ACP defines. */
 const CODES = {
   authRequired: -32_000,
   notFound: -32_002,
@@ -36,8 +38,13 @@ const ERROR_LENGTH = 1000;
 type Pending = AgentTables['requests'];
 type AgentError = NonNullable<Envelope['error']>;
 
+interface StderrSource {
+  /** The end of the process's stderr, to append to an error message. */
+  stderrTail(): string;
+}
+
 function failureOf(
-  { state, session }: Step,
+  { state, agent }: Step,
   { purpose }: Pending,
   { code, message = '', data }: AgentError,
 ): Failure {
@@ -49,17 +56,17 @@ function failureOf(
   if (code !== CODES.authRequired && purpose !== 'authenticate')
     return { code: 'agent_error', message: `The agent failed: ${cause}` };
   const methods = (state.offer?.authMethods ?? []).map(({ methodId }) => methodId).join(', ');
-  const next = [
-    session.sandbox
-      ? 'In a sandbox it has an empty home, so give its key with --env or in its definition.'
-      : `To log in, ${session.adapter?.loginHint ?? 'use its own program'}.`,
-    'A session keeps the variables that it was created with, so a new key needs a new session.',
-    ...(methods ? [`"holdfast agent login" takes one of: ${methods}.`] : []),
+  const advice = [
+    agent.sandbox
+      ? 'A sandboxed agent has an empty home directory, so pass its key with --env or in its definition.'
+      : `To log in, ${agent.adapter?.loginHint ?? 'use its own program'}.`,
+    'A session keeps the environment that it was created with, so a new key needs a new session.',
+    ...(methods ? [`"holdfast agent login" accepts one of: ${methods}.`] : []),
   ].join(' ');
-  return { code: 'auth_required', message: `The agent is not logged in: ${cause}\n${next}` };
+  return { code: 'auth_required', message: `The agent is not logged in: ${cause}\n${advice}` };
 }
 
-function handleError(step: Step, pending: Pending, error: AgentError): void {
+function handleError(step: Step, pending: Pending, error: AgentError, stderr: StderrSource): void {
   const { purpose } = pending;
   const { code, message } = failureOf(step, pending, error);
   const { peer } = step.state;
@@ -74,7 +81,7 @@ function handleError(step: Step, pending: Pending, error: AgentError): void {
     return failRuntime(
       step,
       code,
-      `${message} (It could not resume. If that happens again, it starts without its history.)`,
+      `${message} (The agent could not resume. If that happens again, it starts without its history.)`,
     );
   }
   // Some agents reply to a cancelled prompt with an error.
@@ -83,15 +90,18 @@ function handleError(step: Step, pending: Pending, error: AgentError): void {
   // One agent replies with an error when its answer is cut off. Its adapter reports the real stop
   // reason.
   if (purpose === 'prompt' && isCutShort(step.state.progress?.stopReason)) return endTurn(step);
-  const isChoice =
+  const isUserSetting =
     purpose === 'model' || (purpose === 'option' && !step.state.turn.context.inFlight);
   // Restart after a login failure, so that credentials are read again. Also stop an agent whose
   // handshake or mode change failed, since it might then act without asking.
-  if (code === 'auth_required' || !(isChoice || purpose === 'prompt' || purpose === 'compress'))
+  if (
+    code === 'auth_required' ||
+    !(isUserSetting || purpose === 'prompt' || purpose === 'compress')
+  )
     return failRuntime(step, code, message);
-  if (isChoice) step.set({ peer: { ...peer, changes: 0 } });
+  if (isUserSetting) step.set({ peer: { ...peer, changes: 0 } });
   if (purpose === 'compress') endCompression(step, code);
-  else failPendingWork(step, { code, message: message + step.session.runner.stderrTail() });
+  else failPendingWork(step, { code, message: message + stderr.stderrTail() });
 }
 
 function handleResult(step: Step, pending: Pending, result: unknown): void {
@@ -124,8 +134,8 @@ function handleRequest(step: Step, id: string | number, method: string, params: 
   } else if (method === 'elicitation/create') {
     if (handleElicitation(step, id, params)) return;
   } else {
-    if (!step.session.adapter?.optionalRequests?.test(method))
-      reportUnexpected(step, `made a request that Holdfast does not serve`, method);
+    if (!step.agent.adapter?.optionalRequests?.test(method))
+      reportUnexpected(step, `made a request that Holdfast does not support`, method);
     return replyError(step, id, CODES.noSuchMethod, 'Method not found');
   }
   reportUnexpected(
@@ -137,17 +147,17 @@ function handleRequest(step: Step, id: string | number, method: string, params: 
 }
 
 function handleNotification(step: Step, method: string, params: unknown): void {
-  const { session, state } = step;
-  const { sessionId = state.peer.sessionId, update: given, requestId } = Object(params);
+  const { agent, state } = step;
+  const { sessionId = state.peer.sessionId, update: rawUpdate, requestId } = Object(params);
   if (method === '$/cancel_request') return withdrawRequest(step, requestId);
   const updates =
-    session.adapter?.translate?.({ method, params }) ?? (method === 'session/update' && [given]);
+    agent.adapter?.translate?.({ method, params }) ?? (method === 'session/update' && [rawUpdate]);
   if (!updates) return reportUnexpected(step, 'sent a notification', method, params);
   // Some updates arrive before the reply that contains the session id.
-  const ours = sessionId === state.peer.sessionId || state.runtime.value === 'starting';
+  const isMainSession = sessionId === state.peer.sessionId || state.runtime.value === 'starting';
   for (const each of updates) {
-    const known = update.safeParse(each).data;
-    if (known) handleUpdate(step, known, ours);
+    const parsed = update.safeParse(each).data;
+    if (parsed) handleUpdate(step, parsed, isMainSession);
     else reportUnexpected(step, 'sent an update', String(Object(each).sessionUpdate), each);
   }
 }
@@ -163,7 +173,7 @@ function parse(line: string): Envelope | undefined {
   }
 }
 
-export function handleLine(step: Step, line: string): void {
+export function handleLine(step: Step, line: string, stderr: StderrSource): void {
   if (line.trim() === '') return;
   const message = parse(line);
   if (!message) return reportUnexpected(step, 'printed a line that is not ACP', line);
@@ -176,6 +186,6 @@ export function handleLine(step: Step, line: string): void {
   if (!pending)
     return void (error && reportUnexpected(step, 'reported an error', error.message ?? ''));
   step.put('requests', String(id));
-  if (error) handleError(step, pending, error);
+  if (error) handleError(step, pending, error, stderr);
   else handleResult(step, pending, result);
 }

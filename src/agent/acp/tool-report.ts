@@ -101,8 +101,9 @@ export function mcpToolsNamed(
     const all = splitMcpName(name.slice(5), '__', servers);
     return all.length > 0 ? all : [{ tool: name.slice(5) }];
   }
-  const given = kind === 'other' && servers.some((server) => name.startsWith(`${server}_`));
-  return given ? splitMcpName(name, '_', servers) : undefined;
+  const hasKnownPrefix =
+    kind === 'other' && servers.some((server) => name.startsWith(`${server}_`));
+  return hasKnownPrefix ? splitMcpName(name, '_', servers) : undefined;
 }
 
 function commandIn({ command }: Record<string, unknown>): string | undefined {
@@ -117,20 +118,21 @@ function changesIn(
   input: Record<string, unknown>,
   kind: string,
 ): FileChange[] {
-  const given = content.flatMap(({ path, oldText, newText }) =>
+  const explicit = content.flatMap(({ path, oldText, newText }) =>
     path === undefined ? [] : { path, oldText: oldText || undefined, newText: newText ?? '' },
   );
   const path = asText(input.file_path ?? input.filePath ?? input.path);
   const newText = input.content ?? input.new_string ?? input.newString;
-  if (given.length > 0 || kind !== 'edit' || !path || typeof newText !== 'string') return given;
+  if (explicit.length > 0 || kind !== 'edit' || !path || typeof newText !== 'string')
+    return explicit;
   return [{ path, oldText: asText(input.old_string ?? input.oldString), newText }];
 }
 
 function outputOf({ content, rawOutput }: ToolCall): string | undefined {
   const texts = content.flatMap((part) => part.content?.text ?? part.text ?? []);
   if (texts.length > 0) return texts.join('\n');
-  const shownOtherwise = content.some(({ path, content }) => path ?? content);
-  return shownOtherwise || rawOutput === undefined || rawOutput === null
+  const hasOtherContent = content.some(({ path, content }) => path ?? content);
+  return hasOtherContent || rawOutput === undefined || rawOutput === null
     ? undefined
     : (asText(rawOutput) ?? JSON.stringify(rawOutput));
 }
@@ -139,27 +141,28 @@ export function readToolReport(call: ToolCall, known?: Tool, servers: string[] =
   const { toolCallId, title, kind, status, rawInput, rawOutput, locations, content } = call;
   const fields = asRecord(rawInput);
   const input = JSON.stringify(rawInput ?? {}) === '{}' ? undefined : rawInput;
-  const kindNow = kind ?? known?.kind ?? 'other';
+  const currentKind = kind ?? known?.kind ?? 'other';
   const name = call.name ?? (!known && /^[\w.-]{1,128}$/.test(title ?? '') ? title : undefined);
-  const named = [
+  const namedPaths = [
     ...[...locations, ...content].map(({ path }) => path),
     ...Object.entries(fields).flatMap(([field, value]) => (PATH_FIELD.test(field) ? value : [])),
   ].flatMap((path) => asText(path) ?? []);
-  const changes = changesIn(call, fields, kindNow);
+  const changes = changesIn(call, fields, currentKind);
   const blocks = content.flatMap(({ content: block }) =>
     block && block.text === undefined ? block : [],
   );
   const { exitCode = asRecord(rawOutput).exit_code } = asRecord(rawOutput);
   const output = outputOf(call);
-  const proposes = kindNow === 'switch_mode' && status !== 'completed' && status !== 'failed';
+  const proposesPlan =
+    currentKind === 'switch_mode' && status !== 'completed' && status !== 'failed';
   return {
     ...{ toolCallId, title, kind, status, name, input, output },
     command: commandIn(fields),
     url: asText(fields.url),
-    paths: named.length > 0 ? named : undefined,
-    mcp: name === undefined ? undefined : mcpToolsNamed(name, kindNow, servers),
+    paths: namedPaths.length > 0 ? namedPaths : undefined,
+    mcp: name === undefined ? undefined : mcpToolsNamed(name, currentKind, servers),
     changes: changes.length > 0 ? changes : undefined,
-    plan: proposes ? (asText(fields.plan) ?? output) : undefined,
+    plan: proposesPlan ? (asText(fields.plan) ?? output) : undefined,
     blocks: blocks.length > 0 ? blocks : undefined,
     exitCode: typeof exitCode === 'number' ? exitCode : undefined,
   };
@@ -183,16 +186,16 @@ export function mergeTool(known: MergedTool | undefined, report: ToolReport): Me
     paths.join('').length > MAX_PATHS * 256 ||
     paths.some(({ length }) => length > MAX_PATH_LENGTH);
   const url = report.url ?? known?.url;
-  const [only] = mcp?.length === 1 ? mcp : [];
+  const [soleMcpTool] = mcp?.length === 1 ? mcp : [];
   // A name equal to the kind was only a placeholder.
   const earlierName = known?.name === known?.kind ? undefined : known?.name;
   const onlyReads = report.command === undefined ? known?.onlyReads : report.onlyReads;
   const hasPaths =
     !mcp && paths.length > 0 && (FILE_KINDS.includes(kind) || kind === 'other' || onlyReads);
   return {
-    name: only?.server
-      ? `mcp__${only.server}__${only.tool}`
-      : headOf(report.name ?? earlierName ?? only?.tool ?? kind, NAME_LENGTH),
+    name: soleMcpTool?.server
+      ? `mcp__${soleMcpTool.server}__${soleMcpTool.tool}`
+      : headOf(report.name ?? earlierName ?? soleMcpTool?.tool ?? kind, NAME_LENGTH),
     kind,
     title: report.title ? headOf(report.title, TITLE_LENGTH) : known?.title,
     // Keep one character more than the parser accepts, so that it detects the truncation.

@@ -2,20 +2,15 @@
 import type { Todo } from '../../protocol/agent-conversation.js';
 import { hashOf } from '../../system/hash.js';
 import { headOf } from '../../system/truncate-text.js';
-import { isBetweenTurns } from '../turn/charts.js';
-import { storeContent } from '../turn/contents.js';
-import { emitNotice, reportUnexpected } from '../core/notices.js';
 import { releaseHeldRequests } from '../approvals/permission-requests.js';
+import { emitNotice, reportUnexpected } from '../core/notices.js';
+import { isBetweenTurns } from '../core/status.js';
 import type { Step } from '../core/step.js';
 import { recordServerError } from '../extensions/changes.js';
-import { amendEndedTool, reportOf, updateTool } from '../turn/tool-calls.js';
-import {
-  endTurn,
-  extendTurn,
-  updateProgress,
-  assignTextToTurn,
-  ensureActiveTurn,
-} from '../turn/turns.js';
+import { storeContent } from '../turn/contents.js';
+import { updateProgress } from '../turn/progress.js';
+import { amendEndedTool, reportOf, updateTool } from '../turn/tool-updates.js';
+import { assignTextToTurn, endTurn, ensureActiveTurn, extendTurn } from '../turn/turns.js';
 import { addUsage, recordContextSize, recordCost } from '../turn/usage.js';
 import { amendOffer, recordMode, recordSettings } from './configure.js';
 import type { Update } from './messages.js';
@@ -24,19 +19,19 @@ import type { Update } from './messages.js';
 const DELTA_LENGTH = 16 << 10;
 const PLAN_LENGTH = 64 << 10;
 
-type Of<Kind> = Extract<Update, { sessionUpdate: Kind }>;
+type UpdateOf<Kind> = Extract<Update, { sessionUpdate: Kind }>;
 
 function emitText(
   step: Step,
   type: 'assistant_delta' | 'assistant_thought',
-  whole: string,
+  fullText: string,
   messageId = '',
 ): void {
   const open = `${type} ${messageId} ${step.turnId}`;
   const itemId = step.state.items.open === open ? step.lastItem : step.newItem(open);
   for (
     let at = 0, text;
-    (text = headOf(whole.slice(at, at + DELTA_LENGTH + 1), DELTA_LENGTH));
+    (text = headOf(fullText.slice(at, at + DELTA_LENGTH + 1), DELTA_LENGTH));
     at += text.length
   )
     step.emit({ type, data: { itemId, text } });
@@ -44,8 +39,8 @@ function emitText(
 
 function handleChunk(
   step: Step,
-  { sessionUpdate, content, messageId }: Of<'agent_message_chunk' | 'agent_thought_chunk'>,
-  ours: boolean,
+  { sessionUpdate, content, messageId }: UpdateOf<'agent_message_chunk' | 'agent_thought_chunk'>,
+  isMainSession: boolean,
 ): void {
   const { peer, runtime, compression } = step.state;
   if (peer.echo && sessionUpdate === 'agent_message_chunk') {
@@ -59,16 +54,16 @@ function handleChunk(
     return emitNotice(step, 'info', blocks.map(({ text }) => text).join(''));
   if (!assignTextToTurn(step)) return;
   // A sub-agent's text is not part of the answer, so it is shown as a thought.
-  const answers = ours && sessionUpdate === 'agent_message_chunk';
+  const isAnswer = isMainSession && sessionUpdate === 'agent_message_chunk';
   for (const block of blocks) {
     if (block.text !== undefined)
-      emitText(step, answers ? 'assistant_delta' : 'assistant_thought', block.text, messageId);
+      emitText(step, isAnswer ? 'assistant_delta' : 'assistant_thought', block.text, messageId);
     else step.emit({ type: 'assistant_content', data: storeContent(step, block) });
   }
   extendTurn(step);
 }
 
-function handleToolUpdate(step: Step, update: Of<'tool_call' | 'tool_call_update'>): void {
+function handleToolUpdate(step: Step, update: UpdateOf<'tool_call' | 'tool_call_update'>): void {
   const { peer, compression } = step.state;
   if (compression?.sent || peer.replaying) return;
   const report = reportOf(step, update);
@@ -94,26 +89,29 @@ function handleToolUpdate(step: Step, update: Of<'tool_call' | 'tool_call_update
   releaseHeldRequests(step);
 }
 
-function handlePlan(step: Step, entries: Of<'plan'>['entries'], markdown?: string): void {
+function handlePlan(step: Step, entries: UpdateOf<'plan'>['entries'], markdown?: string): void {
   const { peer, todos: before = [] } = step.state;
   const todos: Todo[] = entries.map(({ content: text, status }) => ({ text, status }));
   if (peer.replaying || (!markdown && JSON.stringify(todos) === JSON.stringify(before))) return;
   if (!markdown) step.set({ todos });
   const plan = markdown ? { markdown: headOf(markdown, PLAN_LENGTH) } : { todos };
   const itemId = step.newItem();
-  if (markdown) step.session.items.write(`${itemId}.plan`, markdown);
+  if (markdown) step.items.write(`${itemId}.plan`, markdown);
   step.emit({ type: 'plan_updated', data: { itemId, ...plan } });
 }
 
-function handleCommands(step: Step, { availableCommands }: Of<'available_commands_update'>): void {
-  const refused = step.session.adapter?.blockedCommands ?? [];
+function handleCommands(
+  step: Step,
+  { availableCommands }: UpdateOf<'available_commands_update'>,
+): void {
+  const blocked = step.agent.adapter?.blockedCommands ?? [];
   const commands = availableCommands
     .map(({ name, description, input }) => ({
       name: name.replace(/^\//, ''),
       description,
       hint: input?.hint,
     }))
-    .filter(({ name }) => !refused.includes(name));
+    .filter(({ name }) => !blocked.includes(name));
   const compress = commands.find(({ name }) => name === 'compress' || name === 'compact');
   const { compressWith = compress && `/${compress.name}` } = step.state.offer ?? {};
   amendOffer(step, { commands, compressWith });
@@ -167,11 +165,11 @@ function handleSessionUpdate(step: Step, update: Update): void {
 }
 
 /** `isMainSession` is false for another session in the same process, such as a sub-agent's. */
-export function handleUpdate(step: Step, update: Update, ours: boolean): void {
+export function handleUpdate(step: Step, update: Update, isMainSession: boolean): void {
   switch (update.sessionUpdate) {
     case 'agent_message_chunk':
     case 'agent_thought_chunk':
-      return handleChunk(step, update, ours);
+      return handleChunk(step, update, isMainSession);
     case 'tool_call':
     case 'tool_call_update':
       return handleToolUpdate(step, update);
@@ -180,6 +178,6 @@ export function handleUpdate(step: Step, update: Update, ours: boolean): void {
       return emitNotice(step, severity, description ? `${title}\n${description}` : title);
     }
     default:
-      if (ours) handleSessionUpdate(step, update);
+      if (isMainSession) handleSessionUpdate(step, update);
   }
 }

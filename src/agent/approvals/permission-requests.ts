@@ -3,26 +3,20 @@ import type { Question } from '../../protocol/agent-conversation.js';
 import type { Preview } from '../../protocol/agent.js';
 import { newId } from '../../system/new-id.js';
 import type { AcpPermissionRequest } from '../acp/messages.js';
-import {
-  canAsk,
-  applyOutcome,
-  decideRequest,
-  openActions,
-  previewOf,
-  openAction,
-  replyCancelled,
-  type ActionDetails,
-  type AgentRequest,
-} from './actions.js';
-import { phaseOf } from '../turn/charts.js';
 import { reportUnexpected } from '../core/notices.js';
-import { requestsOfTool, type PermissionRequest } from '../policy/own-tool-requests.js';
-import { adapterStart } from '../process/launch.js';
-import { boundedQuestions, OPTION_QUESTION } from './questions.js';
-import type { ToolRecord } from '../core/state.js';
+import type { AgentRequest, ToolRecord } from '../core/state.js';
+import { phaseOf } from '../core/status.js';
 import type { Step } from '../core/step.js';
-import { markAsking, mergeToolReport, reportOf, shownFacts, toolOf } from '../turn/tool-calls.js';
+import type { PermissionRequest } from '../policy/decide.js';
+import { requestsOfTool } from '../policy/own-tool-requests.js';
+import { adapterStart } from '../process/launch.js';
+import { markAsking, shownFacts, toolOf } from '../turn/tool-calls.js';
+import { mergeToolReport, reportOf } from '../turn/tool-updates.js';
 import { ensureActiveTurn } from '../turn/turns.js';
+import { applyOutcome, openActions, previewOf, replyCancelled } from './actions.js';
+import { OPTION_QUESTION } from './answers.js';
+import { canAsk, decideRequest, openAction, type ActionDetails } from './asking.js';
+import { boundedQuestions } from './questions.js';
 
 const HOLD_MS = 2000;
 const INPUT_LENGTH = 4096;
@@ -30,8 +24,8 @@ const INPUT_LENGTH = 4096;
 /** The preview size of a diff or plan, chosen so that all open actions fit in one reply. */
 const DOCUMENT_BYTES = 8192;
 
-function documentOf({ session }: Step, { itemId }: ToolRecord, part: string): Preview | undefined {
-  const found = session.items.head(`${itemId}.${part}`, DOCUMENT_BYTES);
+function documentOf({ items }: Step, { itemId }: ToolRecord, part: string): Preview | undefined {
+  const found = items.head(`${itemId}.${part}`, DOCUMENT_BYTES);
   return found && { ...found, truncated: found.byteLength > DOCUMENT_BYTES };
 }
 
@@ -41,7 +35,7 @@ function detailsOf(step: Step, toolCallId: string, tool: ToolRecord, input: stri
     ...{ itemId, functionCallId: toolCallId, toolName, title, ...shownFacts(tool) },
     ...(kind === 'switch_mode' && { type: 'plan', plan: documentOf(step, tool, 'plan') }),
     diff: hasDiff && documentOf(step, tool, 'diff'),
-    warning: hidesOld && 'This overwrites a file whose present content the diff does not show.',
+    warning: hidesOld && 'This overwrites a file whose current content the diff does not show.',
     inputPreview: previewOf(input, INPUT_LENGTH),
   };
 }
@@ -52,23 +46,23 @@ function detailsOf(step: Step, toolCallId: string, tool: ToolRecord, input: stri
  */
 export function requestOwnToolApproval(
   step: Step,
-  deed: PermissionRequest,
+  ownRequest: PermissionRequest,
   input: object,
 ): string | undefined {
-  const { subject } = deed;
+  const { subject } = ownRequest;
   const open = openActions(step.table('actions')).find(
-    ({ request }) => request?.id === undefined && request?.deeds?.[0]?.key === deed.key,
+    ({ request }) => request?.id === undefined && request?.deeds?.[0]?.key === ownRequest.key,
   );
   if (open) return open.action.actionId;
   const toolCallId = newId('own');
   const { name, kind, command, url } = subject;
-  const noted =
+  const merged =
     canAsk(step) && mergeToolReport(step, { toolCallId, name, kind, command, url, input });
-  if (!noted) return undefined;
-  const tool = { ...noted, own: true as const };
+  if (!merged) return undefined;
+  const tool = { ...merged, own: true as const };
   markAsking(step, toolCallId, tool);
   const details = detailsOf(step, toolCallId, tool, JSON.stringify(input));
-  return openAction(step, { subject, deeds: [deed], allow: 'allow' }, details);
+  return openAction(step, { subject, deeds: [ownRequest], allow: 'allow' }, details);
 }
 
 /** Finds the agent's options for allowing and denying. Several ways to allow become a question. */
@@ -85,9 +79,9 @@ function readOptions(
     const allow = ofKind('allow_always')[0]?.optionId;
     return { allow, deny, lasting: allow === undefined ? undefined : true };
   }
-  const plainYes =
+  const plainAllow =
     kind === 'switch_mode' && once.find(({ optionId }) => /once|default/.test(optionId));
-  if (once.length === 1 || plainYes) return { allow: (plainYes || once[0])?.optionId, deny };
+  if (once.length === 1 || plainAllow) return { allow: (plainAllow || once[0])?.optionId, deny };
   const choices = once.map(({ optionId, name }) => ({ value: optionId, label: name ?? optionId }));
   const text = title ?? toolName;
   const question = { id: OPTION_QUESTION, text, type: 'choice', choices, required: true } as const;
@@ -98,48 +92,48 @@ function readOptions(
 export function handlePermissionRequest(
   step: Step,
   id: string | number,
-  asked: AcpPermissionRequest,
-  patient = true,
+  acpRequest: AcpPermissionRequest,
+  mayHold = true,
 ): void {
-  const { session } = step;
-  const { adapter, items } = session;
-  const report = reportOf(step, asked.toolCall);
+  const { agent, items } = step;
+  const { adapter } = agent;
+  const report = reportOf(step, acpRequest.toolCall);
   const { toolCallId } = report;
-  const placed = ensureActiveTurn(step);
+  const hasTurn = ensureActiveTurn(step);
   // A second request for the same call would be judged by the first one's details, so it is rejected.
   const isAsking = step.table('tools').get(toolCallId)?.state === 'asking';
-  const tool = placed && !isAsking && canAsk(step) && mergeToolReport(step, report);
+  const tool = hasTurn && !isAsking && canAsk(step) && mergeToolReport(step, report);
   if (!tool) {
     if (phaseOf(step.state) !== 'cancelling')
       reportUnexpected(
         step,
-        'was refused a tool that nobody could be asked about just then',
+        'asked for permission when no approval could be opened, and was denied',
         report.command ?? report.title ?? toolCallId,
       );
     return replyCancelled(step, id);
   }
   // Such an agent requests permission for an MCP tool first, and reports the input a moment later.
   const awaitsInput = tool.kind === 'other' && report.input === undefined && !tool.reported;
-  if (patient && adapter?.reportsRunningBeforeApproval && awaitsInput) {
+  if (mayHold && adapter?.reportsRunningBeforeApproval && awaitsInput) {
     step.put('tools', toolCallId, tool);
-    return step.put('held', toolCallId, { id, request: asked, until: step.now + HOLD_MS });
+    return step.put('held', toolCallId, { id, request: acpRequest, until: step.now + HOLD_MS });
   }
 
-  const given = items.head(`${tool.itemId}.input`, Infinity)?.text;
-  const input: unknown = given && JSON.parse(given);
-  const { locations, content } = asked.toolCall;
+  const inputJson = items.head(`${tool.itemId}.input`, Infinity)?.text;
+  const input: unknown = inputJson && JSON.parse(inputJson);
+  const { locations, content } = acpRequest.toolCall;
   // Shown to the person when the agent has reported no input.
-  const described =
+  const fallbackInput =
     !tool.hasDiff &&
     locations.length + content.length > 0 &&
     JSON.stringify({ locations, content });
-  const reading =
-    adapter?.interpretRequest?.(asked, toolOf(tool), input, () =>
-      adapterStart(session, step.state),
+  const interpretation =
+    adapter?.interpretRequest?.(acpRequest, toolOf(tool), input, () =>
+      adapterStart(agent, step.state),
     ) ?? {};
-  const { questions, forPerson, ...options } = reading.allow
-    ? { deny: readOptions(asked, tool).deny, ...reading }
-    : { ...readOptions(asked, tool), ...reading };
+  const { questions, forPerson, ...options } = interpretation.allow
+    ? { deny: readOptions(acpRequest, tool).deny, ...interpretation }
+    : { ...readOptions(acpRequest, tool), ...interpretation };
   const guarded = adapter?.autoApprovedReadTools?.includes(tool.toolName);
   const subject = {
     ...toolOf(tool),
@@ -148,19 +142,19 @@ export function handlePermissionRequest(
   };
   const deeds = questions
     ? undefined
-    : requestsOfTool(session, subject, given ? Object(input) : undefined);
+    : requestsOfTool(agent, subject, inputJson ? Object(input) : undefined);
   const request: AgentRequest = { id, subject, deeds, ...options };
   markAsking(step, toolCallId, tool);
   const decision = decideRequest(step, request);
   if (decision) return applyOutcome(step, { functionCallId: toolCallId }, request, decision);
-  if (!given && described) items.write(`${tool.itemId}.input`, described);
+  if (!inputJson && fallbackInput) items.write(`${tool.itemId}.input`, fallbackInput);
   const { command, url } = deeds?.[0]?.subject ?? {};
   openAction(step, request, {
     ...detailsOf(
       step,
       toolCallId,
       { ...tool, ...(deeds && { command, url }) },
-      given ?? (described || ''),
+      inputJson ?? (fallbackInput || ''),
     ),
     ...(questions && { type: 'question', questions: boundedQuestions(questions) }),
   });

@@ -1,8 +1,8 @@
 // Emits `notice` events: the agent's warnings, and reports of messages that Holdfast can't use.
 import { hashOf } from '../../system/hash.js';
 import { headOf } from '../../system/truncate-text.js';
-import type { Step } from './step.js';
 import { redacted } from '../extensions/servers.js';
+import type { Step } from './step.js';
 
 const NOTICE_LENGTH = 4096;
 const UNEXPECTED_LENGTH = 500;
@@ -10,11 +10,15 @@ const UNEXPECTED_LENGTH = 500;
 /** Per process, so that a flood of bad messages does not push the conversation out of the journal. */
 const MAX_UNEXPECTED = 64;
 
-export function emitNotice(step: Step, level: 'info' | 'warning' | 'error', whole: string): void {
-  const text = headOf(redacted(step.session, whole).trim(), NOTICE_LENGTH);
+export function emitNotice(
+  step: Step,
+  level: 'info' | 'warning' | 'error',
+  fullText: string,
+): void {
+  const text = headOf(redacted(step.agent, fullText).trim(), NOTICE_LENGTH);
   if (!text) return;
   // Not `newItem`, which would split a message that is being streamed.
-  const itemId = `notice_${step.session.journal.lastSeq + step.events.length + 1}`;
+  const itemId = `notice_${step.store.journal.lastSeq + step.events.length + 1}`;
   step.emit({ type: 'notice', data: { itemId, level, text } });
 }
 
@@ -32,7 +36,7 @@ export function reportUnexpected(step: Step, what: string, subject = '', details
       'warning',
       `The agent has sent over ${MAX_UNEXPECTED} messages that Holdfast does not understand. Further ones are not shown.`,
     );
-  const whole = details === undefined ? subject : `${subject} ${JSON.stringify(details)}`;
-  const shown = headOf(redacted(step.session, whole), UNEXPECTED_LENGTH);
+  const fullText = details === undefined ? subject : `${subject} ${JSON.stringify(details)}`;
+  const shown = headOf(redacted(step.agent, fullText), UNEXPECTED_LENGTH);
   emitNotice(step, 'info', `The agent ${what}: ${shown}`);
 }

@@ -1,10 +1,9 @@
 // The state and tables in an agent session's journal. These field names are a stored format.
-import type { StateValue } from 'xstate';
+import type { ChartState } from '../../../machines/driver.js';
 import type { ExtensionsContext } from '../../../machines/extensions.js';
 import type { RuntimeContext } from '../../../machines/runtime.js';
 import type { SessionContext } from '../../../machines/session.js';
 import type { TurnContext } from '../../../machines/turn.js';
-import type { QueuedMessage, TurnOutcome } from '../../protocol/agent-methods.js';
 import type { PresetName } from '../../config/agent-definitions.js';
 import type {
   AuthMethod,
@@ -13,6 +12,7 @@ import type {
   Todo,
   Usage,
 } from '../../protocol/agent-conversation.js';
+import type { QueuedMessage, TurnOutcome } from '../../protocol/agent-methods.js';
 import type { Action, Decider, Model, ModelContext } from '../../protocol/agent.js';
 import type { Caller } from '../../protocol/caller.js';
 import type { Operation } from '../../protocol/session.js';
@@ -21,8 +21,7 @@ import { coreState, type CoreState } from '../../session/core-state.js';
 import type { Bounds } from '../acp/forms.js';
 import type { AcpPermissionRequest } from '../acp/messages.js';
 import type { MergedTool } from '../acp/tool-report.js';
-import type { Policy, Subject } from '../policy/decide.js';
-import type { PermissionRequest } from '../policy/own-tool-requests.js';
+import type { PermissionRequest, Policy, Subject } from '../policy/decide.js';
 
 /** The capabilities that the agent has reported. */
 export interface Offer {
@@ -57,6 +56,7 @@ export interface Recognition {
 /** The settings that a process was started with, which can't change while it runs. */
 export interface Launched {
   preset?: PresetName;
+  /** The adapter's launch requirements, which make the agent ask about what the rules cover. */
   askFor: string[];
   trusted: boolean;
   /** The process runs in an empty directory, only to find out which agent it is. */
@@ -67,7 +67,9 @@ export interface Launched {
 export interface TurnProgress {
   /** When the prompt was sent, in the unit of a process's `startTicks`. */
   sentTicks?: number;
+  /** The agent ran a command, so a cancel must look for leftover processes. */
   ranCommands?: true;
+  /** A tool call was denied, which pauses the queue when the turn ends. */
   denied?: true;
   /**
    * The message that came with a person's denial. It is sent as a prompt once the agent has stopped.
@@ -85,8 +87,8 @@ export interface TurnProgress {
 }
 
 export interface AgentState extends CoreState {
-  turn: { value: StateValue; context: TurnContext };
-  runtime: { value: StateValue; context: RuntimeContext };
+  turn: ChartState<TurnContext>;
+  runtime: ChartState<RuntimeContext>;
   /** The cursor up to which the process's stdout has been handled. */
   consumed: number;
   /**
@@ -155,7 +157,7 @@ export interface AgentState extends CoreState {
   /** The number of item ids issued, and the key of the text item that further chunks continue. */
   items: { count: number; open?: string };
   queuePaused: boolean;
-  extensions: { value: StateValue; context: ExtensionsContext };
+  extensions: ChartState<ExtensionsContext>;
   /** The operator-defined MCP servers added to the session, and the ids of all disabled servers. */
   mcp: { revision: number; added: string[]; disabled: string[]; operationId?: string };
   /** The process was started with outdated settings, skills or servers, and is replaced once idle. */
@@ -232,6 +234,8 @@ export interface ActionRecord {
   };
 }
 
+export type AgentRequest = NonNullable<ActionRecord['request']>;
+
 /** A test connection to an MCP server. It is pending until it has `checkedAt`. */
 export interface ServerCheck extends Pick<McpServer, 'serverId' | 'tools' | 'error' | 'checkedAt'> {
   checkId: string;
@@ -248,7 +252,7 @@ export interface MonitorTask {
   cancelledAt?: number;
 }
 
-export type RequestPurpose =
+type RequestPurpose =
   | 'initialize'
   | 'authenticate'
   | 'new'
@@ -334,9 +338,4 @@ export function initialAgentState(
     admittedAt: createdAt,
     updatedAt: createdAt,
   };
-}
-
-/** True if the session has no `setup` command, or the command has succeeded. */
-export function isSetUp({ setup }: AgentState): boolean {
-  return !setup || setup.state === 'completed';
 }

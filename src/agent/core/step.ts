@@ -2,16 +2,41 @@
 // or a deadline is collected in a step and stored as one journal entry, so a crash or a full disk never
 // leaves half of it.
 import type { EventDraft } from '../../protocol/session.js';
+import type { ItemFiles } from '../../store/item-files.js';
 import type { JournalEntry, RowChange } from '../../store/journal.js';
 import { steadyNow } from '../../system/clock.js';
-import type { AgentSession } from '../agent-session.js';
+import type { PromptFiles } from '../turn/prompts.js';
+import type { AgentContext } from './context.js';
 import type { AgentState, AgentTables } from './state.js';
+import { activeTurnIdOf } from './status.js';
+import type { StoreView } from './store.js';
 
 type AgentEntry = JournalEntry<AgentState, AgentTables>;
 
+/** Runs steps on a session. See `Stepper`. */
+export interface Steps {
+  /** Stores `work` and everything that follows from it as one entry, and then acts on the new state. */
+  run<T>(work: (step: Step) => T): T;
+  /** For work that no caller waits for. It is retried if it throws, and dropped if the session is not active. */
+  runOrRetry(work: (step: Step) => void): void;
+}
+
+/** What a step works with. Items and prompts are too large for the journal, and are written to files at once. */
+export interface StepDeps {
+  readonly agent: AgentContext;
+  readonly items: ItemFiles;
+  readonly prompts: PromptFiles;
+}
+
 export class Step {
+  /** The stored state, without this step's changes. */
+  readonly store: StoreView;
+  readonly agent: AgentContext;
+  readonly items: ItemFiles;
+  readonly prompts: PromptFiles;
   /** By the steady clock. */
   readonly now = steadyNow();
+  /** The state with this step's changes so far. */
   readonly state: Readonly<AgentState>;
   readonly events: EventDraft[] = [];
   /** The turn that emitted events are tagged with. */
@@ -24,9 +49,13 @@ export class Step {
   /** Copy-on-write copies of the tables that the step has changed. */
   readonly #tables = new Map<keyof AgentTables, Map<string, object>>();
 
-  constructor(readonly session: AgentSession) {
-    this.state = { ...session.stored };
-    this.turnId = session.activeTurnId;
+  constructor({ agent, items, prompts }: StepDeps) {
+    this.store = agent.store;
+    this.agent = agent;
+    this.items = items;
+    this.prompts = prompts;
+    this.state = { ...agent.store.state };
+    this.turnId = activeTurnIdOf(this.state);
   }
 
   /** The journal entry to store, or `undefined` if nothing has changed. */
@@ -44,7 +73,7 @@ export class Step {
   table<Name extends keyof AgentTables>(name: Name): ReadonlyMap<string, AgentTables[Name]> {
     // `put` adds only rows of the table's own type to its copy.
     const copy = this.#tables.get(name) as Map<string, AgentTables[Name]> | undefined;
-    return copy ?? this.session.journal.table(name);
+    return copy ?? this.store.journal.table(name);
   }
 
   /** Sets a row, or removes it if `value` is absent. */
@@ -60,12 +89,12 @@ export class Step {
   /** Removes the oldest removable rows until at most `maxRows` are left. */
   prune<Name extends keyof AgentTables>(
     name: Name,
-    kept: number,
-    isOver: (row: AgentTables[Name]) => boolean = () => true,
+    maxRows: number,
+    isRemovable: (row: AgentTables[Name]) => boolean = () => true,
   ): void {
     for (const [key, row] of [...this.table(name)]) {
-      if (this.table(name).size <= kept) return;
-      if (isOver(row)) this.put(name, key);
+      if (this.table(name).size <= maxRows) return;
+      if (isRemovable(row)) this.put(name, key);
     }
   }
 

@@ -1,5 +1,6 @@
 // Applies changes to a session's MCP servers and extensions. Both take effect in the agent's next
 // process.
+import { ChartDriver } from '../../../machines/driver.js';
 import {
   extensionsMachine,
   type ExtensionsInput,
@@ -7,18 +8,24 @@ import {
 } from '../../../machines/extensions.js';
 import type { Failure } from '../../protocol/agent.js';
 import { HoldfastError, messageOf, quote, revisionConflict } from '../../protocol/errors.js';
-import type { Parsed } from '../../protocol/methods.js';
+import type { Parsed, SessionMethod } from '../../protocol/methods.js';
 import { OWN_SERVER } from '../../protocol/tooling.js';
 import { newId } from '../../system/new-id.js';
 import { publishedServer } from '../../workspace/extensions/server-commands.js';
-import { drive, sendTurn } from '../turn/charts.js';
-import { endCompression } from '../turn/compression.js';
 import { emitNotice } from '../core/notices.js';
+import { beginOperation } from '../core/operations.js';
+import type { AgentState } from '../core/state.js';
 import type { Step } from '../core/step.js';
-import { beginOperation } from '../turn/turns.js';
+import { endCompression } from '../turn/compression.js';
+import { sendTurn } from '../turn/turns.js';
 import { checkKey, endpointOf, redacted, serversIn, type ServerRef } from './servers.js';
 
-export const CLOSED: Failure = { code: 'session_closed', message: 'The session was closed.' };
+const driver = new ChartDriver(extensionsMachine);
+
+export const SESSION_CLOSED: Failure = {
+  code: 'session_closed',
+  message: 'The session was closed.',
+};
 
 function updateOperation(
   step: Step,
@@ -45,34 +52,39 @@ export function reconcileServers(step: Step): void {
   const { current, requested } = extensions.context;
   const pinKeys =
     extensions.value === 'waiting' ? current : [...new Set([...current, ...requested])];
-  const wanted = serversIn(step.session, mcp, pinKeys).filter(({ enabled }) => enabled);
+  const wanted = serversIn(step.agent, mcp, pinKeys).filter(({ enabled }) => enabled);
   for (const key of [...step.table('servers').keys()])
-    if (!wanted.some((slot) => checkKey(slot) === key)) step.put('servers', key);
-  for (const slot of wanted) {
-    const { serverId, pinKey } = slot;
-    if (!step.table('servers').has(checkKey(slot)))
-      step.put('servers', checkKey(slot), { serverId, pinKey, checkId: newId('check'), tools: [] });
+    if (!wanted.some((server) => checkKey(server) === key)) step.put('servers', key);
+  for (const server of wanted) {
+    const { serverId, pinKey } = server;
+    if (!step.table('servers').has(checkKey(server)))
+      step.put('servers', checkKey(server), {
+        serverId,
+        pinKey,
+        checkId: newId('check'),
+        tools: [],
+      });
   }
 
   for (const { operationId, status, serverId } of [...step.table('operations').values()]) {
     if (status !== 'running' || serverId === undefined) continue;
-    const slot = wanted.find((each) => each.serverId === serverId);
-    const { checkedAt, error } = (slot && step.table('servers').get(checkKey(slot))) || {};
-    if (slot && error)
-      updateOperation(step, operationId, { status: 'failed', failure: failureOf(slot, error) });
-    else if (!slot || checkedAt) updateOperation(step, operationId, { status: 'completed' });
+    const server = wanted.find((each) => each.serverId === serverId);
+    const { checkedAt, error } = (server && step.table('servers').get(checkKey(server))) || {};
+    if (server && error)
+      updateOperation(step, operationId, { status: 'failed', failure: failureOf(server, error) });
+    else if (!server || checkedAt) updateOperation(step, operationId, { status: 'completed' });
   }
 }
 
 /** Records and reports that the current process lacks an MCP server that it should have. */
-export function recordServerError(step: Step, serverId: string, whole: string): void {
+export function recordServerError(step: Step, serverId: string, rawError: string): void {
   const { process } = step.state;
-  const ours =
+  const isConfigured =
     serverId === OWN_SERVER ||
     [...step.table('servers').values()].some((each) => each.serverId === serverId);
-  const error = redacted(step.session, whole);
+  const error = redacted(step.agent, rawError);
   if (process?.serverErrors?.[serverId] === error) return;
-  if (ours)
+  if (isConfigured)
     step.set({
       process: { ...process, serverErrors: { ...process?.serverErrors, [serverId]: error } },
     });
@@ -88,7 +100,7 @@ export function dropRevokedServers(step: Step): void {
   for (const [key, check] of [...step.table('servers')]) {
     if (!check.checkedAt || check.error) continue;
     try {
-      endpointOf(step.session, check);
+      endpointOf(step.agent, check);
     } catch (error) {
       step.put('servers', key, { ...check, error: messageOf(error) });
       step.set({ stale: true });
@@ -101,26 +113,27 @@ export function manageServer(
   step: Step,
   { action, serverId, expectedRevision }: Parsed<'agent.manageMcp'>,
 ): string {
-  const { session, state } = step;
+  const { agent, state } = step;
   const { revision, added, disabled } = state.mcp;
   if (expectedRevision !== revision) throw revisionConflict('The list of servers', revision);
-  const slot = serversIn(session, state.mcp, state.extensions.context.current).find(
+  const server = serversIn(agent, state.mcp, state.extensions.context.current).find(
     (each) => each.serverId === serverId,
   );
-  if (action === 'add' && slot)
-    throw new HoldfastError('name_taken', `The session has a server ${quote(serverId)} already.`);
-  if (action === 'add') publishedServer(session.host.settings, serverId);
-  else if (!slot)
+  if (action === 'add' && server)
+    throw new HoldfastError('name_taken', `The session already has a server ${quote(serverId)}.`);
+  // This throws unless the operator has defined the server.
+  if (action === 'add') publishedServer(agent.settings, serverId);
+  else if (!server)
     throw new HoldfastError(
       'not_found',
-      `The session has no server ${quote(serverId)}. agent.mcp shows those that it has, and those that can be added.`,
+      `The session has no server ${quote(serverId)}. agent.mcp lists its servers and the ones that can be added.`,
     );
-  if (action === 'remove' && slot?.pinKey)
+  if (action === 'remove' && server?.pinKey)
     throw new HoldfastError(
       'unsupported',
-      `An extension brings ${serverId}. Disable the server, or unpin the extension.`,
+      `${serverId} is provided by an extension. Disable the server, or unpin the extension.`,
     );
-  if (action === 'restart' && !slot?.enabled)
+  if (action === 'restart' && !server?.enabled)
     throw new HoldfastError('invalid_lifecycle', `${serverId} is disabled. Enable it.`);
 
   const without = (ids: string[]): string[] => ids.filter((each) => each !== serverId);
@@ -131,27 +144,46 @@ export function manageServer(
     operationId: beginOperation(step, 'manage_mcp', { serverId }),
   };
   for (const pinKeys of [state.extensions.context.current, state.extensions.context.requested])
-    session.toolset.checkCompatible(
+    agent.toolset.checkCompatible(
       mcp.added,
-      pinKeys.map((key) => session.toolset.pinned(key)),
+      pinKeys.map((key) => agent.toolset.pinned(key)),
     );
   step.set({ mcp, stale: true });
-  if (slot) step.put('servers', checkKey(slot));
+  if (server) step.put('servers', checkKey(server));
   reconcileServers(step);
   return mcp.operationId;
 }
 
+/** Every reply's facts ask the chart. Its answer depends only on the state's name, so it is cached by that. */
+const acceptedByState = new Map<string, boolean>();
+
+export function extensionsAccept(
+  { extensions }: AgentState,
+  method: Extract<ExtensionsInput['type'], SessionMethod>,
+): boolean {
+  const key = `${String(extensions.value)} ${method}`;
+  // No guard rejects a method for its params, so any will do.
+  const input = { type: method, requested: [], operationId: '', recoverPrevious: false };
+  const accepted = acceptedByState.get(key) ?? driver.can(extensions, input);
+  acceptedByState.set(key, accepted);
+  return accepted;
+}
+
+/** Returns false if the chart does not accept the input. */
 export function sendExtensions(step: Step, input: ExtensionsInput): boolean {
-  const [extensions, effects = []] = drive(extensionsMachine, step.state.extensions, input) ?? [];
-  if (!extensions) return false;
-  step.set({ extensions });
-  for (const { type, params } of effects) {
-    if (type === 'report')
-      updateOperation(step, extensions.context.operationId ?? '', params as OperationProgress);
-    else if (type === 'restart') step.set({ stale: true });
-  }
+  const accepted = driver.send(step.state.extensions, input, (extensions, effects) => {
+    step.set({ extensions });
+    for (const effect of effects) {
+      if (effect.type === 'report')
+        updateOperation(step, extensions.context.operationId ?? '', effect.params);
+      else if (effect.type === 'restart') step.set({ stale: true });
+    }
+  });
+  if (!accepted) return false;
+  const { extensions } = step.state;
+  // Forget that a server was disabled once its extension is gone.
   if (extensions.value === 'settled') {
-    const ids = serversIn(step.session, step.state.mcp, extensions.context.current).map(
+    const ids = serversIn(step.agent, step.state.mcp, extensions.context.current).map(
       ({ serverId }) => serverId,
     );
     step.set({
@@ -182,15 +214,18 @@ export function failExtensions(step: Step, failure: Failure): void {
 
 /** Moves a pending change forward. Call it only when no prompt or compression is in flight. */
 export function advanceExtensions(step: Step): void {
-  const { state, session } = step;
+  const { state, agent } = step;
   sendExtensions(step, { type: 'rested' });
   if (state.extensions.value === 'connecting') {
-    const slots = serversIn(session, state.mcp, state.extensions.context.requested).filter(
+    const servers = serversIn(agent, state.mcp, state.extensions.context.requested).filter(
       ({ pinKey, enabled }) => pinKey && enabled,
     );
-    const checks = slots.map((slot) => ({ slot, ...step.table('servers').get(checkKey(slot)) }));
-    const broken = checks.find(({ error }) => error);
-    if (broken) failExtensions(step, failureOf(broken.slot, broken.error ?? ''));
+    const checks = servers.map((server) => ({
+      slot: server,
+      ...step.table('servers').get(checkKey(server)),
+    }));
+    const failed = checks.find(({ error }) => error);
+    if (failed) failExtensions(step, failureOf(failed.slot, failed.error ?? ''));
     else if (checks.every(({ checkedAt }) => checkedAt))
       sendExtensions(step, { type: 'connected' });
   }
@@ -198,7 +233,7 @@ export function advanceExtensions(step: Step): void {
   if (state.runtime.value === 'stuck')
     failExtensions(step, {
       code: 'agent_exited',
-      message: "The last agent's processes could not be killed.",
+      message: "The agent's previous processes could not be killed.",
     });
   else if (state.runtime.value === 'ready' && !state.stale)
     sendExtensions(step, { type: 'opened' });
@@ -206,8 +241,8 @@ export function advanceExtensions(step: Step): void {
 
 /** Fails the pending changes when the session closes. */
 export function failPendingChanges(step: Step): void {
-  failExtensions(step, CLOSED);
+  failExtensions(step, SESSION_CLOSED);
   for (const { operationId, status, serverId } of [...step.table('operations').values()])
     if (status === 'running' && serverId !== undefined)
-      updateOperation(step, operationId, { status: 'failed', failure: CLOSED });
+      updateOperation(step, operationId, { status: 'failed', failure: SESSION_CLOSED });
 }

@@ -57,15 +57,15 @@ export async function connectServer(
   timeoutMs: number,
   signal: AbortSignal,
 ): Promise<Pick<McpServer, 'tools' | 'error'>> {
-  const ending = new AbortController();
-  const fail = (problem: string): void => ending.abort(problem);
-  const giveUp = (): void => fail('It is no longer wanted.');
+  const abort = new AbortController();
+  const fail = (problem: string): void => abort.abort(problem);
+  const onCancel = (): void => fail('The check was cancelled.');
   const timer = setTimeout(
     fail,
     timeoutMs,
-    `It did not answer within ${timeoutMs / 1000} s (agent.mcpTimeout).`,
+    `The server did not reply within ${timeoutMs / 1000} s (agent.mcpTimeout).`,
   );
-  signal.addEventListener('abort', giveUp);
+  signal.addEventListener('abort', onCancel);
   let program: Awaited<ReturnType<typeof startTethered>> | undefined;
   try {
     let transport: Transport;
@@ -76,35 +76,35 @@ export async function connectServer(
     else {
       const { child, ended } = (program = await startTethered(server));
       let [bytes, lines] = [0, 0];
-      void ended.then((status) =>
+      void ended.then((exit) =>
         fail(
-          typeof status === 'number'
-            ? `It exited with status ${status}.`
-            : `It was killed by ${status}.`,
+          typeof exit === 'number'
+            ? `The server exited with code ${exit}.`
+            : `The server was killed by ${exit}.`,
         ),
       );
       const output = new PassThrough();
       // The transport tries to parse every line, so a flood is cut off before it gets there.
-      child.stdout.on('data', (piece: Buffer) => {
-        bytes += piece.length;
-        lines += piece.filter((byte) => byte === LF).length;
-        if (bytes <= MAX_OUTPUT_BYTES && lines <= MAX_LINES) return void output.write(piece);
-        fail('It printed over 4 MiB, or over 1,000 lines.');
+      child.stdout.on('data', (chunk: Buffer) => {
+        bytes += chunk.length;
+        lines += chunk.filter((byte) => byte === LF).length;
+        if (bytes <= MAX_OUTPUT_BYTES && lines <= MAX_LINES) return void output.write(chunk);
+        fail('The server printed over 4 MiB, or over 1,000 lines.');
       });
       // Despite its name, this transport is just JSON lines over any two streams.
       transport = new StdioServerTransport(output, child.stdin);
     }
-    return { tools: await listTools(transport, ending.signal, 2 * timeoutMs) };
+    return { tools: await listTools(transport, abort.signal, 2 * timeoutMs) };
   } catch (error) {
     const cause = Object(error).cause ? `: ${messageOf(Object(error).cause)}` : '';
-    const problem = ending.signal.aborted
-      ? String(ending.signal.reason)
+    const problem = abort.signal.aborted
+      ? String(abort.signal.reason)
       : headOf(messageOf(error) + cause, ERROR_LENGTH);
-    const said = tailOf(stripVTControlCharacters(program?.stderrTail() ?? ''), ERROR_LENGTH);
-    return { tools: [], error: said ? `${problem} Its stderr ends with:\n${said}` : problem };
+    const stderr = tailOf(stripVTControlCharacters(program?.stderrTail() ?? ''), ERROR_LENGTH);
+    return { tools: [], error: stderr ? `${problem} Its stderr ends with:\n${stderr}` : problem };
   } finally {
     clearTimeout(timer);
-    signal.removeEventListener('abort', giveUp);
+    signal.removeEventListener('abort', onCancel);
     program?.kill();
   }
 }

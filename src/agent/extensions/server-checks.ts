@@ -3,26 +3,31 @@
 import { messageOf } from '../../protocol/errors.js';
 import { toDate } from '../../system/clock.js';
 import { keyedLimit } from '../../system/keyed-limit.js';
-import type { AgentSession } from '../agent-session.js';
+import type { AgentContext } from '../core/context.js';
+import type { ServerCheck } from '../core/state.js';
+import { isOpen, isSetUp } from '../core/status.js';
+import type { Steps } from '../core/step.js';
 import { sessionEnvironment } from '../process/launch.js';
-import { isSetUp, type ServerCheck } from '../core/state.js';
 import { reconcileServers } from './changes.js';
 import { checkKey, endpointOf, redacted } from './servers.js';
 
 /** Limits each owner's concurrent checks in one shard. */
-const connecting = keyedLimit(8);
+const limitChecks = keyedLimit(8);
 
 export class ServerChecks {
   readonly #running = new Map<string, AbortController>();
 
-  constructor(private readonly session: AgentSession) {}
+  constructor(
+    private readonly agent: AgentContext,
+    private readonly steps: Steps,
+  ) {}
 
-  review(): void {
-    const { journal, stored, open } = this.session;
+  reconcile(): void {
+    const { store } = this.agent;
     // A server may depend on what the worktree's setup installs.
-    const possible = open && isSetUp(stored);
-    const due = possible
-      ? [...journal.table('servers').values()].filter(({ checkedAt }) => !checkedAt)
+    const canRun = isOpen(store) && isSetUp(store.state);
+    const due = canRun
+      ? [...store.journal.table('servers').values()].filter(({ checkedAt }) => !checkedAt)
       : [];
     for (const [checkId, running] of this.#running) {
       if (due.some((each) => each.checkId === checkId)) continue;
@@ -33,21 +38,21 @@ export class ServerChecks {
       if (this.#running.has(check.checkId)) continue;
       const running = new AbortController();
       this.#running.set(check.checkId, running);
-      void connecting(this.session.owner, () => this.#check(check, running.signal));
+      void limitChecks(store.owner, () => this.#check(check, running.signal));
     }
   }
 
   async #check(check: ServerCheck, signal: AbortSignal): Promise<void> {
-    const found = await this.#connect(check, signal).catch((error: unknown) => ({
+    const result = await this.#connect(check, signal).catch((error: unknown) => ({
       tools: [],
       error: messageOf(error),
     }));
-    this.session.stepOrRetry((step) => {
+    this.steps.runOrRetry((step) => {
       if (signal.aborted) return;
-      const error = found.error && redacted(this.session, found.error);
+      const error = result.error && redacted(this.agent, result.error);
       step.put('servers', checkKey(check), {
         ...check,
-        tools: found.tools,
+        tools: result.tools,
         error,
         checkedAt: toDate(step.now),
       });
@@ -61,20 +66,21 @@ export class ServerChecks {
     check: ServerCheck,
     signal: AbortSignal,
   ): Promise<Pick<ServerCheck, 'tools' | 'error'>> {
-    const { session } = this;
+    const { agent } = this;
+    // The MCP SDK is slow to load, and most sessions never need it.
     const { connectServer } = await import('./connect-server.js');
     signal.throwIfAborted();
-    const timeoutMs = session.host.settings['agent.mcpTimeout'];
-    const endpoint = endpointOf(session, check);
+    const timeoutMs = agent.settings['agent.mcpTimeout'];
+    const endpoint = endpointOf(agent, check);
     if ('url' in endpoint) return connectServer(endpoint, timeoutMs, signal);
     // Clear HOLDFAST_SESSION, or the check would be killed whenever the agent's process ends.
-    const env = { ...sessionEnvironment(session), ...endpoint.env, HOLDFAST_SESSION: '' };
+    const env = { ...sessionEnvironment(agent), ...endpoint.env, HOLDFAST_SESSION: '' };
     const program = {
       file: endpoint.command,
       args: endpoint.args,
       env,
-      cwd: session.description.cwd,
+      cwd: agent.cwd,
     };
-    return connectServer(session.sandbox?.wrap(program) ?? program, timeoutMs, signal);
+    return connectServer(agent.sandbox?.wrap(program) ?? program, timeoutMs, signal);
   }
 }

@@ -9,7 +9,7 @@ import { OWN_SERVER, serverId as validId, type McpServer } from '../../protocol/
 import { findProgram } from '../../system/find-program.js';
 import { entryPoint, nodePath, version } from '../../system/installation.js';
 import { extensionServer, publishedServer } from '../../workspace/extensions/server-commands.js';
-import type { AgentSession } from '../agent-session.js';
+import type { AgentContext } from '../core/context.js';
 import type { AgentState } from '../core/state.js';
 
 export const TOOLS_SOCKET = 'tools.sock';
@@ -18,7 +18,9 @@ export const TOOLS_SOCKET = 'tools.sock';
 const IN_SANDBOX = { script: '/run/holdfast-tools/tools.mjs', node: '/run/holdfast-tools/node' };
 
 /** Shorter values are not redacted, since they are more likely ordinary words than secrets. */
-const SHORTEST_KEY = 8;
+const MIN_SECRET_LENGTH = 8;
+
+type ServerContext = Pick<AgentContext, 'store' | 'settings' | 'toolset' | 'sandbox'>;
 
 export interface ServerRef {
   serverId: string;
@@ -30,6 +32,7 @@ export function checkKey({ serverId, pinKey = '' }: ServerRef): string {
   return `${pinKey} ${serverId}`;
 }
 
+/** The servers that the operator has defined, which any session can add. */
 export function offeredServers({
   mcpServers = {},
 }: Settings): Result<'agent.catalog'>['mcpServers'] {
@@ -43,40 +46,44 @@ export function pinsForLaunch({ extensions: { value, context } }: AgentState): s
   return value === 'starting' ? context.requested : context.current;
 }
 
+/** The added servers, followed by those that the given extensions provide. */
 export function serversIn(
-  { toolset }: AgentSession,
+  { toolset }: Pick<AgentContext, 'toolset'>,
   { added, disabled }: AgentState['mcp'],
   pinKeys: string[],
 ): (ServerRef & { enabled: boolean })[] {
-  const brought = pinKeys.flatMap((pinKey) =>
+  const fromExtensions = pinKeys.flatMap((pinKey) =>
     Object.keys(toolset.pinned(pinKey).manifest.mcpServers).map((serverId) => ({
       serverId,
       pinKey,
     })),
   );
-  return [...added.map((serverId) => ({ serverId })), ...brought].map((slot) => ({
-    ...slot,
-    enabled: !disabled.includes(slot.serverId),
+  return [...added.map((serverId) => ({ serverId })), ...fromExtensions].map((server) => ({
+    ...server,
+    enabled: !disabled.includes(server.serverId),
   }));
 }
 
 /** Resolves a server against the current settings. Throws if it can't be used. */
 export function endpointOf(
-  { host, toolset, stored }: AgentSession,
+  { settings, toolset, store }: ServerContext,
   { serverId, pinKey }: ServerRef,
 ): McpDefinition {
   const pinned = pinKey ? toolset.pinned(pinKey) : undefined;
   const entry = pinned?.manifest.mcpServers[serverId];
   const definition =
     pinned && entry
-      ? extensionServer(host.settings, pinned, entry, {
+      ? extensionServer(settings, pinned, entry, {
           values: pinned.values,
-          path: toolset.seenPackage(pinned),
+          path: toolset.visiblePackagePath(pinned),
         })
-      : publishedServer(host.settings, serverId);
+      : publishedServer(settings, serverId);
   if ('url' in definition) {
-    if (stored.offer?.httpServers !== false) return definition;
-    throw new HoldfastError('unsupported', 'This agent takes no MCP server that has a url.');
+    if (store.state.offer?.httpServers !== false) return definition;
+    throw new HoldfastError(
+      'unsupported',
+      'This agent does not support MCP servers that have a url.',
+    );
   }
   // Use the supervisor's PATH, so that a caller can't change which program a server id runs.
   const command = definition.command.includes('/')
@@ -85,35 +92,32 @@ export function endpointOf(
   if (command) return { ...definition, command };
   throw new HoldfastError(
     'not_found',
-    `Its program ${quote(definition.command)} is not on the supervisor's PATH.`,
+    `The server's program ${quote(definition.command)} is not on the supervisor's PATH.`,
   );
 }
 
-export function listServers(session: AgentSession): McpServer[] {
-  const { stored, journal, toolset, finished } = session;
+export function listServers(agent: ServerContext): McpServer[] {
+  const { state, journal, finished } = agent.store;
   // A stale process's errors may not apply to the process that replaces it.
-  const unreached = new Map(Object.entries((!stored.stale && stored.process?.serverErrors) || {}));
-  const ownError = unreached.get(OWN_SERVER);
+  const launchErrors = new Map(Object.entries((!state.stale && state.process?.serverErrors) || {}));
+  const ownError = launchErrors.get(OWN_SERVER);
   const own: McpServer[] = ownError
     ? [{ serverId: OWN_SERVER, enabled: true, status: 'failed', error: ownError, tools: [] }]
     : [];
-  const others = serversIn(session, stored.mcp, stored.extensions.context.current).map(
-    (slot): McpServer => {
-      const { serverId, pinKey, enabled } = slot;
-      const {
-        tools = [],
-        checkedAt,
-        ...check
-      } = journal.table('servers').get(checkKey(slot)) ?? {};
-      let { error }: { error?: string } = check;
-      error ??= unreached.get(serverId);
+  const others = serversIn(agent, state.mcp, state.extensions.context.current).map(
+    (server): McpServer => {
+      const { serverId, pinKey, enabled } = server;
+      const check = journal.table('servers').get(checkKey(server));
+      const { tools = [], checkedAt } = check ?? {};
+      let error = check?.error ?? launchErrors.get(serverId);
       let description: string | undefined;
       try {
-        if (!finished) ({ description } = endpointOf(session, slot));
+        if (!finished) ({ description } = endpointOf(agent, server));
       } catch (thrown) {
         if (enabled) error = messageOf(thrown);
       }
-      if (finished && enabled && !checkedAt) error = 'The session was closed first.';
+      if (finished && enabled && !checkedAt)
+        error = 'The session closed before the server was checked.';
       const status = !enabled
         ? 'disabled'
         : error
@@ -121,7 +125,7 @@ export function listServers(session: AgentSession): McpServer[] {
           : checkedAt
             ? 'connected'
             : 'connecting';
-      const extensionId = pinKey && toolset.pinned(pinKey).extensionId;
+      const extensionId = pinKey && agent.toolset.pinned(pinKey).extensionId;
       return {
         serverId,
         description,
@@ -138,41 +142,45 @@ export function listServers(session: AgentSession): McpServer[] {
 }
 
 /** Replaces the MCP servers' secrets in text that a server may have printed. */
-export function redacted(session: AgentSession, text: string): string {
-  const { stored, toolset } = session;
-  const { current, requested } = stored.extensions.context;
-  const settings = [...current, ...requested].flatMap((key) => {
+export function redacted(agent: ServerContext, text: string): string {
+  const {
+    store: { state },
+    toolset,
+  } = agent;
+  const { current, requested } = state.extensions.context;
+  const extensionSecrets = [...current, ...requested].flatMap((key) => {
     const { manifest, values } = toolset.pinned(key);
     return Object.entries(values).flatMap(
       ([name, value]) => (manifest.settings[name]?.secret && value) || [],
     );
   });
-  const operators = Object.values(session.host.settings.mcpServers ?? {})
+  const operatorSecrets = Object.values(agent.settings.mcpServers ?? {})
     .flatMap((each) => Object.values('url' in each ? each.headers : each.env))
     .flatMap((value) => [value, ...value.split(' ')])
-    .filter(({ length }) => length >= SHORTEST_KEY);
-  return [...settings, ...operators].reduce(
+    .filter(({ length }) => length >= MIN_SECRET_LENGTH);
+  return [...extensionSecrets, ...operatorSecrets].reduce(
     (rest, secret) => rest.replaceAll(secret, '[secret]'),
     text,
   );
 }
 
-export function hasOwnTools({ host }: AgentSession): boolean {
-  return host.settings['limits.tasks'] > 0;
+export function hasOwnTools({ settings }: Pick<AgentContext, 'settings'>): boolean {
+  return settings['limits.tasks'] > 0;
 }
 
 /** The files that a sandbox needs to run the own-tools server, as inside path to outside path. */
-export function ownToolsFiles({ sandbox }: AgentSession): Record<string, string> {
+export function ownToolsFiles({ sandbox }: Pick<AgentContext, 'sandbox'>): Record<string, string> {
   const node = sandbox?.view.exists(nodePath()) ? {} : { [IN_SANDBOX.node]: nodePath() };
   return { [IN_SANDBOX.script]: entryPoint('agent-tools'), ...node };
 }
 
-function ownServer(session: AgentSession): AcpServer {
-  const { sandbox, toolset, description, owner, id } = session;
+/** The MCP server for Holdfast's own tools, which the agent starts. */
+function ownServer(agent: ServerContext): AcpServer {
+  const { sandbox, toolset } = agent;
+  const { description, owner, id } = agent.store;
   const script = sandbox ? IN_SANDBOX.script : entryPoint('agent-tools');
-  const command =
-    sandbox && IN_SANDBOX.node in ownToolsFiles(session) ? IN_SANDBOX.node : nodePath();
-  const socket = `${toolset.seenDirectory}/${TOOLS_SOCKET}`;
+  const command = sandbox && IN_SANDBOX.node in ownToolsFiles(agent) ? IN_SANDBOX.node : nodePath();
+  const socket = `${toolset.visibleDirectory}/${TOOLS_SOCKET}`;
   return {
     name: OWN_SERVER,
     command,
@@ -182,16 +190,16 @@ function ownServer(session: AgentSession): AcpServer {
 }
 
 /** Leaves out servers that have not passed their check, since they could delay the agent's start. */
-export function serversForLaunch(session: AgentSession): AcpServer[] {
-  const { stored, journal } = session;
+export function serversForLaunch(agent: ServerContext): AcpServer[] {
+  const { state, journal } = agent.store;
   const pairs = (map: Record<string, string>): { name: string; value: string }[] =>
     Object.entries(map).map(([name, value]) => ({ name, value }));
-  const given = serversIn(session, stored.mcp, pinsForLaunch(stored)).flatMap(
-    (slot): AcpServer | [] => {
-      const { checkedAt, error } = journal.table('servers').get(checkKey(slot)) ?? {};
-      if (!slot.enabled || !checkedAt || error) return [];
+  const checked = serversIn(agent, state.mcp, pinsForLaunch(state)).flatMap(
+    (server): AcpServer | [] => {
+      const { checkedAt, error } = journal.table('servers').get(checkKey(server)) ?? {};
+      if (!server.enabled || !checkedAt || error) return [];
       try {
-        const [name, endpoint] = [slot.serverId, endpointOf(session, slot)];
+        const [name, endpoint] = [server.serverId, endpointOf(agent, server)];
         return 'url' in endpoint
           ? { type: 'http', name, url: endpoint.url, headers: pairs(endpoint.headers) }
           : { name, command: endpoint.command, args: endpoint.args, env: pairs(endpoint.env) };
@@ -201,5 +209,5 @@ export function serversForLaunch(session: AgentSession): AcpServer[] {
       }
     },
   );
-  return hasOwnTools(session) ? [ownServer(session), ...given] : given;
+  return hasOwnTools(agent) ? [ownServer(agent), ...checked] : checked;
 }

@@ -13,62 +13,67 @@ import {
 import { HoldfastError, quote } from '../../protocol/errors.js';
 import type { Result } from '../../protocol/methods.js';
 import type { Pin, Skill } from '../../protocol/tooling.js';
-import { hashOf } from '../../system/hash.js';
-import { syncSoon } from '../../store/append-file.js';
-import { readDirectoryIfPresent, readIfPresent, writeAtomically } from '../../system/files.js';
 import { SHELL_DIRECTORY } from '../../sandbox/mounts.js';
+import { syncSoon } from '../../store/append-file.js';
 import { shellDirectory } from '../../store/layout.js';
+import { readDirectoryIfPresent, readIfPresent, writeAtomically } from '../../system/files.js';
+import { hashOf } from '../../system/hash.js';
 import type { PinnedExtension } from '../../workspace/extensions/settings.js';
 import { SKILL_FILE, skillText } from '../../workspace/extensions/skill-file.js';
-import type { AgentSession } from '../agent-session.js';
+import type { StoreView } from '../core/store.js';
 
 const MAX_SERVERS = 64;
 const MAX_SKILLS = 256;
 
+/** Copies a directory using hard links. */
 function linkTree(from: string, to: string): void {
   mkdirSync(to, { recursive: true, mode: 0o700 });
   for (const entry of readdirSync(from, { withFileTypes: true }))
     (entry.isDirectory() ? linkTree : linkSync)(`${from}/${entry.name}`, `${to}/${entry.name}`);
 }
 
-function requireUniqueWithin(what: string, names: string[], most: number): void {
-  const twice = names.find((name, at) => names.indexOf(name) < at);
-  if (twice)
+function requireUniqueWithin(what: string, names: string[], max: number): void {
+  const duplicate = names.find((name, at) => names.indexOf(name) < at);
+  if (duplicate)
     throw new HoldfastError(
       'name_taken',
-      `The session would have two ${what} named ${quote(twice)}.`,
+      `The session would have two ${what} named ${quote(duplicate)}.`,
     );
-  if (names.length > most)
-    throw new HoldfastError('invalid_request', `A session has at most ${most} ${what}.`);
+  if (names.length > max)
+    throw new HoldfastError('invalid_request', `A session can have at most ${max} ${what}.`);
 }
 
 export class Toolset {
   readonly #pinned = new Map<string, PinnedExtension>();
 
-  constructor(private readonly session: AgentSession) {}
+  constructor(
+    private readonly store: Pick<StoreView, 'directory' | 'description' | 'state' | 'finished'>,
+    private readonly agent: { readonly acceptsSkills: boolean },
+  ) {}
 
   /** The session's `shell` directory, by the path that the agent sees. */
-  get seenDirectory(): string {
-    return this.session.sandbox ? SHELL_DIRECTORY : this.#shell;
+  get visibleDirectory(): string {
+    return this.store.description.sandbox ? SHELL_DIRECTORY : this.#shell;
   }
 
-  get seenSkills(): string {
-    return `${this.seenDirectory}/skills`;
+  get visibleSkillsPath(): string {
+    return `${this.visibleDirectory}/skills`;
   }
 
   /** The agent's path to the skills that `layOutSkills` wrote, if there are any. */
   get laidOutSkills(): string | undefined {
-    return existsSync(`${this.#shell}/skills`) ? this.seenSkills : undefined;
+    return existsSync(`${this.#shell}/skills`) ? this.visibleSkillsPath : undefined;
   }
 
   get laidOutSkillNames(): string[] {
     return readDirectoryIfPresent(`${this.#shell}/skills`);
   }
 
-  seenPackage({ packageDigest }: PinnedExtension): string {
-    return `${this.seenDirectory}/extensions/${packageDigest}`;
+  visiblePackagePath({ packageDigest }: PinnedExtension): string {
+    return `${this.visibleDirectory}/extensions/${packageDigest}`;
   }
 
+  /** The session's copy of a pinned extension. */
   pinned(key: string): PinnedExtension {
     const pinned = this.#pinned.get(key) ?? JSON.parse(readFileSync(this.#pinPath(key), 'utf8'));
     this.#pinned.set(key, pinned);
@@ -92,11 +97,7 @@ export class Toolset {
   /** Throws unless the agent can use these added servers and these extensions together. */
   checkCompatible(added: string[], pinned: PinnedExtension[]): void {
     const skills = this.skills(pinned).map(({ name }) => name);
-    if (
-      skills.length > 0 &&
-      !this.session.setup.takesSkills &&
-      !this.session.adapter?.acceptsSkills
-    )
+    if (skills.length > 0 && !this.agent.acceptsSkills)
       throw new HoldfastError(
         'unsupported',
         'Holdfast does not know where this agent looks for skills. Its definition needs a preset or skillsVariable.',
@@ -145,8 +146,8 @@ export class Toolset {
    * package files and the settings, which may be secret.
    */
   removeUnused(): void {
-    const { stored, finished } = this.session;
-    const { current, requested } = stored.extensions.context;
+    const { state, finished } = this.store;
+    const { current, requested } = state.extensions.context;
     const keys = [...current, ...requested];
     for (const key of readDirectoryIfPresent(this.#pinPath(''))) {
       if (!keys.includes(key)) {
@@ -165,11 +166,11 @@ export class Toolset {
   }
 
   get #shell(): string {
-    return shellDirectory(this.session.directory);
+    return shellDirectory(this.store.directory);
   }
 
   get #skillsPath(): string {
-    return `${this.session.directory}/skills.json`;
+    return `${this.store.directory}/skills.json`;
   }
 
   get #ownSkills(): Skill[] {
@@ -177,7 +178,7 @@ export class Toolset {
   }
 
   #pinPath(key: string): string {
-    return `${this.session.directory}/pins/${key}`;
+    return `${this.store.directory}/pins/${key}`;
   }
 
   #packageDirectory({ packageDigest }: PinnedExtension): string {

@@ -1,12 +1,12 @@
 // Handlers for the agent's slash commands and login methods.
 import type { SlashCommand } from '../../protocol/agent-conversation.js';
 import { HoldfastError, quote } from '../../protocol/errors.js';
-import type { ApplyContext, Handlers } from '../../session/handler.js';
+import type { ApplyContext } from '../../session/handler.js';
 import { requireValid } from '../../session/validity.js';
 import { steadyNow } from '../../system/clock.js';
-import type { AgentSession } from '../agent-session.js';
-import { releaseRuntime } from '../turn/charts.js';
+import { releaseRuntime } from '../process/runtime.js';
 import { admitPrompt } from '../turn/turns.js';
+import type { CommonDeps, HandlerGroup } from './deps.js';
 import { awaitStart, discoverOffer } from './discover-offer.js';
 import { withReceipt } from './with-receipt.js';
 
@@ -14,46 +14,44 @@ import { withReceipt } from './with-receipt.js';
  * How long to wait for the command list, which agents send shortly after opening their session, if at
  * all.
  */
-const LISTING_MS = 3000;
+const COMMAND_LIST_WAIT_MS = 3000;
 
-async function commandsOf(session: AgentSession, call?: ApplyContext): Promise<SlashCommand[]> {
-  const { stored } = session;
-  if (stored.offer?.commands) return stored.offer.commands;
+async function commandsOf(session: CommonDeps, call?: ApplyContext): Promise<SlashCommand[]> {
+  const { state } = session.store;
+  if (state.offer?.commands) return state.offer.commands;
   await discoverOffer(session, call);
-  const deadline = stored.updatedAt + LISTING_MS;
-  while (!stored.offer?.commands && (await session.transitioned.wait(deadline - steadyNow())));
-  return stored.offer?.commands ?? [];
+  const deadline = state.updatedAt + COMMAND_LIST_WAIT_MS;
+  while (!state.offer?.commands && (await session.store.transitioned.wait(deadline - steadyNow())));
+  return state.offer?.commands ?? [];
 }
 
-type Names = 'agent.commands' | 'agent.command' | 'agent.authenticate';
-
-export const COMMAND_HANDLERS: Handlers<Names, AgentSession> = {
+export const COMMAND_HANDLERS = {
   'agent.commands': {
     reply: async (session, { peek }) => ({
-      commands: peek ? (session.likelyOffer.commands ?? []) : await commandsOf(session),
+      commands: peek ? (session.agent.likelyOffer.commands ?? []) : await commandsOf(session),
     }),
   },
 
   'agent.command': {
-    async apply(session, { name: given, input, caller }, call) {
-      const name = given.replace(/^\//, '');
-      if (session.adapter?.blockedCommands?.includes(name))
+    async apply(session, { name: rawName, input, caller }, call) {
+      const name = rawName.replace(/^\//, '');
+      if (session.agent.adapter?.blockedCommands?.includes(name))
         throw new HoldfastError(
           'forbidden',
-          `/${name} would get round approvals or change the agent's own settings. Use the agent's own program for that.`,
+          `/${name} would bypass approvals or change the agent's own settings. Use the agent's own program for that.`,
         );
       if (!(await commandsOf(session, call)).some((each) => each.name === name))
         throw new HoldfastError(
           'not_found',
-          `The agent has no command ${quote(`/${name}`)}. "holdfast agent commands" lists those that it has.`,
+          `The agent has no command ${quote(`/${name}`)}. "holdfast agent commands" lists its commands.`,
         );
       requireValid(session, 'agent.command');
       const text = input ? `/${name} ${input}` : `/${name}`;
       return withReceipt(session, call, (step) => ({
         turnId: admitPrompt(
           step,
-          session.prompts.storeCommand(text),
-          session.callerOrOwner(caller),
+          step.prompts.saveCommand(text),
+          session.store.callerOrOwner(caller),
         ),
       }));
     },
@@ -62,14 +60,14 @@ export const COMMAND_HANDLERS: Handlers<Names, AgentSession> = {
 
   'agent.authenticate': {
     async apply(session, { methodId }, call) {
-      const { stored } = session;
+      const { state } = session.store;
       await discoverOffer(
         session,
         call,
-        () => (stored.offer?.authMethods ?? stored.peer.sessionId) !== undefined,
+        () => (state.offer?.authMethods ?? state.peer.sessionId) !== undefined,
       );
       if (methodId === undefined) return {};
-      const offered = (stored.offer?.authMethods ?? []).map((each) => each.methodId);
+      const offered = (state.offer?.authMethods ?? []).map((each) => each.methodId);
       if (!offered.includes(methodId))
         throw new HoldfastError(
           'not_found',
@@ -83,14 +81,14 @@ export const COMMAND_HANDLERS: Handlers<Names, AgentSession> = {
       });
     },
     async reply(session, { methodId }) {
-      const { stored } = session;
+      const { state } = session.store;
       if (methodId)
-        await awaitStart(session, () => !stored.startWanted && !stored.runtime.context.failure);
+        await awaitStart(session, () => !state.startWanted && !state.runtime.context.failure);
       return {
-        methods: stored.offer?.authMethods ?? [],
-        methodId: stored.authMethod ?? session.definition?.authMethod,
+        methods: state.offer?.authMethods ?? [],
+        methodId: state.authMethod ?? session.agent.definition?.authMethod,
         session: session.facts(),
       };
     },
   },
-};
+} satisfies HandlerGroup<CommonDeps>;

@@ -2,29 +2,32 @@
 import { HoldfastError } from '../../protocol/errors.js';
 import type { ApplyContext } from '../../session/handler.js';
 import { steadyNow } from '../../system/clock.js';
-import type { AgentSession } from '../agent-session.js';
-import { isSetUp } from '../core/state.js';
+import { isOpen, isSetUp } from '../core/status.js';
+import type { CommonDeps } from './deps.js';
 
 /** Shorter than a client's timeout for one attempt. */
 const START_WAIT_MS = 8000;
 
 /** Waits for a requested start until `isDone`. Throws if the start fails or takes too long. */
-export async function awaitStart(session: AgentSession, learnt: () => boolean): Promise<void> {
-  const { stored } = session;
+export async function awaitStart(
+  session: Pick<CommonDeps, 'store' | 'steps'>,
+  isDone: () => boolean,
+): Promise<void> {
+  const { state } = session.store;
   const deadline = steadyNow() + START_WAIT_MS;
-  while (!learnt() && stored.startWanted && session.open) {
-    if (!(await session.transitioned.wait(deadline - steadyNow())))
+  while (!isDone() && state.startWanted && isOpen(session.store)) {
+    if (!(await session.store.transitioned.wait(deadline - steadyNow())))
       throw new HoldfastError(
         'unavailable',
-        stored.queued?.full
-          ? 'The agent waits to start, since its node runs as many as it may (limits.agentProcesses). Try again.'
+        state.queued?.full
+          ? 'The agent is waiting to start, because its node is at its limit of agent processes (limits.agentProcesses). Try again.'
           : 'The agent is still starting. Try again.',
       );
   }
-  if (!learnt() && session.open)
+  if (!isDone() && isOpen(session.store))
     throw new HoldfastError(
       'startup_failed',
-      stored.runtime.context.failure?.message ?? 'The agent did not start.',
+      state.runtime.context.failure?.message ?? 'The agent did not start.',
     );
 }
 
@@ -33,18 +36,18 @@ export async function awaitStart(session: AgentSession, learnt: () => boolean): 
  * session.
  */
 export async function discoverOffer(
-  session: AgentSession,
+  session: Pick<CommonDeps, 'store' | 'steps'>,
   call?: ApplyContext,
-  learnt = (): boolean => session.stored.peer.sessionId !== undefined,
+  isKnown = (): boolean => session.store.state.peer.sessionId !== undefined,
 ): Promise<void> {
-  if (learnt() || !session.chart.nextActions.includes('agent.prompt')) return;
-  if (!isSetUp(session.stored))
+  if (isKnown() || !session.store.chart.nextActions.includes('agent.prompt')) return;
+  if (!isSetUp(session.store.state))
     throw new HoldfastError(
       'invalid_lifecycle',
       "The agent can't be started until its worktree's setup has succeeded.",
     );
-  if (session.stored.runtime.value !== 'ready')
-    session.step((step) => step.set({ startWanted: true }));
+  if (session.store.state.runtime.value !== 'ready')
+    session.steps.run((step) => step.set({ startWanted: true }));
   call?.releaseQueue();
-  await awaitStart(session, learnt);
+  await awaitStart(session, isKnown);
 }

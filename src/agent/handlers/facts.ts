@@ -1,45 +1,63 @@
 // Builds the agent-specific part of a session's facts.
 import type { Recovery } from '../../protocol/agent.js';
+import type { SessionMethod } from '../../protocol/methods.js';
 import type { AgentFacts, CommonFacts } from '../../protocol/session.js';
 import { toDate } from '../../system/clock.js';
 import { openActions } from '../approvals/actions.js';
-import type { AgentSession } from '../agent-session.js';
-import { phaseOf, turnAccepts } from '../turn/charts.js';
+import type { AgentContext } from '../core/context.js';
+import { activeTurnIdOf, isOpen, phaseOf } from '../core/status.js';
+import type { StoreView } from '../core/store.js';
 import { modesOf } from '../policy/enforcement.js';
 import { mayHaveChildAgents } from '../tasks/children.js';
+import { turnAccepts } from '../turn/turn-chart.js';
 
+export interface FactsDeps {
+  readonly store: StoreView;
+  readonly agent: AgentContext;
+  readonly runner: { readonly kept?: { readonly attached: boolean } };
+  readonly nextActions: SessionMethod[];
+}
+
+/** Whether the agent can take another turn after a failure, and what the caller can do about it. */
 export function recoveryOf(
-  session: AgentSession,
+  session: FactsDeps,
   nextActions: string[] = session.nextActions,
 ): Recovery {
-  const { runtime, turn, peer } = session.stored;
+  const { runtime, turn, peer } = session.store.state;
   const { kept } = session.runner;
-  const unheard = runtime.value === 'ready' && !kept?.attached;
+  const keeperUnreachable = runtime.value === 'ready' && !kept?.attached;
   const states: [boolean, Recovery['state']][] = [
     [runtime.value === 'stuck', 'operator_required'],
     [runtime.value === 'stopping', 'cleanup_pending'],
-    [unheard, 'awaiting_evidence'],
+    [keeperUnreachable, 'awaiting_evidence'],
     [runtime.value === 'starting' && peer.prompted, 'recovering'],
   ];
-  const state = states.find(([holds]) => holds)?.[1] ?? 'ready';
-  const reasons = { operator_required: 'processes_survived', awaiting_evidence: 'keeper_silent' };
+  const state = states.find(([applies]) => applies)?.[1] ?? 'ready';
+  const reasons: Partial<Record<Recovery['state'], string>> = {
+    operator_required: 'processes_survived',
+    awaiting_evidence: 'keeper_silent',
+  };
   const failure = runtime.context.failure ?? turn.context.failure;
-  const onward = ['agent.prompt', 'session.close', ...(state === 'ready' ? [] : ['agent.recheck'])];
+  const suggested = [
+    'agent.prompt',
+    'session.close',
+    ...(state === 'ready' ? [] : ['agent.recheck']),
+  ];
   return {
     state,
-    reasonCode: Object(reasons)[state] ?? failure?.code,
+    reasonCode: reasons[state] ?? failure?.code,
     turnId: turn.context.turnId,
     nextTurnAllowed: nextActions.includes('agent.prompt'),
-    actions: onward.filter((method) => nextActions.includes(method)),
+    actions: suggested.filter((method) => nextActions.includes(method)),
   };
 }
 
-function capabilitiesOf(session: AgentSession, nextActions: string[]): AgentFacts['capabilities'] {
+function capabilitiesOf(session: FactsDeps, nextActions: string[]): AgentFacts['capabilities'] {
   const can = (method: string): boolean => nextActions.includes(method);
-  const { models, images = false, compressWith } = session.likelyOffer;
+  const { models, images = false, compressWith } = session.agent.likelyOffer;
   return {
     canSend: can('agent.prompt'),
-    canCancel: can('agent.cancel') && turnAccepts(session.stored, 'agent.cancel'),
+    canCancel: can('agent.cancel') && turnAccepts(session.store.state, 'agent.cancel'),
     canRename: can('session.rename'),
     sessionClose: can('session.close'),
     sessionArchive: can('session.archive'),
@@ -49,57 +67,56 @@ function capabilitiesOf(session: AgentSession, nextActions: string[]): AgentFact
     queue: can('agent.queue'),
     artifacts: can('agent.toolResult'),
     modelChange:
-      can('agent.setModel') && (models ? models.length > 0 : session.adapter !== undefined),
+      can('agent.setModel') && (models ? models.length > 0 : session.agent.adapter !== undefined),
     contextCompression: can('agent.compress') && compressWith !== undefined,
     approvalModeChange: can('agent.setApproval'),
-    planMode: can('agent.setApproval') && modesOf(session).plan !== undefined,
+    planMode: can('agent.setApproval') && modesOf(session.agent).plan !== undefined,
     inputAttachments: can('agent.queue'),
     imageAttachments: can('agent.queue') && images,
-    childAgents: session.open && mayHaveChildAgents(session),
+    childAgents: isOpen(session.store) && mayHaveChildAgents(session.agent),
     tasks: can('task.list'),
-    workspaceTurns: can('agent.queue') && session.description.binding !== undefined,
+    workspaceTurns: can('agent.queue') && session.store.description.binding !== undefined,
     mcpManagement: can('agent.manageMcp'),
     extensions: can('agent.applyExtensions'),
   };
 }
 
 export function agentOnlyFacts(
-  session: AgentSession,
+  session: FactsDeps,
   nextActions: string[],
 ): Omit<AgentFacts, keyof CommonFacts> {
-  const { stored, journal } = session;
-  const { turn, runtime, policy } = stored;
+  const { state, journal } = session.store;
+  const { turn, runtime, policy } = state;
   const { value, context } = runtime;
   const recovery = recoveryOf(session, nextActions);
-  const idle = context.failure || value === 'stuck' ? 'failed' : 'unknown';
+  const stoppedState = context.failure || value === 'stuck' ? 'failed' : 'unknown';
   return {
-    agentId: session.setup.agentId,
-    phase: phaseOf(stored),
-    activeTurnId: session.activeTurnId,
-    runtimeState: value === 'starting' || value === 'ready' ? value : idle,
+    agentId: session.agent.setup.agentId,
+    phase: phaseOf(state),
+    activeTurnId: activeTurnIdOf(state),
+    runtimeState: value === 'starting' || value === 'ready' ? value : stoppedState,
     runtimeReady: value === 'ready',
-    waitingForProcess: stored.queued?.full || undefined,
-    admittedAt: toDate(stored.admittedAt),
-    updatedAt: toDate(stored.updatedAt),
+    waitingForProcess: state.queued?.full || undefined,
+    admittedAt: toDate(state.admittedAt),
+    updatedAt: toDate(state.updatedAt),
     openActions: openActions(journal.table('actions')).length,
     approvalMode: policy.mode,
-    approvalRevision: stored.approvalRevision,
+    approvalRevision: state.approvalRevision,
     planMode: policy.planMode,
     modelSelection: {
-      ...stored.modelSelection,
-      modelId: stored.modelSelection.modelId ?? stored.peer.model,
-      effort:
-        stored.modelSelection.effort ?? stored.peer.options?.[stored.offer?.effortOption ?? ''],
+      ...state.modelSelection,
+      modelId: state.modelSelection.modelId ?? state.peer.model,
+      effort: state.modelSelection.effort ?? state.peer.options?.[state.offer?.effortOption ?? ''],
     },
     stopReason: journal.table('turns').get(turn.context.turnId ?? '')?.ending?.stopReason,
-    usage: stored.usage,
-    todos: stored.todos,
-    trusted: stored.trusted,
-    modelContext: stored.modelContext,
-    compactionRevision: stored.compactionRevision,
-    failure: phaseOf(stored) === 'failed' ? turn.context.failure : context.failure,
+    usage: state.usage,
+    todos: state.todos,
+    trusted: state.trusted,
+    modelContext: state.modelContext,
+    compactionRevision: state.compactionRevision,
+    failure: phaseOf(state) === 'failed' ? turn.context.failure : context.failure,
     recovery: recovery.state === 'ready' ? undefined : recovery,
-    setup: stored.setup && { state: stored.setup.state, taskId: stored.setup.taskId },
+    setup: state.setup && { state: state.setup.state, taskId: state.setup.taskId },
     capabilities: capabilitiesOf(session, nextActions),
   };
 }

@@ -1,45 +1,52 @@
 // Handlers for the `workspace.*` methods on the files in an agent session's directory.
 import { HoldfastError } from '../../protocol/errors.js';
-import type { FileMethod } from '../../protocol/methods.js';
-import type { Handlers } from '../../session/handler.js';
 import { realPath } from '../../system/paths.js';
 import { requireAllowed } from '../../workspace/directories.js';
 import { listEntries, readPage } from '../../workspace/read-files.js';
 import { Scope } from '../../workspace/scope.js';
 import { noSuchUpload } from '../../workspace/uploads.js';
 import { ViewerFilter } from '../../workspace/viewer-filter.js';
-import type { AgentSession } from '../agent-session.js';
+import type { AgentHost } from '../agent-host.js';
+import type { StoreView } from '../core/store.js';
+import type { HandlerGroup } from './deps.js';
 
+interface Deps {
+  readonly store: Pick<StoreView, 'owner' | 'description'>;
+  readonly host: Pick<AgentHost, 'settings' | 'layout' | 'jobs' | 'workspaces'>;
+}
+
+/** The files that the caller may access. `peek` and `restricted` are set for callers below operator. */
 async function scopeOf(
-  session: AgentSession,
+  session: Deps,
   { restricted, peek = restricted }: { peek?: boolean; restricted?: boolean } = {},
 ): Promise<Scope> {
-  const { description, host, owner } = session;
+  const { host } = session;
+  const { description, owner } = session.store;
   const { cwd, binding, sandbox, agent } = description;
   // An unbound session may be running in the home directory, which its owner never chose to share.
   if (peek && !binding)
     throw new HoldfastError(
       'forbidden',
-      'This session is bound to no workspace, so only an operator sees its files.',
+      'This session is not bound to a workspace, so only an operator can see its files.',
     );
   if (peek)
     await host.workspaces.ask('requireWorkspace', owner, binding?.workspace?.workspaceId ?? '');
   if (sandbox && !sandbox.workspace)
     throw new HoldfastError(
       'unsupported',
-      "This session works in its sandbox's own home, and has no directory outside.",
+      "This session works in its sandbox's private home directory, whose files can't be reached from outside.",
     );
   const root = agent?.realCwd ?? realPath(cwd);
   requireAllowed(host.settings, owner, root);
-  const filter = restricted ? new ViewerFilter(session, binding?.root ?? root) : undefined;
+  const filter = restricted ? new ViewerFilter({ owner, host }, binding?.root ?? root) : undefined;
   return new Scope(root, host.settings, filter);
 }
 
-export const FILE_HANDLERS: Handlers<FileMethod, AgentSession> = {
+export const FILE_HANDLERS = {
   'workspace.files': {
     reply: async (session, params, _, { fit }) =>
       listEntries(
-        { jobs: session.host.jobs, owner: session.owner, fit },
+        { jobs: session.host.jobs, owner: session.store.owner, fit },
         await scopeOf(session, params),
         params,
       ),
@@ -53,7 +60,12 @@ export const FILE_HANDLERS: Handlers<FileMethod, AgentSession> = {
   // An upload has its own record, so it needs no receipt.
   'workspace.upload': {
     reply: async (session, params) =>
-      session.host.workspaces.ask('upload', session.owner, (await scopeOf(session)).root, params),
+      session.host.workspaces.ask(
+        'upload',
+        session.store.owner,
+        (await scopeOf(session)).root,
+        params,
+      ),
   },
 
   'workspace.uploadStatus': {
@@ -61,7 +73,7 @@ export const FILE_HANDLERS: Handlers<FileMethod, AgentSession> = {
       const scope = await scopeOf(session, { restricted });
       const status = await session.host.workspaces.ask(
         'uploadStatus',
-        session.owner,
+        session.store.owner,
         uploadId,
         scope.root,
       );
@@ -70,4 +82,4 @@ export const FILE_HANDLERS: Handlers<FileMethod, AgentSession> = {
       throw noSuchUpload(uploadId);
     },
   },
-};
+} satisfies HandlerGroup<Deps>;

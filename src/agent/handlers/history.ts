@@ -1,41 +1,48 @@
 // Handlers that read an agent's history: its transcript, its export and its tool calls.
 import { HoldfastError, quote } from '../../protocol/errors.js';
-import type { Handlers } from '../../session/handler.js';
-import type { AgentSession } from '../agent-session.js';
+import type { ItemFiles } from '../../store/item-files.js';
+import type { AgentHost } from '../agent-host.js';
+import type { StoreView } from '../core/store.js';
 import { exportEntries } from '../history/export.js';
 import { transcriptEntries } from '../history/transcript.js';
+import type { HandlerGroup } from './deps.js';
+
+interface Deps {
+  readonly store: Pick<StoreView, 'state' | 'journal'>;
+  readonly items: Pick<ItemFiles, 'head' | 'read'>;
+  readonly host: Pick<AgentHost, 'settings'>;
+}
 
 const DETAILS_BYTES = 64 << 10;
 
-function checkItem({ stored }: AgentSession, itemId: string): void {
-  if (Number(/^item_([1-9]\d*)$/.exec(itemId)?.[1]) <= stored.items.count) return;
+function checkItem({ store }: Deps, itemId: string): void {
+  if (Number(/^item_([1-9]\d*)$/.exec(itemId)?.[1]) <= store.state.items.count) return;
   throw new HoldfastError('not_found', `The session has no item ${quote(itemId)}.`);
 }
 
-function notKept(itemId: string): HoldfastError {
+function notStored(itemId: string): HoldfastError {
   return new HoldfastError(
     'not_found',
-    `Nothing is kept of ${itemId}. It is no tool call, has had no input or output, or has given way to newer ones.`,
+    `No data is stored for ${itemId}: it is not a tool call, had no input or output, or was evicted by newer ones.`,
   );
 }
 
-function gapOf({ journal }: AgentSession): number | undefined {
+/** The `seq` of the last event that has been evicted, if any. */
+function gapOf({ store: { journal } }: Deps): number | undefined {
   return journal.firstSeq > 1 ? journal.firstSeq - 1 : undefined;
 }
 
-type Names = 'agent.transcript' | 'agent.export' | 'agent.toolDetails' | 'agent.toolResult';
-
-export const HISTORY_HANDLERS: Handlers<Names, AgentSession> = {
+export const HISTORY_HANDLERS = {
   'agent.transcript': {
     reply(session, { before = Infinity, limit }, _, { fit }) {
-      const { entries, hasOlder } = transcriptEntries(session.journal, before, limit);
+      const { entries, hasOlder } = transcriptEntries(session.store.journal, before, limit);
       return fit(Math.max(entries.length, 1), (size) => {
         const page = entries.slice(0, size);
         const more = hasOlder || size < entries.length;
         return {
           events: page.map(({ event }) => event).reverse(),
           olderCursor: more ? String(page.at(-1)?.firstSeq) : undefined,
-          lastEventId: session.journal.lastSeq,
+          lastEventId: session.store.journal.lastSeq,
           gapThrough: more ? undefined : gapOf(session),
         };
       });
@@ -44,13 +51,13 @@ export const HISTORY_HANDLERS: Handlers<Names, AgentSession> = {
 
   'agent.export': {
     reply(session, { page: after = 0 }, _, { fit }) {
-      const { entries, readTo } = exportEntries(session, after);
+      const { entries, readTo } = exportEntries(session.store.journal, session.items, after);
       return fit(Math.max(entries.length, 1), (size) => {
         const next = size < entries.length ? (entries[size - 1]?.lastSeq ?? readTo) : readTo;
         return {
           items: entries.slice(0, size).flatMap(({ items }) => items),
-          nextPage: next < session.journal.lastSeq ? String(next) : undefined,
-          gapThrough: after + 1 < session.journal.firstSeq ? gapOf(session) : undefined,
+          nextPage: next < session.store.journal.lastSeq ? String(next) : undefined,
+          gapThrough: after + 1 < session.store.journal.firstSeq ? gapOf(session) : undefined,
         };
       });
     },
@@ -64,7 +71,7 @@ export const HISTORY_HANDLERS: Handlers<Names, AgentSession> = {
           session.items.head(`${itemId}.${part}`, size),
         );
         const [input, output, diff, plan] = parts;
-        if (!parts.some(Boolean)) throw notKept(itemId);
+        if (!parts.some(Boolean)) throw notStored(itemId);
         const truncated = parts.some((part) => part && part.byteLength > size);
         return {
           input: input?.text ?? '',
@@ -88,10 +95,10 @@ export const HISTORY_HANDLERS: Handlers<Names, AgentSession> = {
         const found =
           items.read(`${itemId}.${part}`, offset, size) ??
           (items.read(`${itemId}.input`, 0, 0) && { data: Buffer.alloc(0), byteLength: 0 });
-        if (!found) throw notKept(itemId);
+        if (!found) throw notStored(itemId);
         const start = Math.min(offset, found.byteLength);
         return { ...found, range: { start, end: start + found.data.length } };
       });
     },
   },
-};
+} satisfies HandlerGroup<Deps>;

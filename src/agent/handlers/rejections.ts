@@ -1,11 +1,12 @@
 // Rejects methods that the session chart accepts but the turn, runtime or extensions chart does not.
-import { extensionsMachine, type ExtensionsInput } from '../../../machines/extensions.js';
 import type { HoldfastError } from '../../protocol/errors.js';
 import type { SessionMethod } from '../../protocol/methods.js';
-import { STUCK_MESSAGE } from '../turn/advance.js';
-import type { AgentSession } from '../agent-session.js';
-import { turnAccepts } from '../turn/charts.js';
 import type { AgentState } from '../core/state.js';
+import { activeTurnIdOf } from '../core/status.js';
+import type { StoreView } from '../core/store.js';
+import { extensionsAccept } from '../extensions/changes.js';
+import { STUCK_MESSAGE } from '../process/runtime.js';
+import { turnAccepts } from '../turn/turn-chart.js';
 
 /**
  * An error's constructor arguments. Every reply computes these for `nextActions`, and errors are
@@ -13,72 +14,62 @@ import type { AgentState } from '../core/state.js';
  */
 type Rejection = ConstructorParameters<typeof HoldfastError>;
 
-/** Caches the chart's answer by state and method. */
-const takenIn = new Map<unknown, string[]>();
-
-function extensionsTake({ extensions }: AgentState, method: string): boolean {
-  const taken =
-    takenIn.get(extensions.value) ??
-    ['agent.applyExtensions', 'agent.resumeExtensions'].filter((type) =>
-      extensionsMachine.resolveState(extensions).can({ type } as ExtensionsInput),
-    );
-  takenIn.set(extensions.value, taken);
-  return taken.includes(method);
-}
-
 function rejectNewWork(
-  { stored, activeTurnId: turnId }: AgentSession,
+  state: AgentState,
   method: 'agent.prompt' | 'agent.compress',
 ): Rejection | undefined {
-  if (stored.runtime.value === 'stuck') return ['invalid_lifecycle', STUCK_MESSAGE];
-  if (!turnAccepts(stored, method))
+  if (state.runtime.value === 'stuck') return ['invalid_lifecycle', STUCK_MESSAGE];
+  const turnId = activeTurnIdOf(state);
+  if (!turnAccepts(state, method))
     return [
       'turn_active',
-      `The turn ${turnId} is under way. Wait for it, cancel it, or queue a follow-up.`,
+      `The turn ${turnId} is in progress. Wait for it, cancel it, or queue a follow-up.`,
       { turnId },
     ];
-  if (method === 'agent.compress' && stored.compression)
-    return ['turn_active', 'The agent is being compressed. Wait for that to end.'];
-  if (stored.extensions.value !== 'failed') return undefined;
-  const { operationId } = stored.extensions.context;
+  if (method === 'agent.compress' && state.compression)
+    return ['turn_active', 'The agent is compressing its history. Wait for that to end.'];
+  if (state.extensions.value !== 'failed') return undefined;
+  const { operationId } = state.extensions.context;
   return [
     'invalid_lifecycle',
-    'Its extensions could not be applied. Try that again or roll it back, with agent.resumeExtensions.',
+    "The agent's extensions could not be applied. Retry or roll back with agent.resumeExtensions.",
     { operationId },
   ];
 }
 
-function rejectRestart({ stored: { peer, offer } }: AgentSession): Rejection | undefined {
+function rejectRestart({ peer, offer }: AgentState): Rejection | undefined {
   return peer.prompted && !offer?.resume
-    ? ['unsupported', "This agent can't resume, so a change of its tools would lose its history."]
+    ? ['unsupported', "This agent can't resume, so changing its tools would lose its history."]
     : undefined;
 }
 
-export function rejectionOf(session: AgentSession, method: SessionMethod): Rejection | undefined {
-  const { stored, description } = session;
+export function rejectionOf(
+  { state, description }: Pick<StoreView, 'state' | 'description'>,
+  method: SessionMethod,
+): Rejection | undefined {
   switch (method) {
     case 'agent.prompt':
     case 'agent.compress':
-      return rejectNewWork(session, method);
+      return rejectNewWork(state, method);
     case 'agent.command':
-      return rejectNewWork(session, 'agent.prompt');
+      return rejectNewWork(state, 'agent.prompt');
     case 'agent.authenticate':
-      return rejectNewWork(session, 'agent.compress') ?? rejectRestart(session);
+      return rejectNewWork(state, 'agent.compress') ?? rejectRestart(state);
     case 'agent.manageMcp':
-      return rejectRestart(session);
+      return rejectRestart(state);
     case 'agent.applyExtensions':
       if (!description.binding)
         return [
           'unsupported',
-          'Extensions belong to a workspace, and this session is bound to none.',
+          'Extensions belong to a workspace, and this session is not bound to one.',
         ];
-      return extensionsTake(stored, method)
-        ? rejectRestart(session)
-        : ['invalid_lifecycle', 'Another apply is under way. Wait for it to end.'];
+      return extensionsAccept(state, method)
+        ? rejectRestart(state)
+        : ['invalid_lifecycle', 'Another extensions change is in progress. Wait for it to end.'];
     case 'agent.resumeExtensions':
-      return extensionsTake(stored, method)
+      return extensionsAccept(state, method)
         ? undefined
-        : ['invalid_lifecycle', 'No apply of extensions has failed.'];
+        : ['invalid_lifecycle', 'There is no failed extensions change to resume.'];
     default:
       return undefined;
   }

@@ -1,53 +1,60 @@
 // Handlers that read and change the approval policy, trust, the model and the context.
 import { HoldfastError, revisionConflict, type ErrorCode } from '../../protocol/errors.js';
 import type { Result } from '../../protocol/methods.js';
-import type { Handlers } from '../../session/handler.js';
 import { requireValid } from '../../session/validity.js';
 import { findModel, noSuchEffort, noSuchModel } from '../acp/configure.js';
-import { reevaluateActions } from '../approvals/actions.js';
-import type { AgentSession } from '../agent-session.js';
-import { approvalModes } from '../process/catalog.js';
-import { beginCompression } from '../turn/compression.js';
+import { reevaluateActions } from '../approvals/asking.js';
+import { activeTurnIdOf } from '../core/status.js';
+import type { Step } from '../core/step.js';
 import type { Policy } from '../policy/decide.js';
 import { constraintsOf, modesOf, needsRestartFor, whyUnsafe } from '../policy/enforcement.js';
-import { reconcileLaunch } from '../process/launch-state.js';
-import type { Step } from '../core/step.js';
 import { repositoryOf, setTrusted } from '../policy/trust.js';
+import { approvalModes } from '../process/catalog.js';
+import { reconcileLaunch } from '../process/launch-state.js';
+import { beginCompression } from '../turn/compression.js';
+import type { CommonDeps, HandlerGroup } from './deps.js';
 import { discoverOffer } from './discover-offer.js';
 import { withReceipt } from './with-receipt.js';
 
-function approvalOf(session: AgentSession): Result<'agent.approval'> {
-  const { policy, approvalRevision } = session.stored;
+interface Deps extends CommonDeps {
+  readonly descendants: Pick<CommonDeps, 'store' | 'agent' | 'steps'>[];
+}
+
+function approvalOf(session: Deps): Result<'agent.approval'> {
+  const { policy, approvalRevision } = session.store.state;
   return {
     approvalMode: policy.mode,
     approvalRevision,
     planMode: policy.planMode,
     permissionRules: policy.rules,
-    availableApprovalModes: approvalModes(session.description.parentId ? {} : modesOf(session)),
+    availableApprovalModes: approvalModes(
+      session.store.description.parentId ? {} : modesOf(session.agent),
+    ),
     session: session.facts(),
   };
 }
 
-function selectionOf(session: AgentSession): Result<'agent.setModel'> {
+function selectionOf(session: Deps): Result<'agent.setModel'> {
   const facts = session.facts();
   return { modelSelection: facts.modelSelection, session: facts };
 }
 
 /** Throws unless the policy can be enforced immediately, on the session and on all its descendants. */
-function requireEnforceable(session: AgentSession, policy: Policy): void {
-  for (const each of [session, ...session.descendants]) {
-    const constraints = constraintsOf(each, policy, session);
-    const unsafe = whyUnsafe(each, constraints, each.stored.offer?.modes);
+function requireEnforceable(session: Deps, policy: Policy): void {
+  for (const { agent, store } of [session, ...session.descendants]) {
+    const isChild = agent !== session.agent;
+    const constraints = constraintsOf(agent, policy, session.agent);
+    const unsafe = whyUnsafe(agent, constraints, store.state.offer?.modes);
     if (unsafe)
       throw new HoldfastError(
         'unsupported',
-        each === session ? unsafe : `The child agent ${each.id}: ${unsafe}`,
+        isChild ? `The child agent ${store.id}: ${unsafe}` : unsafe,
       );
-    if (needsRestartFor(each, constraints))
+    if (needsRestartFor(agent, constraints))
       throw new HoldfastError(
         'turn_active',
-        `${each === session ? 'The agent' : `The child agent ${each.id}`} must be restarted to keep to that, and is in a turn. Wait for the turn or cancel it, and try again.`,
-        { turnId: each.activeTurnId },
+        `${isChild ? `The child agent ${store.id}` : 'The agent'} must be restarted to enforce this policy, but is in a turn. Wait for the turn or cancel it, and try again.`,
+        { turnId: activeTurnIdOf(store.state) },
       );
   }
 }
@@ -57,15 +64,7 @@ function applyPolicy(step: Step): void {
   reconcileLaunch(step);
 }
 
-type Names =
-  | 'agent.trust'
-  | 'agent.approval'
-  | 'agent.setApproval'
-  | 'agent.models'
-  | 'agent.setModel'
-  | 'agent.compress';
-
-export const SETTINGS_HANDLERS: Handlers<Names, AgentSession> = {
+export const SETTINGS_HANDLERS = {
   'agent.approval': { reply: approvalOf },
 
   'agent.setApproval': {
@@ -75,17 +74,18 @@ export const SETTINGS_HANDLERS: Handlers<Names, AgentSession> = {
       call,
     ) {
       // The agent's own classifier would allow calls without asking, which bypasses the parent's rules.
-      if (mode === 'auto' && session.description.parentId)
-        throw new HoldfastError('forbidden', "A child agent can't have the mode auto.");
+      if (mode === 'auto' && session.store.description.parentId)
+        throw new HoldfastError('forbidden', "A child agent can't use the auto mode.");
       const needed = [
         ...(mode === 'auto' ? ['auto' as const] : []),
         ...(planMode ? ['plan' as const] : []),
       ];
-      const missing = (): string | undefined => needed.find((each) => !modesOf(session)[each]);
+      const missing = (): string | undefined =>
+        needed.find((each) => !modesOf(session.agent)[each]);
       if (missing()) await discoverOffer(session, call);
       if (missing()) throw new HoldfastError('unsupported', `This agent has no ${missing()} mode.`);
       requireValid(session, 'agent.setApproval');
-      const proof = withReceipt(session, call, (step) => {
+      const effect = withReceipt(session, call, (step) => {
         const { policy, approvalRevision } = step.state;
         if (expectedRevision !== approvalRevision)
           throw revisionConflict('The policy', approvalRevision);
@@ -98,8 +98,8 @@ export const SETTINGS_HANDLERS: Handlers<Names, AgentSession> = {
         step.set({ policy: next, approvalRevision: approvalRevision + 1 });
         applyPolicy(step);
       });
-      for (const below of session.descendants) below.stepOrRetry(applyPolicy);
-      return proof;
+      for (const descendant of session.descendants) descendant.steps.runOrRetry(applyPolicy);
+      return effect;
     },
     reply: approvalOf,
   },
@@ -107,19 +107,19 @@ export const SETTINGS_HANDLERS: Handlers<Names, AgentSession> = {
   // Writing the trust record is idempotent, so it can come before the receipt.
   'agent.trust': {
     apply(session, { trusted }, call) {
-      setTrusted(session, trusted);
+      setTrusted(session.agent, trusted);
       return withReceipt(session, call, (step) => {
         step.set({ trusted });
         reconcileLaunch(step);
       });
     },
-    reply: (session) => ({ repository: repositoryOf(session), session: session.facts() }),
+    reply: (session) => ({ repository: repositoryOf(session.agent), session: session.facts() }),
   },
 
   'agent.models': {
     async reply(session, { peek }) {
       if (!peek) await discoverOffer(session);
-      const { models = [], efforts } = session.likelyOffer;
+      const { models = [], efforts } = session.agent.likelyOffer;
       return { models, efforts, ...selectionOf(session) };
     },
   },
@@ -127,7 +127,7 @@ export const SETTINGS_HANDLERS: Handlers<Names, AgentSession> = {
   'agent.setModel': {
     async apply(session, { modelId: wanted, effort, expectedRevision }, call) {
       const problem = (): HoldfastError | undefined => {
-        const { models = [], efforts = [] } = session.likelyOffer;
+        const { models = [], efforts = [] } = session.agent.likelyOffer;
         const codeFor = ({ length }: unknown[]): ErrorCode =>
           length > 0 ? 'not_found' : 'unsupported';
         if (wanted && !findModel(models, wanted))
@@ -140,7 +140,7 @@ export const SETTINGS_HANDLERS: Handlers<Names, AgentSession> = {
       if (problem()) await discoverOffer(session, call);
       requireValid(session, 'agent.setModel');
       if (problem()) throw problem();
-      const { modelId } = findModel(session.likelyOffer.models ?? [], wanted ?? '') ?? {};
+      const { modelId } = findModel(session.agent.likelyOffer.models ?? [], wanted ?? '') ?? {};
       return withReceipt(session, call, (step) => {
         const { revision } = step.state.modelSelection;
         if (expectedRevision !== revision) throw revisionConflict('The choice of model', revision);
@@ -155,10 +155,10 @@ export const SETTINGS_HANDLERS: Handlers<Names, AgentSession> = {
     apply: (session, { expectedCompactionRevision }, call) =>
       withReceipt(session, call, (step) => {
         const { compactionRevision } = step.state;
-        if (!session.likelyOffer.compressWith)
+        if (!session.agent.likelyOffer.compressWith)
           throw new HoldfastError(
             'unsupported',
-            'This agent has named no command that compresses its history.',
+            'This agent has no command for compressing its history.',
           );
         if (expectedCompactionRevision !== compactionRevision)
           throw revisionConflict('The history', compactionRevision);
@@ -166,4 +166,4 @@ export const SETTINGS_HANDLERS: Handlers<Names, AgentSession> = {
       }),
     reply: (session, _, { operationId = '' }) => ({ operationId, session: session.facts() }),
   },
-};
+} satisfies HandlerGroup<Deps>;

@@ -3,57 +3,58 @@ import { KILL_WAIT_MS } from '../../../machines/session.js';
 import type { TurnOutcome } from '../../protocol/agent-methods.js';
 import type { Action } from '../../protocol/agent.js';
 import { HoldfastError, quote } from '../../protocol/errors.js';
-import type { Handlers } from '../../session/handler.js';
 import { putBlob } from '../../store/blobs.js';
 import { steadyNow } from '../../system/clock.js';
-import { expireActions, openActions, respond } from '../approvals/actions.js';
-import type { AgentSession } from '../agent-session.js';
-import { phaseOf, sendRuntime } from '../turn/charts.js';
-import { recoveryOf } from './facts.js';
 import { tailOf } from '../../system/truncate-text.js';
-import { changeQueue, listQueue } from '../turn/queue.js';
+import { expireActions, openActions } from '../approvals/actions.js';
+import { respond } from '../approvals/respond.js';
+import { beginOperation } from '../core/operations.js';
 import type { TurnRecord } from '../core/state.js';
+import { phaseOf } from '../core/status.js';
+import type { StoreView } from '../core/store.js';
 import { readAnswer } from '../history/transcript.js';
-import { admitPrompt, beginOperation, cancelTurn } from '../turn/turns.js';
+import { sendRuntime } from '../process/runtime.js';
+import { changeQueue, listQueue } from '../turn/queue.js';
+import { admitPrompt, cancelTurn } from '../turn/turns.js';
+import type { CommonDeps, HandlerGroup } from './deps.js';
+import { recoveryOf, type FactsDeps } from './facts.js';
 import { withReceipt } from './with-receipt.js';
+
+interface Deps extends CommonDeps {
+  readonly runner: FactsDeps['runner'];
+  readonly descendants: { readonly store: StoreView }[];
+}
 
 const ANSWER_LENGTH = 256 << 10;
 
-export function actionsOf({ journal }: AgentSession): Action[] {
+export function actionsOf({
+  store: { journal },
+}: {
+  readonly store: Pick<StoreView, 'journal'>;
+}): Action[] {
   return openActions(journal.table('actions')).map(({ action }) => action);
 }
 
-function turnOf({ journal }: AgentSession, turnId: string): TurnRecord {
+function turnOf({ store: { journal } }: Deps, turnId: string): TurnRecord {
   const record = journal.table('turns').get(turnId);
   if (record) return record;
   throw new HoldfastError('not_found', `The session has no recent turn ${quote(turnId)}.`);
 }
 
-function outcomeOf(session: AgentSession, turnId: string | undefined): TurnOutcome | undefined {
+/** What `agent.wait` returns for, or `undefined` if it must keep waiting. */
+function outcomeOf(session: Deps, turnId: string | undefined): TurnOutcome | undefined {
   if (turnId === undefined) return { kind: 'settled', phase: 'created' };
   const { ending } = turnOf(session, turnId);
   if (ending) return { kind: 'settled', turnId, ...ending };
   const actions = actionsOf(session);
   return actions.length > 0
-    ? { kind: 'action', turnId, phase: phaseOf(session.stored), actions }
+    ? { kind: 'action', turnId, phase: phaseOf(session.store.state), actions }
     : undefined;
 }
 
-type Names =
-  | 'agent.create'
-  | 'agent.prompt'
-  | 'agent.wait'
-  | 'agent.cancel'
-  | 'agent.queue'
-  | 'agent.actions'
-  | 'agent.respond'
-  | 'agent.recovery'
-  | 'agent.recheck'
-  | 'blob.put';
-
-export const TURN_HANDLERS: Handlers<Names, AgentSession> = {
+export const TURN_HANDLERS = {
   'agent.create': {
-    reply: (session) => ({ turnId: session.stored.firstTurnId, session: session.facts() }),
+    reply: (session) => ({ turnId: session.store.state.firstTurnId, session: session.facts() }),
   },
 
   'agent.prompt': {
@@ -61,8 +62,8 @@ export const TURN_HANDLERS: Handlers<Names, AgentSession> = {
       withReceipt(session, call, (step) => ({
         turnId: admitPrompt(
           step,
-          session.prompts.store(params),
-          session.callerOrOwner(params.caller),
+          step.prompts.save(params),
+          session.store.callerOrOwner(params.caller),
         ),
       })),
     reply: (session, _, { turnId = '' }) => ({ turnId, session: session.facts() }),
@@ -71,25 +72,25 @@ export const TURN_HANDLERS: Handlers<Names, AgentSession> = {
   'agent.wait': {
     async reply(
       session,
-      { turnId = session.stored.turn.context.turnId, timeoutMs },
+      { turnId = session.store.state.turn.context.turnId, timeoutMs },
       _,
       { signal, fit },
     ) {
       const deadline = steadyNow() + timeoutMs;
-      let met: TurnOutcome | undefined;
+      let reached: TurnOutcome | undefined;
       while (
-        !(met = outcomeOf(session, turnId)) &&
-        (await session.transitioned.wait(deadline - steadyNow(), signal)) &&
+        !(reached = outcomeOf(session, turnId)) &&
+        (await session.store.transitioned.wait(deadline - steadyNow(), signal)) &&
         steadyNow() < deadline
       );
-      const unmet = {
+      const unfinished = {
         kind: signal?.aborted ? 'cancelled' : 'timeout',
         turnId,
-        phase: phaseOf(session.stored),
+        phase: phaseOf(session.store.state),
       } as const;
-      const outcome = met ?? outcomeOf(session, turnId) ?? unmet;
+      const outcome = reached ?? outcomeOf(session, turnId) ?? unfinished;
       const answer = turnId
-        ? await readAnswer(session, turnId, turnOf(session, turnId), ANSWER_LENGTH)
+        ? await readAnswer(session.store.journal, turnId, turnOf(session, turnId), ANSWER_LENGTH)
         : { text: '', whole: true };
       const actions = 'actions' in outcome ? outcome.actions : undefined;
       return fit(ANSWER_LENGTH, (length) => ({
@@ -107,6 +108,7 @@ export const TURN_HANDLERS: Handlers<Names, AgentSession> = {
   'agent.cancel': {
     apply: (session, { turnId }, call) =>
       withReceipt(session, call, (step) => {
+        // This throws for an unknown turn.
         turnOf(session, turnId);
         const operationId = beginOperation(step, 'cancel', { turnId });
         cancelTurn(step, turnId);
@@ -122,7 +124,7 @@ export const TURN_HANDLERS: Handlers<Names, AgentSession> = {
         ? {}
         : withReceipt(session, call, (step) => ({ messageId: changeQueue(step, params) })),
     reply: (session, _, { messageId }) => ({
-      ...{ paused: session.stored.queuePaused, messages: listQueue(session), messageId },
+      ...{ paused: session.store.state.queuePaused, messages: listQueue(session.store), messageId },
       session: session.facts(),
     }),
   },
@@ -141,7 +143,7 @@ export const TURN_HANDLERS: Handlers<Names, AgentSession> = {
   'agent.respond': {
     apply(session, params, call) {
       // The expiry timer may be late, for example after a restart.
-      session.step(expireActions);
+      session.steps.run(expireActions);
       return withReceipt(session, call, (step) => respond(step, params));
     },
     reply: (session) => ({ session: session.facts() }),
@@ -163,15 +165,15 @@ export const TURN_HANDLERS: Handlers<Names, AgentSession> = {
     async reply(session, _, __, { signal }) {
       const deadline = steadyNow() + 2 * KILL_WAIT_MS;
       while (
-        session.stored.runtime.value === 'stopping' &&
-        (await session.transitioned.wait(deadline - steadyNow(), signal))
+        session.store.state.runtime.value === 'stopping' &&
+        (await session.store.transitioned.wait(deadline - steadyNow(), signal))
       );
       return recoveryOf(session);
     },
   },
 
   'blob.put': {
-    reply: ({ host, owner }, params) =>
-      putBlob(host.layout, owner, params, host.settings['limits.blob']),
+    reply: ({ agent, store }, params) =>
+      putBlob(agent.layout, store.owner, params, agent.settings['limits.blob']),
   },
-};
+} satisfies HandlerGroup<Deps>;

@@ -2,12 +2,15 @@
 import type { ExportItem } from '../../protocol/agent-methods.js';
 import type { Action } from '../../protocol/agent.js';
 import type { SessionEvent } from '../../protocol/session.js';
-import type { AgentSession } from '../agent-session.js';
+import type { ItemFiles } from '../../store/item-files.js';
+import type { StoreView } from '../core/store.js';
 import { isDelta, MERGED_LENGTH, PAGE_EVENTS, PAGE_LENGTH } from './transcript.js';
 
 const PAGE_ITEMS = 256;
 const INPUT_BYTES = 4096;
 const DOCUMENT_BYTES = 64 << 10;
+
+type ItemReader = Pick<ItemFiles, 'head'>;
 
 interface Entry {
   /** The items of one event, which are never split across pages. */
@@ -18,38 +21,36 @@ interface Entry {
 /** The items that a settled action adds: a question with its answers, a plan, or a denial's message. */
 function actionItem(
   action: Action,
-  place: Pick<ExportItem, 'turnId' | 'at'>,
-  items: AgentSession['items'],
+  position: Pick<ExportItem, 'turnId' | 'at'>,
+  itemFiles: ItemReader,
 ): ExportItem[] {
   const { actionId: itemId, type, state, optionId, title, questions, answers, message } = action;
   if (state === 'requested') return [];
   const status =
     state === 'cancelled' ? state : optionId && optionId !== 'deny' ? 'completed' : 'denied';
   const all: ExportItem[] = [];
-  if (type === 'question') all.push({ type, ...place, itemId, title, questions, answers, status });
+  if (type === 'question')
+    all.push({ type, ...position, itemId, title, questions, answers, status });
   if (type === 'plan')
     all.push({
       type,
-      ...place,
+      ...position,
       itemId,
       status,
-      text: items.head(`${action.itemId}.plan`, DOCUMENT_BYTES)?.text,
+      text: itemFiles.head(`${action.itemId}.plan`, DOCUMENT_BYTES)?.text,
     });
   if (message)
     all.push({
       type: 'message',
       role: 'user',
-      ...place,
+      ...position,
       itemId: `${itemId}.message`,
       text: message,
     });
   return all;
 }
 
-function itemOf(
-  { items }: AgentSession,
-  event: SessionEvent,
-): ExportItem | ExportItem[] | undefined {
+function itemOf(itemFiles: ItemReader, event: SessionEvent): ExportItem | ExportItem[] | undefined {
   const { at, turnId } = event;
   switch (event.type) {
     case 'accepted': {
@@ -71,7 +72,7 @@ function itemOf(
       return { type: 'plan', turnId, at, itemId, todos, text };
     }
     case 'action_updated':
-      return actionItem(event.data, { turnId, at }, items);
+      return actionItem(event.data, { turnId, at }, itemFiles);
     case 'tool_completed': {
       const {
         itemId,
@@ -90,14 +91,14 @@ function itemOf(
         [unknownOutcome, 'unknown'],
         [failed, 'failed'],
       ] as const;
-      const status = endings.find(([holds]) => holds)?.[1] ?? 'completed';
+      const status = endings.find(([applies]) => applies)?.[1] ?? 'completed';
       const [input, diff] = [
-        items.head(`${itemId}.input`, INPUT_BYTES),
-        hasDiff ? items.head(`${itemId}.diff`, DOCUMENT_BYTES) : undefined,
+        itemFiles.head(`${itemId}.input`, INPUT_BYTES),
+        hasDiff ? itemFiles.head(`${itemId}.diff`, DOCUMENT_BYTES) : undefined,
       ];
       const output = {
         text: text ?? '',
-        byteLength: items.head(`${itemId}.output`, 0)?.byteLength ?? 0,
+        byteLength: itemFiles.head(`${itemId}.output`, 0)?.byteLength ?? 0,
       };
       const cut = (['input', 'output', 'diff'] as const).filter((name) => {
         const part = { input, output, diff }[name];
@@ -131,26 +132,28 @@ function itemOf(
   }
 }
 
+/** Returns one page, oldest first, and the `seq` of the last event that it read. */
 export function exportEntries(
-  session: AgentSession,
+  journal: StoreView['journal'],
+  itemFiles: ItemReader,
   after: number,
 ): { entries: Entry[]; readTo: number } {
   const entries: Entry[] = [];
   let [readTo, read, length] = [after, 0, 0];
-  for (let events; (events = session.journal.readEvents(readTo, PAGE_EVENTS)).length > 0;) {
+  for (let events; (events = journal.readEvents(readTo, PAGE_EVENTS)).length > 0;) {
     for (const event of events) {
       const last = entries.at(-1);
       const [open] = last?.items ?? [];
-      const joins =
+      const merges =
         isDelta(event) &&
         open?.itemId === event.data.itemId &&
         (open.text?.length ?? 0) < MERGED_LENGTH;
-      if (++read > PAGE_EVENTS || length > PAGE_LENGTH || (!joins && entries.length >= PAGE_ITEMS))
+      if (++read > PAGE_EVENTS || length > PAGE_LENGTH || (!merges && entries.length >= PAGE_ITEMS))
         return { entries, readTo };
-      const items = [itemOf(session, event) ?? []].flat();
+      const items = [itemOf(itemFiles, event) ?? []].flat();
       readTo = event.seq;
       for (const { text = '', diff = '' } of items) length += text.length + diff.length;
-      if (joins && last) [open.text, last.lastSeq] = [open.text + event.data.text, event.seq];
+      if (merges && last) [open.text, last.lastSeq] = [open.text + event.data.text, event.seq];
       else if (items.length > 0) entries.push({ items, lastSeq: event.seq });
     }
   }

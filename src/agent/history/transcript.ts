@@ -1,10 +1,10 @@
 // Reads an agent's events from the newest backwards, so a page costs the same however long the history
 // is.
-import { setImmediate as yieldTurn } from 'node:timers/promises';
+import { setImmediate as nextTick } from 'node:timers/promises';
 import { AGENT_EVENT_DATA } from '../../protocol/agent.js';
 import type { SessionEvent } from '../../protocol/session.js';
-import type { AgentSession } from '../agent-session.js';
 import type { TurnRecord } from '../core/state.js';
+import type { StoreView } from '../core/store.js';
 
 /**
  * Text chunks are merged up to this length. The rest continues in another entry with the same item id.
@@ -28,7 +28,7 @@ interface Entry {
 
 /** Returns entries newest first, with consecutive text chunks merged. */
 export function transcriptEntries(
-  journal: AgentSession['journal'],
+  journal: StoreView['journal'],
   before: number,
   limit: number,
 ): { entries: Entry[]; hasOlder: boolean } {
@@ -37,19 +37,19 @@ export function transcriptEntries(
   for (const event of journal.eventsBefore(before)) {
     if (!Object.hasOwn(AGENT_EVENT_DATA, event.type)) continue;
     const last = entries.at(-1);
-    const later = last?.event;
-    const joins =
+    const newer = last?.event;
+    const merges =
       isDelta(event) &&
-      isDelta(later) &&
-      later.data.itemId === event.data.itemId &&
-      later.data.text.length < MERGED_LENGTH;
-    if (++read > PAGE_EVENTS || length > PAGE_LENGTH || (!joins && entries.length >= limit))
+      isDelta(newer) &&
+      newer.data.itemId === event.data.itemId &&
+      newer.data.text.length < MERGED_LENGTH;
+    if (++read > PAGE_EVENTS || length > PAGE_LENGTH || (!merges && entries.length >= limit))
       return { entries, hasOlder: true };
     if (isDelta(event)) length += event.data.text.length;
-    if (joins && last) {
-      [later.at, later.data.text, last.firstSeq] = [
+    if (merges && last) {
+      [newer.at, newer.data.text, last.firstSeq] = [
         event.at,
-        event.data.text + later.data.text,
+        event.data.text + newer.data.text,
         event.seq,
       ];
     } else
@@ -65,7 +65,7 @@ export function transcriptEntries(
  * Returns a turn's messages, separated by blank lines. Stops once it has the last `length` characters.
  */
 export async function readAnswer(
-  { journal }: AgentSession,
+  journal: StoreView['journal'],
   turnId: string,
   { after, through = Infinity }: TurnRecord,
   length: number,
@@ -74,7 +74,7 @@ export async function readAnswer(
   for (const event of journal.eventsBefore(through + 1)) {
     if (event.seq <= after) return { text, whole: true };
     if (text.length > length) return { text, whole: false };
-    if (++read % PAGE_EVENTS === 0) await yieldTurn();
+    if (++read % PAGE_EVENTS === 0) await nextTick();
     if (event.type !== 'assistant_delta' || event.turnId !== turnId) continue;
     text = event.data.text + (text && event.data.itemId !== itemId ? '\n\n' : '') + text;
     itemId = event.data.itemId;

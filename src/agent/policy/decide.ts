@@ -23,6 +23,16 @@ export interface Subject extends Tool {
   guarded?: boolean;
 }
 
+/** A call to one of Holdfast's own tools, as the policy and a person's grant see it. */
+export interface PermissionRequest {
+  /**
+   * Identifies the action: equal for a tool's input and the resulting call, if they do the same thing.
+   */
+  key: string;
+  subject: Subject;
+}
+
+/** `undefined` means that a person must decide. */
 export type Decision = { optionId: 'allow' | 'deny'; by: 'rule' | 'mode' } | undefined;
 
 type Match = 'yes' | 'maybe' | 'no';
@@ -56,7 +66,7 @@ function isOfKind(name: string, subject: Subject): boolean {
 }
 
 /** Agents differ in which characters of a server or tool name they preserve. */
-function normalizeName(name: string): string {
+function normalizeMcpName(name: string): string {
   return name.toLowerCase().replace(/[^a-z\d*]/g, '_');
 }
 
@@ -65,22 +75,24 @@ function normalizeName(name: string): string {
  * all.
  */
 function matchMcpTool(rule: string, subject: Subject, restricts: boolean): Match {
-  const whole = normalizeName(
+  const pattern = normalizeMcpName(
     rule.split('__').length === 2 && !rule.endsWith('*') ? `${rule}__*` : rule,
   );
-  const fitsName = (name: string): boolean =>
-    whole.endsWith('*')
-      ? normalizeName(name).startsWith(whole.slice(0, -1))
-      : normalizeName(name) === whole;
+  const matchesName = (name: string): boolean =>
+    pattern.endsWith('*')
+      ? normalizeMcpName(name).startsWith(pattern.slice(0, -1))
+      : normalizeMcpName(name) === pattern;
   // A tool of unknown kind may belong to a server that only the agent's own settings define.
   const guesses = restricts && subject.kind === 'other' ? splitMcpName(subject.name, '_') : [];
-  const readings = (mcpToolsOf(subject) ?? guesses).map(({ server, tool }): Match => {
-    if (server !== undefined) return fitsName(`mcp__${server}__${tool}`) ? 'yes' : 'no';
-    return whole.endsWith('*') || whole.endsWith(`__${normalizeName(tool)}`) ? 'maybe' : 'no';
+  const matches = (mcpToolsOf(subject) ?? guesses).map(({ server, tool }): Match => {
+    if (server !== undefined) return matchesName(`mcp__${server}__${tool}`) ? 'yes' : 'no';
+    return pattern.endsWith('*') || pattern.endsWith(`__${normalizeMcpName(tool)}`)
+      ? 'maybe'
+      : 'no';
   });
   if (!restricts)
-    return readings.length > 0 && readings.every((each) => each === 'yes') ? 'yes' : 'no';
-  return (['yes', 'maybe'] as const).find((each) => readings.includes(each)) ?? 'no';
+    return matches.length > 0 && matches.every((each) => each === 'yes') ? 'yes' : 'no';
+  return (['yes', 'maybe'] as const).find((each) => matches.includes(each)) ?? 'no';
 }
 
 function matchToolName(rule: string, subject: Subject, restricts: boolean): Match {
@@ -102,9 +114,10 @@ function matchRules(rules: PermissionRule[], subject: Subject, restricts: boolea
   if (named.includes('maybe')) return 'maybe';
   if (kindOf(subject) === 'execute') {
     const patterns = rules.flatMap((rule) => (rule.kind === 'shell' ? rule.pattern : []));
-    const unseen: ShellLine = { commands: [], opaque: true, hasEffects: false };
-    const seen = subject.command === undefined ? unseen : parseShellLine(subject.command);
-    const line = subject.unclear ? { ...seen, opaque: true } : seen;
+    const unknownLine: ShellLine = { commands: [], opaque: true, hasEffects: false };
+    const parsedLine =
+      subject.command === undefined ? unknownLine : parseShellLine(subject.command);
+    const line = subject.unclear ? { ...parsedLine, opaque: true } : parsedLine;
     if (restricts) return touchesLine(patterns, line);
     return allowsLine(patterns, line) ? 'yes' : 'no';
   }
@@ -123,7 +136,7 @@ function matchRules(rules: PermissionRule[], subject: Subject, restricts: boolea
  * Matches `deny` or `ask` rules. A call of unknown kind is tried as each kind that it could be, and a
  * read-only command such as `cat` also as a read.
  */
-function restricts(rules: PermissionRule[], subject: Subject): Match {
+function matchRestrictions(rules: PermissionRule[], subject: Subject): Match {
   const { kind, formerKind, command, url } = subject;
   const unclear = kind === 'other';
   const kinds = [
@@ -139,8 +152,8 @@ function restricts(rules: PermissionRule[], subject: Subject): Match {
   return (['yes', 'maybe'] as const).find((each) => all.includes(each)) ?? 'no';
 }
 
-function allPaths({ paths = [] }: Subject, holds: (path: string) => boolean): boolean {
-  return paths.length > 0 && paths.every(holds);
+function allPaths({ paths = [] }: Subject, test: (path: string) => boolean): boolean {
+  return paths.length > 0 && paths.every(test);
 }
 
 function allowsPaths(rules: PermissionRule[], subject: Subject, directory: string): boolean {
@@ -148,9 +161,9 @@ function allowsPaths(rules: PermissionRule[], subject: Subject, directory: strin
     if (rule.kind !== 'path' || !isOfKind(rule.name, subject)) return false;
     if (rule.path === './**')
       return (rule.name === 'Edit' ? isEditable : isReadable)(path, directory);
-    const place = resolvePath(path, directory);
-    if (!rule.path.endsWith('/**')) return place === realPath(rule.path);
-    return place !== undefined && isWithin(place, realPath(rule.path.slice(0, -2)));
+    const resolved = resolvePath(path, directory);
+    if (!rule.path.endsWith('/**')) return resolved === realPath(rule.path);
+    return resolved !== undefined && isWithin(resolved, realPath(rule.path.slice(0, -2)));
   };
   return allPaths(subject, (path) => rules.some((rule) => covers(rule, path)));
 }
@@ -169,11 +182,11 @@ export function decide(
     texts.flatMap((text): PermissionRule | [] => parseRule(text) ?? []),
   );
   const kind = kindOf(subject);
-  const denied = restricts(deny, subject);
+  const denied = matchRestrictions(deny, subject);
   if (denied === 'yes') return { optionId: 'deny', by: 'rule' };
   if (subject.forPerson || kind === 'switch_mode') return undefined;
   const reads = isOfKind('read', subject);
-  const asked = restricts(ask, subject);
+  const asked = matchRestrictions(ask, subject);
   if (planMode && !reads && kind !== 'think' && kind !== 'fetch' && asked !== 'yes')
     return { optionId: 'deny', by: 'mode' };
   if (denied === 'maybe' || asked !== 'no') return undefined;

@@ -4,7 +4,7 @@ import type { ApprovalMode } from '../../protocol/agent.js';
 import { quote } from '../../protocol/errors.js';
 import { parseRule } from '../../protocol/permission-rule.js';
 import type { Adapter, Modes, Restriction } from '../adapters/adapter.js';
-import type { AgentSession } from '../agent-session.js';
+import type { AgentContext } from '../core/context.js';
 import type { Policy } from './decide.js';
 
 /** The ids that ACP agents commonly use, for an agent without an adapter. */
@@ -29,11 +29,8 @@ export function availableModes(
   return Object.fromEntries(Object.entries(all).filter(([, { mode }]) => offered.includes(mode)));
 }
 
-export function modesOf(
-  session: AgentSession,
-  offered = session.likelyOffer.modes,
-): Partial<Modes> {
-  return availableModes(session.adapter, offered, session.definition?.askingMode);
+export function modesOf(agent: AgentContext, offered = agent.likelyOffer.modes): Partial<Modes> {
+  return availableModes(agent.adapter, offered, agent.definition?.askingMode);
 }
 
 /** The combined restrictions of a session's policy and its ancestors' policies. */
@@ -48,22 +45,30 @@ export interface Constraints {
 }
 
 /** `policy` replaces the stored policy of `policyOwner`, which is the agent itself or an ancestor. */
-export function constraintsOf(session: AgentSession, policy: Policy, owner = session): Constraints {
-  const { parent } = session;
-  const above = parent?.healthy ? constraintsOf(parent, policy, owner) : undefined;
-  const { mode, planMode, rules: given } = session === owner ? policy : session.stored.policy;
-  const own = [...given.deny, ...given.ask].flatMap((text) => {
+export function constraintsOf(
+  agent: AgentContext,
+  policy: Policy,
+  policyOwner = agent,
+): Constraints {
+  const { parent } = agent;
+  const inherited = parent?.store.healthy ? constraintsOf(parent, policy, policyOwner) : undefined;
+  const {
+    mode,
+    planMode,
+    rules: policyRules,
+  } = agent === policyOwner ? policy : agent.store.state.policy;
+  const own = [...policyRules.deny, ...policyRules.ask].flatMap((text) => {
     const rule = parseRule(text);
-    return rule ? { ...rule, text, denies: given.deny.includes(text) } : [];
+    return rule ? { ...rule, text, denies: policyRules.deny.includes(text) } : [];
   });
   // An agent enforces its own plan mode, but an ancestor's plan mode applies only to calls that it asks
   // about.
-  const freeAbove = !above || (above.allowsAll && !above.planMode);
+  const ancestorsAllowAll = !inherited || (inherited.allowsAll && !inherited.planMode);
   return {
-    rules: [...own, ...(above?.rules ?? [])],
-    planMode: planMode || above?.planMode === true,
+    rules: [...own, ...(inherited?.rules ?? [])],
+    planMode: planMode || inherited?.planMode === true,
     mode,
-    allowsAll: mode === 'yolo' && own.length === 0 && freeAbove,
+    allowsAll: mode === 'yolo' && own.length === 0 && ancestorsAllowAll,
   };
 }
 
@@ -71,7 +76,11 @@ export function isRestricted({ rules, planMode }: Constraints): boolean {
   return planMode || rules.length > 0;
 }
 
-export function askForOf(adapter: Adapter | undefined, { rules, planMode }: Constraints): string[] {
+/** What the agent must be launched with, so that it asks about everything that the constraints cover. */
+export function launchRequirementsFor(
+  adapter: Adapter | undefined,
+  { rules, planMode }: Constraints,
+): string[] {
   // A rule against reading also covers read-only shell commands.
   const implied = rules.flatMap((rule): Restriction | [] =>
     rule.kind === 'tool' && rule.name.toLowerCase() === 'read'
@@ -85,37 +94,37 @@ export function askForOf(adapter: Adapter | undefined, { rules, planMode }: Cons
  * Returns why the constraints can't be enforced, if so. `offered` lists the agent's modes, if known.
  */
 export function whyUnsafe(
-  session: AgentSession,
+  agent: AgentContext,
   constraints: Constraints,
   offered: string[] | undefined,
 ): string | undefined {
-  const { adapter, setup, stored } = session;
+  const { adapter, setup, store } = agent;
   const { rules, mode, allowsAll } = constraints;
-  if (stored.toldAlways && isRestricted(constraints))
-    return 'The agent has been told to stop asking about some calls, so neither a deny or ask rule nor plan mode would hold. Start a new session.';
+  if (store.state.toldAlways && isRestricted(constraints))
+    return "The agent was allowed to stop asking about some calls, so deny rules, ask rules and plan mode can't be enforced. Start a new session.";
   for (const rule of rules) {
-    const why =
+    const reason =
       !adapter && mode === 'auto'
-        ? 'in the mode auto, the agent decides itself what it asks about.'
+        ? 'in auto mode, the agent decides for itself what it asks about.'
         : adapter?.whyUnenforceable?.(rule, mode);
-    if (why)
-      return `${adapter?.title ?? 'This agent'} can't be held to the rule ${quote(rule.text)}: ${why}`;
+    if (reason)
+      return `The rule ${quote(rule.text)} can't be enforced on ${adapter?.title ?? 'this agent'}: ${reason}`;
   }
-  if (allowsAll || !offered?.length || modesOf(session, offered).asking) return undefined;
+  if (allowsAll || !offered?.length || modesOf(agent, offered).asking) return undefined;
   return (
     `None of the agent's modes (${offered.slice(0, 20).join(', ')}) is known to ask for approvals. ` +
-    `Name one as askingMode in the definition of ${setup.agentId}, or use the mode yolo with no deny or ask rule.`
+    `Name one as askingMode in the definition of ${setup.agentId}, or use yolo mode with no deny or ask rule.`
   );
 }
 
 /** Whether the process is in a turn, and was launched without settings that the constraints require. */
 export function needsRestartFor(
-  { stored, adapter }: AgentSession,
+  { store, adapter }: Pick<AgentContext, 'store' | 'adapter'>,
   constraints: Constraints,
 ): boolean {
-  const { turn, launched } = stored;
+  const { turn, launched } = store.state;
   return (
     turn.context.inFlight &&
-    askForOf(adapter, constraints).some((each) => !launched?.askFor.includes(each))
+    launchRequirementsFor(adapter, constraints).some((each) => !launched?.askFor.includes(each))
   );
 }

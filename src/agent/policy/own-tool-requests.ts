@@ -6,44 +6,37 @@ import { isPlainObject } from '../../protocol/codec.js';
 import {
   DEFAULT_SESSION,
   OWN_TOOLS,
-  taskSuffix,
   sendToolWrites,
+  taskSuffix,
   type OwnTool,
 } from '../../protocol/own-tools.js';
 import { OWN_SERVER } from '../../protocol/tooling.js';
 import { hashOf } from '../../system/hash.js';
-import type { AgentSession } from '../agent-session.js';
+import type { AgentContext } from '../core/context.js';
 import { installedAgents } from '../process/catalog.js';
-import type { Subject } from './decide.js';
+import type { PermissionRequest, Subject } from './decide.js';
 import { MAX_LINE_LENGTH } from './shell-line.js';
 
 /** The shells whose syntax `parseShellLine` understands. */
 const POSIX_SHELL = /^(?:bash|zsh|sh|dash)$/;
 
-export interface PermissionRequest {
-  /**
-   * Identifies the action: equal for a tool's input and the resulting call, if they do the same thing.
-   */
-  key: string;
-  subject: Subject;
-}
-
 type Fields = Record<string, unknown>;
 
+/** `identity` holds the values that an approval covers: a call that differs in any of them needs its own. */
 function ownToolRequest(
   tool: OwnTool,
   kind: string,
-  essence: unknown[] = [],
+  identity: unknown[] = [],
   more: Partial<Subject> = {},
 ): PermissionRequest {
   const command = more.command?.slice(0, MAX_LINE_LENGTH + 1);
   return {
-    key: hashOf(JSON.stringify([tool, kind, ...essence])),
+    key: hashOf(JSON.stringify([tool, kind, ...identity])),
     subject: { name: `mcp__${OWN_SERVER}__${tool}`, kind, own: true, ...more, command },
   };
 }
 
-function textIn(value: unknown): string | undefined {
+function asString(value: unknown): string | undefined {
   return typeof value === 'string' ? value : undefined;
 }
 
@@ -59,13 +52,13 @@ export function execRequest(
 ): PermissionRequest {
   if (command === undefined) return harmlessRequest('exec');
   // Rules and the approver see `cwd` as an explicit `cd`.
-  const move = typeof cwd === 'string' ? `cd '${cwd.replaceAll("'", `'\\''`)}' && ` : '';
+  const cdPrefix = typeof cwd === 'string' ? `cd '${cwd.replaceAll("'", `'\\''`)}' && ` : '';
   return ownToolRequest(
     'exec',
     'execute',
-    [session, move ? [move, command] : command, Boolean(nested)],
+    [session, cdPrefix ? [cdPrefix, command] : command, Boolean(nested)],
     {
-      command: typeof command === 'string' ? move + command : undefined,
+      command: typeof command === 'string' ? cdPrefix + command : undefined,
       unclear: !POSIX_SHELL.test(shell),
     },
   );
@@ -76,12 +69,12 @@ export function startRequest(
   { command, shell = 'bash', env, cwd, sandbox }: Fields,
   tool: OwnTool = 'start',
 ): PermissionRequest {
-  const variables = Object.entries(isPlainObject(env) ? env : {}).sort();
+  const envEntries = Object.entries(isPlainObject(env) ? env : {}).sort();
   // A variable such as BASH_ENV can make a shell run anything, and `shell` can name any program.
-  const unclear = variables.length > 0 || !POSIX_SHELL.test(String(shell));
+  const unclear = envEntries.length > 0 || !POSIX_SHELL.test(String(shell));
   if (command === undefined && !unclear) return harmlessRequest(tool);
-  return ownToolRequest('start', 'execute', [command, shell, variables, cwd, sandbox], {
-    command: textIn(command ?? shell),
+  return ownToolRequest('start', 'execute', [command, shell, envEntries, cwd, sandbox], {
+    command: asString(command ?? shell),
     unclear,
   });
 }
@@ -96,7 +89,7 @@ export function writeRequest({
   secret,
 }: Fields): PermissionRequest {
   // Requests are stored, so a secret is left out. Only a password prompt can receive one.
-  const typed = secret ? undefined : textIn(text ?? paste);
+  const typed = secret ? undefined : asString(text ?? paste);
   return ownToolRequest(
     'send',
     'execute',
@@ -111,9 +104,9 @@ export function writeRequest({
 export function monitorRequest({ session, condition }: Fields): PermissionRequest {
   const { kind, command, url } = Object(condition);
   if (kind === 'custom_probe')
-    return ownToolRequest('monitor', 'execute', [session, command], { command: textIn(command) });
+    return ownToolRequest('monitor', 'execute', [session, command], { command: asString(command) });
   return kind === 'http_ready'
-    ? ownToolRequest('monitor', 'fetch', [url], { url: textIn(url) })
+    ? ownToolRequest('monitor', 'fetch', [url], { url: asString(url) })
     : harmlessRequest('monitor');
 }
 
@@ -142,21 +135,23 @@ export function promptRequest({ session, text }: Fields): PermissionRequest {
 }
 
 /** Returns a task's short name, without the parent's suffix, given its name or id. */
-export function taskName({ id, host }: AgentSession, given: unknown): unknown {
-  const name =
-    host.family.childrenOf(id).find(({ sessionId }) => sessionId === given)?.name ?? given;
+export function taskName(
+  { store: { id }, relatives }: Pick<AgentContext, 'store' | 'relatives'>,
+  value: unknown,
+): unknown {
+  const name = relatives.children().find(({ sessionId }) => sessionId === value)?.name ?? value;
   return typeof name === 'string' && name.endsWith(taskSuffix(id))
     ? name.slice(0, -taskSuffix(id).length)
     : name;
 }
 
-export function taskDirectory({ description }: AgentSession, given: unknown): string {
-  return resolve(description.cwd, textIn(given) ?? '.');
+export function taskDirectory({ cwd }: Pick<AgentContext, 'cwd'>, value: unknown): string {
+  return resolve(cwd, asString(value) ?? '.');
 }
 
 /** Returns `undefined` unless the tool is one of Holdfast's own. */
 export function requestsOfTool(
-  parent: AgentSession,
+  parent: AgentContext,
   { name }: Subject,
   input?: Fields,
 ): PermissionRequest[] | undefined {
@@ -164,43 +159,45 @@ export function requestsOfTool(
   if (!tool) return undefined;
   // Without input there is nothing to judge yet. The gate judges the call when it arrives.
   if (!input) return [harmlessRequest(tool)];
-  const placed = {
+  const resolved = {
     ...input,
     session: taskName(parent, input.session ?? DEFAULT_SESSION),
     cwd: taskDirectory(parent, input.cwd),
   };
   switch (tool) {
     case 'exec':
-      return [execRequest({ ...placed, cwd: input.cwd })];
+      return [execRequest({ ...resolved, cwd: input.cwd })];
     case 'start':
-      return [startRequest(placed)];
+      return [startRequest(resolved)];
     case 'send': {
       const { text, keys, paste, enter, secret } = input;
-      const given = {
-        text: textIn(text),
+      const value = {
+        text: asString(text),
         keys: Array.isArray(keys) ? keys : undefined,
         paste: Boolean(paste),
       };
       const writes = sendToolWrites({
-        ...given,
+        ...value,
         enter: typeof enter === 'boolean' ? enter : undefined,
         secret: secret === true,
       });
       return (writes.length > 0 ? writes : [{}]).map((write) =>
-        writeRequest({ ...write, session: placed.session }),
+        writeRequest({ ...write, session: resolved.session }),
       );
     }
     case 'monitor':
-      return [monitorRequest(placed)];
+      return [monitorRequest(resolved)];
     case 'agent_start': {
       // The tool defaults to the only installed agent.
       const agentId =
         input.agent ??
-        Object.entries(installedAgents(parent.host.settings)).find(([, is]) => is)?.[0];
-      return [childAgentRequest({ ...placed, text: input.prompt, agentId, modelId: input.model })];
+        Object.entries(installedAgents(parent.settings)).find(([, installed]) => installed)?.[0];
+      return [
+        childAgentRequest({ ...resolved, text: input.prompt, agentId, modelId: input.model }),
+      ];
     }
     case 'agent_prompt':
-      return [promptRequest({ ...placed, text: input.prompt })];
+      return [promptRequest({ ...resolved, text: input.prompt })];
     default:
       return [harmlessRequest(tool)];
   }

@@ -1,12 +1,12 @@
 // Which files an agent may read and edit without approval.
 import { basename, isAbsolute, relative } from 'node:path';
 import { isWithin, realPath } from '../../system/paths.js';
-import { PROJECT_SETTINGS } from '../adapters/registry.js';
 import { isSecret } from '../../workspace/secret-files.js';
+import { PROJECT_SETTINGS } from '../adapters/registry.js';
 
 /** Editing these paths could run a command, or change what an agent asks about. */
-function isGuarded(inside: string): boolean {
-  const path = `/${inside}/`.toLowerCase();
+function isGuarded(relativePath: string): boolean {
+  const path = `/${relativePath}/`.toLowerCase();
   return ['.git', '.env', ...PROJECT_SETTINGS].some((name) =>
     path.includes(`/${name.toLowerCase()}/`),
   );
@@ -23,16 +23,18 @@ export function resolvePath(path: string, directory: string): string | undefined
 
 /** Returns the path relative to `root`, or `undefined` if it is outside. */
 function pathWithin(path: string, directory: string, root = directory): string | undefined {
-  const [place, top] = [resolvePath(path, directory), realPath(root)];
-  return place !== undefined && isWithin(place, top) ? relative(top, place) : undefined;
+  const [resolved, realRoot] = [resolvePath(path, directory), realPath(root)];
+  return resolved !== undefined && isWithin(resolved, realRoot)
+    ? relative(realRoot, resolved)
+    : undefined;
 }
 
 export function isReadable(path: string, directory: string, root = directory): boolean {
-  const inside = pathWithin(path, directory, root);
-  return inside !== undefined && !isSecret(inside) && !isSecret(basename(path));
+  const relativePath = pathWithin(path, directory, root);
+  return relativePath !== undefined && !isSecret(relativePath) && !isSecret(basename(path));
 }
 
 export function isEditable(path: string, directory: string): boolean {
-  const inside = pathWithin(path, directory);
-  return inside !== undefined && !isGuarded(inside);
+  const relativePath = pathWithin(path, directory);
+  return relativePath !== undefined && !isGuarded(relativePath);
 }

@@ -19,7 +19,7 @@ type Glob = string[];
 
 interface Pattern {
   /** The whole pattern and, if it ends in ` *`, also the pattern without that ending. */
-  wholes: Glob[];
+  alternatives: Glob[];
   words: Glob[];
 }
 
@@ -28,7 +28,7 @@ function compile(pattern: string): Pattern {
   const words = quoted.map((word) => word.replace(/"([^"]*)"|'([^']*)'/g, '$1$2'));
   const forms = words.at(-1) === '*' ? [words, words.slice(0, -1)] : [words];
   return {
-    wholes: forms.map((form) => form.join(WORD_SEPARATOR).split('*')),
+    alternatives: forms.map((form) => form.join(WORD_SEPARATOR).split('*')),
     words: words.filter((word) => word !== '*').map((word) => word.split('*')),
   };
 }
@@ -45,9 +45,9 @@ function matches(glob: Glob, text: string): boolean {
   return text.length - last.length >= at && text.endsWith(last);
 }
 
-function covered(patterns: Pattern[], command: string[]): boolean {
+function matchesAny(patterns: Pattern[], command: string[]): boolean {
   const text = command.join(WORD_SEPARATOR);
-  return patterns.some(({ wholes }) => wholes.some((glob) => matches(glob, text)));
+  return patterns.some(({ alternatives }) => alternatives.some((glob) => matches(glob, text)));
 }
 
 function baseOf(path: string): string {
@@ -61,7 +61,7 @@ export function runsOthers(program: string): boolean {
 export function allowsLine(texts: string[], line: ShellLine): boolean {
   if (line.opaque || line.hasEffects || line.commands.length === 0) return false;
   const patterns = texts.map(compile);
-  return line.commands.every((command) => covered(patterns, command));
+  return line.commands.every((command) => matchesAny(patterns, command));
 }
 
 /**
@@ -105,8 +105,9 @@ export function touchesLine(
 ): 'yes' | 'maybe' | 'no' {
   const patterns = texts.map(compile);
   if (patterns.length === 0) return 'no';
-  const fits = (command: string[]): boolean =>
-    covered(patterns, command) || covered(patterns, command.with(0, baseOf(command[0] ?? '')));
-  if (commands.some(fits)) return 'yes';
+  const matchesCommand = (command: string[]): boolean =>
+    matchesAny(patterns, command) ||
+    matchesAny(patterns, command.with(0, baseOf(command[0] ?? '')));
+  if (commands.some(matchesCommand)) return 'yes';
   return opaque || commands.some((command) => mayMatch(patterns, command)) ? 'maybe' : 'no';
 }

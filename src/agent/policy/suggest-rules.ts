@@ -32,8 +32,10 @@ function rulesFor(subject: Subject, directory: string): (string | undefined)[] {
     return [name === kind ? undefined : name];
   return paths.map((path) => {
     if (!reads && isEditable(path, directory)) return 'Edit(./**)';
-    const place = resolvePath(path, directory);
-    return place && dirname(place) !== place ? `${reads ? 'Read' : 'Edit'}(${place})` : undefined;
+    const resolved = resolvePath(path, directory);
+    return resolved && dirname(resolved) !== resolved
+      ? `${reads ? 'Read' : 'Edit'}(${resolved})`
+      : undefined;
   });
 }
 

@@ -7,51 +7,53 @@ import { syncSoon } from '../../store/append-file.js';
 import { writeAtomically } from '../../system/files.js';
 import { hashOf } from '../../system/hash.js';
 import { pathPrefixes, realPath } from '../../system/paths.js';
-import type { AgentSession } from '../agent-session.js';
+import type { AgentContext } from '../core/context.js';
 import { agentSees, readAgentFile } from '../process/agent-files.js';
 
+type Project = Pick<AgentContext, 'store' | 'setup' | 'sandbox' | 'layout'>;
+
 /** As in git, an empty `.git` does not count. */
-function isRepository(session: AgentSession, dir: string): boolean {
-  return agentSees(session, `${dir}/.git/HEAD`) || Boolean(readAgentFile(session, `${dir}/.git`));
+function isRepository(agent: Project, dir: string): boolean {
+  return agentSees(agent, `${dir}/.git/HEAD`) || Boolean(readAgentFile(agent, `${dir}/.git`));
 }
 
 /**
  * The session's directory and its parents, up to the repository root. The home directory is excluded.
  */
-export function projectDirs(session: AgentSession): string[] {
-  const { cwd } = session.description;
+export function projectDirs(agent: Project): string[] {
+  const { cwd } = agent.store.description;
   const home = realPath(homedir());
-  const all = pathPrefixes(session.setup.realCwd ?? cwd).reverse();
-  const below = all.includes(home) ? all.slice(0, all.indexOf(home)) : all;
-  const top = below.findIndex((dir) => isRepository(session, dir));
-  return below.slice(0, Math.max(top, 0) + 1);
+  const all = pathPrefixes(agent.setup.realCwd ?? cwd).reverse();
+  const belowHome = all.includes(home) ? all.slice(0, all.indexOf(home)) : all;
+  const rootIndex = belowHome.findIndex((dir) => isRepository(agent, dir));
+  return belowHome.slice(0, Math.max(rootIndex, 0) + 1);
 }
 
 /** A worktree that Holdfast created counts as its main repository. */
-export function repositoryOf(session: AgentSession): string {
-  const { binding, cwd } = session.description;
-  if (!binding?.commonDir) return projectDirs(session).at(-1) ?? cwd;
+export function repositoryOf(agent: Project): string {
+  const { binding, cwd } = agent.store.description;
+  if (!binding?.commonDir) return projectDirs(agent).at(-1) ?? cwd;
   return binding.commonDir.endsWith('/.git') ? dirname(binding.commonDir) : binding.commonDir;
 }
 
-function recordPath(session: AgentSession): string {
-  return `${session.host.layout.trust}/${session.owner}.${hashOf(repositoryOf(session))}`;
+function recordPath(agent: Project): string {
+  return `${agent.layout.trust}/${agent.store.owner}.${hashOf(repositoryOf(agent))}`;
 }
 
-export function isTrusted(session: AgentSession): boolean {
-  return existsSync(recordPath(session));
+export function isTrusted(agent: Project): boolean {
+  return existsSync(recordPath(agent));
 }
 
-export function setTrusted(session: AgentSession, trusted: boolean): void {
-  const path = recordPath(session);
+export function setTrusted(agent: Project, trusted: boolean): void {
+  const path = recordPath(agent);
   if (!trusted) return rmSync(path, { force: true });
   mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
-  writeAtomically(path, `${repositoryOf(session)}\n`);
+  writeAtomically(path, `${repositoryOf(agent)}\n`);
   syncSoon(path);
 }
 
 /** Returns the settings files among `names` that exist in the project. */
-export function settingsFound(session: AgentSession, names: string[]): string[] {
-  const dirs = projectDirs(session);
-  return names.filter((name) => dirs.some((dir) => agentSees(session, `${dir}/${name}`)));
+export function settingsFound(agent: Project, names: string[]): string[] {
+  const dirs = projectDirs(agent);
+  return names.filter((name) => dirs.some((dir) => agentSees(agent, `${dir}/${name}`)));
 }

@@ -1,5 +1,4 @@
 // The agents that a node can run, for `agent.catalog` and for placement.
-import { mkdirSync } from 'node:fs';
 import {
   PRESET_NAMES,
   PRESET_PROGRAMS,
@@ -10,16 +9,12 @@ import type { ApprovalMode } from '../../protocol/agent.js';
 import { HoldfastError, quote } from '../../protocol/errors.js';
 import type { Result } from '../../protocol/methods.js';
 import type { Layout } from '../../store/layout.js';
-import { readIfPresent, writeAtomically } from '../../system/files.js';
 import { findProgram } from '../../system/find-program.js';
-import { hashOf } from '../../system/hash.js';
 import type { Modes } from '../adapters/adapter.js';
 import { ADAPTERS } from '../adapters/registry.js';
-import { availableModes } from '../policy/enforcement.js';
-import type { Offer, Recognition } from '../core/state.js';
 import { offeredServers } from '../extensions/servers.js';
-
-type RememberedOffer = Offer & { recognised?: Recognition | null };
+import { availableModes } from '../policy/enforcement.js';
+import { lastOffer, lastRecognition } from './offers.js';
 
 /** The operator's definitions, plus the known agents that are on the supervisor's PATH. */
 function definitions(settings: Settings): Map<string, AgentDefinition> {
@@ -33,10 +28,6 @@ function definitions(settings: Settings): Map<string, AgentDefinition> {
     ...found.map((each) => [each.preset, each] as const),
     ...Object.entries(settings.agents ?? {}),
   ]);
-}
-
-export function commandLineHash({ command, args }: Partial<AgentDefinition> = {}): string {
-  return hashOf(JSON.stringify([command, args]));
 }
 
 /**
@@ -65,57 +56,17 @@ export function definitionOf(agentId: string, settings: Settings): AgentDefiniti
   if (definition) return definition;
   const others =
     all.size > 0
-      ? `Those here are ${[...all.keys()].join(', ')}.`
-      : '"holdfast agent catalog" says which can be installed.';
+      ? `The available agents are ${[...all.keys()].join(', ')}.`
+      : '"holdfast agent catalog" lists the agents that can be installed.';
   throw new HoldfastError(
     'not_found',
     howToInstall(agentId) ??
-      `There is no agent ${quote(agentId)}. ${others} The setting "agents" adds more.`,
+      `There is no agent ${quote(agentId)}. ${others} Add more with the "agents" setting.`,
   );
 }
 
 export function approvalModes({ auto }: Partial<Modes> = {}): ApprovalMode[] {
   return ['default', 'auto-edit', ...(auto ? (['auto'] as const) : []), 'yolo'];
-}
-
-function offerPath(layout: Layout, owner: string, agentId: string): string {
-  return `${layout.offers}/${owner}.${agentId}.json`;
-}
-
-export function saveOffer(
-  layout: Layout,
-  owner: string,
-  agentId: string,
-  offer: RememberedOffer,
-): void {
-  mkdirSync(layout.offers, { recursive: true, mode: 0o700 });
-  writeAtomically(offerPath(layout, owner, agentId), JSON.stringify(offer));
-}
-
-export function lastOffer({
-  host: { layout },
-  owner,
-  setup: { agentId },
-}: {
-  host: { layout: Layout };
-  owner: string;
-  setup: { agentId: string };
-}): RememberedOffer | undefined {
-  try {
-    return JSON.parse(String(readIfPresent(offerPath(layout, owner, agentId))));
-  } catch {
-    // The cache file is missing, or was truncated by a power cut. The agent's next start rewrites it.
-    return undefined;
-  }
-}
-
-/** Returns which known agent the definition last ran, unless its command line has changed since. */
-export function lastRecognition(
-  offer: RememberedOffer | undefined,
-  definition: AgentDefinition,
-): Recognition | undefined {
-  const { recognised } = offer ?? {};
-  return recognised?.commandLine === commandLineHash(definition) ? recognised : undefined;
 }
 
 export function listAgents(
@@ -124,7 +75,7 @@ export function listAgents(
 ): Result<'agent.catalog'> {
   const agents = [...definitions(settings)].map(([agentId, definition]) => {
     const { command, skillsVariable, askingMode } = definition;
-    const offer = lastOffer({ host: { layout }, owner, setup: { agentId } });
+    const offer = lastOffer(layout, owner, agentId);
     const preset = definition.preset ?? lastRecognition(offer, definition)?.preset;
     const adapter = preset && ADAPTERS[preset];
     const modes = availableModes(adapter, offer?.modes, askingMode);

@@ -2,23 +2,26 @@
 import { mkdirSync } from 'node:fs';
 import { KeeperDisconnected } from '../../keeper/client/connection.js';
 import { KeeperLink, RECONNECT_MS, type ChildOwner } from '../../keeper/client/keeper-link.js';
-import type { ChildReport } from '../../keeper/wire.js';
+import type { ChildReport, Program } from '../../keeper/wire.js';
 import type { Failure } from '../../protocol/agent.js';
 import { codeOf, HoldfastError, messageOf } from '../../protocol/errors.js';
 import type { LostReason, Stream } from '../../protocol/session.js';
+import type { SessionServices } from '../../session/session-services.js';
 import { LogReader } from '../../store/log-reader.js';
 import type { ProcessRecord } from '../../store/process-record.js';
 import { isDiskFull, isResourceShortage } from '../../system/files.js';
-import { encodeFrame } from '../acp/frames.js';
-import type { AgentSession } from '../agent-session.js';
-import { launchFailure, planAgent } from './launch.js';
+import type { Frame } from '../core/state.js';
+import type { AgentStore } from '../core/store.js';
+import { launchFailure } from './launch.js';
 
 /**
  * Per stream. The keeper applies backpressure when half of this is unread, so unread output is never
  * evicted.
  */
 const KEEP_BYTES = 80 << 20;
+/** A hold keeps the keeper from evicting unread output. This is the longest timer that Node allows. */
 const HOLD_MS = 2 ** 31 - 1;
+/** The hold moves forward only after this much output, to save keeper requests. */
 const RENEW_HOLD_BYTES = 4 << 20;
 
 /** The keeper's stdin queue limit, which exceeds the largest prompt after escaping. */
@@ -30,23 +33,30 @@ const QUEUE_BYTES = 128 << 20;
  */
 const EXIT_WAIT_MS = 2000;
 
-const CAUSES: Partial<Record<LostReason, string>> = {
+const LOSS_CAUSES: Partial<Record<LostReason, string>> = {
   rebooted: 'the machine restarted',
-  state_copied: 'it ran in the state directory of which this is a copy',
+  state_copied: 'this state directory is a copy of the one that it ran in',
   keeper_unreachable: "its keeper can't be reached",
   state_corrupt: 'its keeper has no record of it',
 };
 
 function endingOf({ child, exit }: ProcessRecord, lostReason: () => LostReason): Failure {
   if (exit) {
-    const how = exit.signal
-      ? `was killed by ${exit.signal}`
-      : `exited with status ${exit.exitCode}`;
+    const how = exit.signal ? `was killed by ${exit.signal}` : `exited with code ${exit.exitCode}`;
     return { code: 'agent_exited', message: `The agent ${how}.` };
   }
   if (!child) return { code: 'agent_missing', message: 'The agent could not be started.' };
-  const cause = CAUSES[lostReason()] ?? 'its keeper died';
-  return { code: 'agent_lost', message: `The agent was lost, since ${cause}.` };
+  const cause = LOSS_CAUSES[lostReason()] ?? 'its keeper died';
+  return { code: 'agent_lost', message: `The agent was lost because ${cause}.` };
+}
+
+interface KeptAgentOwner {
+  /** Returns the program to spawn. Throws a `HoldfastError` if the agent can't or must not be started. */
+  plan(): Program;
+  encode(frame: Frame): Uint8Array[];
+  /** Called on new output, on reattaching to the keeper, and when `ending` is set. */
+  onChange(): void;
+  onDirectoryDeleted(): void;
 }
 
 export class KeptAgent implements ChildOwner {
@@ -62,16 +72,19 @@ export class KeptAgent implements ChildOwner {
   #heldAt = 0;
   #disposed = false;
 
-  /** `onChange` is called on new output, on reattaching to the keeper, and when `ending` is set. */
   constructor(
-    private readonly session: AgentSession,
+    private readonly store: Pick<
+      AgentStore,
+      'id' | 'directory' | 'state' | 'journal' | 'deleted' | 'runInBackground'
+    >,
+    keepers: SessionServices['keepers'],
     readonly run: number,
-    private readonly onChange: () => void,
+    private readonly owner: KeptAgentOwner,
   ) {
-    this.directory = `${session.directory}/runs/${run}`;
+    this.directory = `${store.directory}/runs/${run}`;
     this.#link = new KeeperLink(
-      { key: `${session.id}.${run}`, directory: this.directory },
-      session.host.keepers,
+      { key: `${store.id}.${run}`, directory: this.directory },
+      keepers,
       this,
     );
     const log = (stream: Stream): LogReader => new LogReader(this.directory, stream, KEEP_BYTES);
@@ -91,14 +104,14 @@ export class KeptAgent implements ChildOwner {
 
   /** Sends the outbox frames that have not been sent on the current keeper connection. */
   flush(): void {
-    const { journal, stored } = this.session;
-    for (; this.attached && this.#sentOp < stored.lastOp; this.#sentOp++) {
+    const { journal, state } = this.store;
+    for (; this.attached && this.#sentOp < state.lastOp; this.#sentOp++) {
       const op = this.#sentOp + 1;
       const frame = journal.table('outbox').get(String(op));
       if (!frame) continue;
       let parts: Uint8Array[];
       try {
-        parts = encodeFrame(this.session, frame);
+        parts = this.owner.encode(frame);
       } catch (error) {
         if (!(error instanceof HoldfastError)) throw error;
         // Since the spawn, the adapter has found that the agent is unsafe to run. The frame is never
@@ -110,7 +123,7 @@ export class KeptAgent implements ChildOwner {
         .request({ type: 'write', op, parts, eof: !frame.message, queueLimit: QUEUE_BYTES })
         .then(
           () => (this.ackedOp = Math.max(this.ackedOp, op)),
-          (error: unknown) => codeOf(error) === 'queue_full' && this.#notReading(),
+          (error: unknown) => codeOf(error) === 'queue_full' && this.#failAsNotReading(),
         );
     }
   }
@@ -126,32 +139,33 @@ export class KeptAgent implements ChildOwner {
     this.logs.stdout.advanceTo(child.stdout);
     if (!this.attached) {
       this.#sentOp = this.ackedOp = child.lastOp;
-      this.#hold('stdout', (this.#heldAt = this.session.stored.consumed), HOLD_MS);
+      this.#hold('stdout', (this.#heldAt = this.store.state.consumed), HOLD_MS);
+      // Nothing waits for stderr, so it must never cause backpressure.
       this.#hold('stderr', 0, 0);
-      if (child.refusedOps.length > 0 && !child.inputClosed) this.#notReading();
+      if (child.refusedOps.length > 0 && !child.inputClosed) this.#failAsNotReading();
     }
-    if (child.inputClosed && this.session.stored.runtime.value !== 'stopping')
-      setTimeout(() => this.#notReading(), EXIT_WAIT_MS);
+    if (child.inputClosed && this.store.state.runtime.value !== 'stopping')
+      setTimeout(() => this.#failAsNotReading(), EXIT_WAIT_MS);
   }
 
   afterReport(): void {
-    this.onChange();
+    this.owner.onChange();
   }
 
   onOutput(stream: Stream, end: number): void {
     if (stream === 'stderr') return;
     this.logs.stdout.advanceTo(end);
-    this.onChange();
+    this.owner.onChange();
   }
 
   runInBackground(work: () => unknown, retry: () => void): void {
-    this.session.runInBackground(work, retry);
+    this.store.runInBackground(work, retry);
   }
 
   needsChild(): boolean {
     if (this.ending) return false;
-    if (!this.session.deleted) return true;
-    this.session.markDeleted();
+    if (!this.store.deleted) return true;
+    this.owner.onDirectoryDeleted();
     return false;
   }
 
@@ -174,18 +188,18 @@ export class KeptAgent implements ChildOwner {
     this.#link.request({ type: 'hold', stream, cursor, ms }).catch(() => {});
   }
 
-  #notReading(): void {
-    this.#end({ code: 'protocol_error', message: 'The agent has stopped reading its input.' });
+  #failAsNotReading(): void {
+    this.#end({ code: 'protocol_error', message: 'The agent has stopped reading its stdin.' });
   }
 
   #end(failure: Failure): void {
     this.ending ??= failure;
-    if (!this.#disposed) this.onChange();
+    if (!this.#disposed) this.owner.onChange();
   }
 
   async #spawn(): Promise<void> {
     try {
-      await this.#link.spawn('pipes', { ...planAgent(this.session), holdMs: HOLD_MS }, KEEP_BYTES);
+      await this.#link.spawn('pipes', { ...this.owner.plan(), holdMs: HOLD_MS }, KEEP_BYTES);
     } catch (error) {
       const code = codeOf(error);
       if (

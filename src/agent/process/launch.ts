@@ -1,30 +1,30 @@
 // Builds the command line, environment and files for an agent's process, from the current settings.
 import { mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname } from 'node:path';
+import { requireStartDirectory } from '../../config/session-roots.js';
 import type { Program } from '../../keeper/wire.js';
-import { HoldfastError, quote } from '../../protocol/errors.js';
 import type { Failure } from '../../protocol/agent.js';
-import { readCallerEnvironment, callerEnvironmentPath } from '../../store/caller-environment.js';
+import { HoldfastError, quote } from '../../protocol/errors.js';
+import { baseEnvironment } from '../../session/base-environment.js';
+import { installationEnvironment } from '../../session/installation-environment.js';
+import { callerEnvironmentPath, readCallerEnvironment } from '../../store/caller-environment.js';
+import { shellDirectory } from '../../store/layout.js';
 import { findProgram } from '../../system/find-program.js';
 import { realPath } from '../../system/paths.js';
-import { installationEnvironment } from '../../session/installation-environment.js';
-import { baseEnvironment } from '../../session/base-environment.js';
 import { checkSize } from '../../terminal/process/launch-plan.js';
-import { shellDirectory } from '../../store/layout.js';
-import { requireStartDirectory } from '../../config/session-roots.js';
-import type { AgentSession } from '../agent-session.js';
-import { definitionOf } from './catalog.js';
+import type { AgentLaunch, LaunchContext } from '../adapters/adapter.js';
+import { ADAPTERS } from '../adapters/registry.js';
+import type { AgentContext } from '../core/context.js';
+import type { AgentState } from '../core/state.js';
 import {
   hasOwnTools,
   ownToolsFiles,
   pinsForLaunch,
   serversForLaunch,
 } from '../extensions/servers.js';
-import type { AgentLaunch, LaunchContext } from '../adapters/adapter.js';
-import { ADAPTERS } from '../adapters/registry.js';
-import type { AgentState } from '../core/state.js';
 import { projectDirs } from '../policy/trust.js';
 import { agentSees, listAgentFiles, readAgentFile } from './agent-files.js';
+import { definitionOf } from './catalog.js';
 
 const ADAPTER_DIRECTORY = 'adapter';
 
@@ -39,52 +39,53 @@ export function eraseSecrets(directory: string): void {
 }
 
 /** The agent's environment without its adapter's variables. MCP servers inherit it. */
-export function sessionEnvironment(session: AgentSession): Record<string, string> {
-  const { id, directory, description, host, setup, sandbox } = session;
+export function sessionEnvironment(agent: AgentContext): Record<string, string> {
+  const { id, owner, directory } = agent.store;
+  const { settings, setup, sandbox } = agent;
   const env = {
-    ...baseEnvironment(id, description.cwd, sandbox !== undefined),
+    ...baseEnvironment(id, agent.cwd, sandbox !== undefined),
     ...readCallerEnvironment(directory),
-    ...definitionOf(setup.agentId, host.settings).env,
+    ...definitionOf(setup.agentId, settings).env,
   };
   return {
     ...env,
-    ...(!sandbox && installationEnvironment(host.settings, session.owner, env)),
+    ...(!sandbox && installationEnvironment(settings, owner, env)),
     // Marks every descendant process, so that all can be found and killed with the agent.
     HOLDFAST_SESSION: id,
   };
 }
 
-function argsOf({ setup, host }: AgentSession): string[] {
-  const { args } = definitionOf(setup.agentId, host.settings);
+function argsOf({ setup, settings }: AgentContext): string[] {
+  const { args } = definitionOf(setup.agentId, settings);
   return args ?? (setup.preset ? ADAPTERS[setup.preset].args : []);
 }
 
 /** The adapter's input for the current process. */
-export function adapterStart(session: AgentSession, { launched }: AgentState): LaunchContext {
+export function adapterStart(agent: AgentContext, { launched }: AgentState): LaunchContext {
   return {
-    directory: `${session.toolset.seenDirectory}/${ADAPTER_DIRECTORY}`,
-    cwd: session.description.cwd,
-    args: argsOf(session),
-    projectDirs: projectDirs(session),
-    skills: session.toolset.laidOutSkills,
-    skillNames: session.toolset.laidOutSkillNames,
-    servers: serversForLaunch(session),
+    directory: `${agent.toolset.visibleDirectory}/${ADAPTER_DIRECTORY}`,
+    cwd: agent.cwd,
+    args: argsOf(agent),
+    projectDirs: projectDirs(agent),
+    skills: agent.toolset.laidOutSkills,
+    skillNames: agent.toolset.laidOutSkillNames,
+    servers: serversForLaunch(agent),
     requirements: launched?.askFor ?? [],
     trusted: launched?.trusted ?? false,
-    env: sessionEnvironment(session),
-    readFile: (path) => readAgentFile(session, path),
-    exists: (path) => agentSees(session, path),
-    listDirectory: (path) => listAgentFiles(session, path),
+    env: sessionEnvironment(agent),
+    readFile: (path) => readAgentFile(agent, path),
+    exists: (path) => agentSees(agent, path),
+    listDirectory: (path) => listAgentFiles(agent, path),
   };
 }
 
 /** The adapter's additions to the current process's launch. */
 export function adapterLaunch(
-  session: AgentSession,
-  state: AgentState = session.stored,
+  agent: AgentContext,
+  state: AgentState = agent.store.state,
 ): AgentLaunch {
   const preset = state.launched?.preset;
-  return preset ? ADAPTERS[preset].launch(adapterStart(session, state)) : {};
+  return preset ? ADAPTERS[preset].launch(adapterStart(agent, state)) : {};
 }
 
 export function launchFailure({ code, message }: HoldfastError): Failure {
@@ -94,8 +95,8 @@ export function launchFailure({ code, message }: HoldfastError): Failure {
 /**
  * The params for opening the agent's session that may hold secrets, and so are kept out of the journal.
  */
-export function openingParams(session: AgentSession): object {
-  const { servers = serversForLaunch(session), sessionMeta } = adapterLaunch(session);
+export function openingParams(agent: AgentContext): object {
+  const { servers = serversForLaunch(agent), sessionMeta } = adapterLaunch(agent);
   return { mcpServers: servers, _meta: sessionMeta };
 }
 
@@ -109,11 +110,15 @@ function writeAdapterFiles(directory: string, { files = {} }: AgentLaunch): void
   }
 }
 
-export function planAgent(session: AgentSession): Program {
-  const { directory, description, host, setup, sandbox, toolset, stored } = session;
-  const { command, skillsVariable } = definitionOf(setup.agentId, host.settings);
-  const workplace = sandbox ? description.cwd : requireStartDirectory(description.cwd);
-  const cwd = stored.launched?.probe ? `${toolset.seenDirectory}/${ADAPTER_DIRECTORY}` : workplace;
+/** Writes the skills and the adapter's files, and returns the program for the keeper to spawn. */
+export function planAgent(agent: AgentContext): Program {
+  const { directory, state } = agent.store;
+  const { settings, setup, sandbox, toolset } = agent;
+  const { command, skillsVariable } = definitionOf(setup.agentId, settings);
+  const startDirectory = sandbox ? agent.cwd : requireStartDirectory(agent.cwd);
+  const cwd = state.launched?.probe
+    ? `${toolset.visibleDirectory}/${ADAPTER_DIRECTORY}`
+    : startDirectory;
   // Use the supervisor's PATH, so that a caller can't change which program an agent id runs.
   const file = findProgram(command, process.env.PATH);
   if (!file) {
@@ -125,22 +130,23 @@ export function planAgent(session: AgentSession): Program {
   if (sandbox && !sandbox.view.exists(file))
     throw new HoldfastError(
       'startup_failed',
-      `The sandbox does not see ${quote(file)}${realPath(file) === file ? '' : `, a link to ${quote(realPath(file))}`}. Add where it is installed to the profile's "read".`,
+      `The sandbox can't see ${quote(file)}${realPath(file) === file ? '' : `, a link to ${quote(realPath(file))}`}. Add its installation directory to the profile's "read" list.`,
     );
   mkdirSync(shellDirectory(directory), { recursive: true, mode: 0o700 });
-  toolset.layOutSkills(pinsForLaunch(stored));
-  const launch = adapterLaunch(session);
+  toolset.layOutSkills(pinsForLaunch(state));
+  const launch = adapterLaunch(agent);
   writeAdapterFiles(directory, launch);
   const skills = toolset.laidOutSkills;
   const env = {
-    ...sessionEnvironment(session),
+    ...sessionEnvironment(agent),
     ...(skills && skillsVariable && { [skillsVariable]: skills }),
     ...launch.env,
-    ...(cwd !== workplace && { PWD: cwd }),
+    ...(cwd !== startDirectory && { PWD: cwd }),
   };
-  const plain = { file, args: [...argsOf(session), ...(launch.args ?? [])], env, cwd };
+  const unwrapped = { file, args: [...argsOf(agent), ...(launch.args ?? [])], env, cwd };
   const program =
-    sandbox?.wrap(plain, undefined, hasOwnTools(session) ? ownToolsFiles(session) : {}) ?? plain;
+    sandbox?.wrap(unwrapped, undefined, hasOwnTools(agent) ? ownToolsFiles(agent) : {}) ??
+    unwrapped;
   checkSize(program);
   return { ...program, rows: 0, cols: 0 };
 }

@@ -12,7 +12,7 @@ export interface Line {
 
 export class LineReader {
   /** The earlier chunks of the current line, none of which contains a newline. */
-  #begun: Buffer[] = [];
+  #partial: Buffer[] = [];
   #rest: Buffer = Buffer.alloc(0);
   /** The cursors of the current line's start and of the end of what has been read. */
   #start: number;
@@ -35,15 +35,15 @@ export class LineReader {
       if (at >= 0) {
         const last = this.#rest.subarray(0, at);
         const text = (
-          this.#begun.length > 0 ? Buffer.concat([...this.#begun, last]) : last
+          this.#partial.length > 0 ? Buffer.concat([...this.#partial, last]) : last
         ).toString();
-        [this.#begun, this.#rest, this.#start] = [[], this.#rest.subarray(at + 1), end];
+        [this.#partial, this.#rest, this.#start] = [[], this.#rest.subarray(at + 1), end];
         return { text, end };
       }
       if (this.#readTo >= this.log.end) return undefined;
       const { start, data } = this.log.read(this.#readTo, READ_BYTES);
       if (start > this.#readTo) return 'missing';
-      if (this.#rest.length > 0) this.#begun.push(this.#rest);
+      if (this.#rest.length > 0) this.#partial.push(this.#rest);
       this.#rest = data;
       this.#readTo += data.length;
     }

@@ -28,15 +28,16 @@ const FIELDS = ['counted', 'running', 'stopping', 'waiting', 'waitingSince', 'id
 type Field = (typeof FIELDS)[number];
 
 const GIB = 2 ** 30;
-const FEWEST_BY_DEFAULT = 2;
+const MIN_DEFAULT_LIMIT = 2;
 
 export function sharedSlots(shards: number): SharedArrayBuffer {
   return new SharedArrayBuffer(shards * FIELDS.length * BigInt64Array.BYTES_PER_ELEMENT);
 }
 
+/** By default, one process for each GiB of memory. */
 function limitOf(settings: Settings): number {
   const memory = Math.min(totalmem(), process.constrainedMemory() || Infinity);
-  return settings['limits.agentProcesses'] ?? Math.max(FEWEST_BY_DEFAULT, Math.floor(memory / GIB));
+  return settings['limits.agentProcesses'] ?? Math.max(MIN_DEFAULT_LIMIT, Math.floor(memory / GIB));
 }
 
 export class ProcessSlots {
@@ -44,7 +45,7 @@ export class ProcessSlots {
   readonly #rows: BigInt64Array;
   readonly #users = new Map<SlotUser, Demand>();
   readonly #shards = new BroadcastChannel('holdfast-agent-slots');
-  #begun = false;
+  #started = false;
   #scheduled = false;
 
   constructor(
@@ -63,16 +64,16 @@ export class ProcessSlots {
    * effect.
    */
   start(): void {
-    this.#begun = true;
+    this.#started = true;
     this.#publish();
     this.#wakeAll();
   }
 
   /** Call after any change to the session. */
   update(user: SlotUser): void {
-    const [before, now] = [this.#users.get(user), user.demand];
-    if (before?.state === now?.state && before?.since === now?.since) return;
-    if (now) this.#users.set(user, now);
+    const [before, current] = [this.#users.get(user), user.demand];
+    if (before?.state === current?.state && before?.since === current?.since) return;
+    if (current) this.#users.set(user, current);
     else this.#users.delete(user);
     this.#publish();
     if (this.#sum('waiting') > 0 || this.#sum('running') > this.limit) this.#wakeAll();
@@ -83,7 +84,7 @@ export class ProcessSlots {
    * waiting for their children could otherwise hold every slot and deadlock.
    */
   acquire(user: SlotUser, since: number, depth: number): 'taken' | 'full' | 'uncounted' {
-    if (!this.#begun || this.#column('counted').includes(0)) return 'uncounted';
+    if (!this.#started || this.#column('counted').includes(0)) return 'uncounted';
     const running = this.#sum('running');
     const isNext = this.#earliest('waitingSince') >= since;
     if (running < this.limit ? !isNext : running >= this.limit + depth) return 'full';
@@ -118,7 +119,7 @@ export class ProcessSlots {
   }
 
   #publish(): void {
-    if (!this.#begun) return;
+    if (!this.#started) return;
     const waiting = this.#inState('waiting');
     const row: Record<Field, number> = {
       counted: 1,
@@ -149,7 +150,7 @@ export class ProcessSlots {
   }
 
   #reconcile(): void {
-    if (!this.#begun) return;
+    if (!this.#started) return;
     for (const [user] of this.#inState('waiting')) user.retryStart();
     const wanted = this.#sum('running') - this.#sum('stopping') + this.#sum('waiting');
     const [user, demand] = this.#inState('idle')[0] ?? [];

@@ -6,56 +6,68 @@ import type { Call, CreatingMethod, Parsed } from '../../protocol/methods.js';
 import { readCallerEnvironment } from '../../store/caller-environment.js';
 import type { CreationKey } from '../../store/description.js';
 import { isWithin, realPath } from '../../system/paths.js';
-import type { AgentSession } from '../agent-session.js';
+import type { AgentHost } from '../agent-host.js';
+import type { AgentContext } from '../core/context.js';
+
+export interface ParentDeps {
+  readonly agent: AgentContext;
+  readonly host: Pick<AgentHost, 'family'>;
+}
 
 /** From the strictest to the most permissive. */
 const MODES = ['default', 'auto-edit', 'yolo'] as const;
 
-export function mayHaveChildAgents({ host: { settings }, setup }: AgentSession): boolean {
+export function mayHaveChildAgents({
+  settings,
+  setup,
+}: Pick<AgentContext, 'settings' | 'setup'>): boolean {
   return settings['limits.tasks'] > 0 && (setup.depth ?? 0) < settings['limits.taskDepth'];
 }
 
 /** Call this in the same tick as `createChild`, so that concurrent calls can't exceed the limits. */
 export function checkTaskLimits(
-  parent: AgentSession,
+  parent: ParentDeps,
   { method }: Call<CreatingMethod>,
   key: CreationKey,
 ): void {
-  const { family, settings } = parent.host;
-  const children = family.childrenOf(parent.id);
+  const { family } = parent.host;
+  const { settings, store } = parent.agent;
+  const children = family.childrenOf(store.id);
   const live = children.flatMap((each) =>
     isFinished(each.lifecycle) ? [] : (each.key?.hash ?? each.sessionId),
   );
-  const taken = new Set([...live, ...family.expectedBy(parent.id)]);
-  if (taken.has(key.hash) || children.some((each) => each.key?.hash === key.hash)) return;
+  const counted = new Set([...live, ...family.expectedBy(store.id)]);
+  // A repeated call creates no new child.
+  if (counted.has(key.hash) || children.some((each) => each.key?.hash === key.hash)) return;
   const limit = settings['limits.tasks'];
-  if (method === 'agent.create' && !mayHaveChildAgents(parent))
+  if (method === 'agent.create' && !mayHaveChildAgents(parent.agent))
     throw forbidden(
-      'This agent may not start another, since there are as many above it as the operator allows (limits.taskDepth).',
+      `Maximum agent nesting depth reached (limits.taskDepth is ${settings['limits.taskDepth']}). Do the work in this agent instead.`,
     );
-  if (taken.size >= limit)
+  if (counted.size >= limit)
     throw new HoldfastError(
       'capacity_exceeded',
-      `An agent may have ${limit} sessions running (limits.tasks). Close one first.`,
+      `Maximum number of running tasks reached (limits.tasks is ${limit}). Close one first.`,
       { limit },
     );
 }
 
 /** The parent's policy, or a stricter one if the call asks for that. */
 export function policyForChild(
-  { stored: { policy }, setup }: AgentSession,
-  { approvalMode: asked, planMode }: Partial<Parsed<'agent.create'>>,
+  { store, setup }: Pick<AgentContext, 'store' | 'setup'>,
+  { approvalMode: requested, planMode }: Partial<Parsed<'agent.create'>>,
 ): Pick<
   Parsed<'agent.create'>,
   'approvalMode' | 'planMode' | 'permissionRules' | 'approvalTimeoutMs'
 > {
-  const widest = MODES.find((each) => each === policy.mode) ?? 'default';
-  if (asked && MODES.indexOf(asked) > MODES.indexOf(widest))
+  const { policy } = store.state;
+  const parentMode = MODES.find((each) => each === policy.mode) ?? 'default';
+  if (requested && MODES.indexOf(requested) > MODES.indexOf(parentMode))
     throw forbidden(
-      `A child agent can't have the mode ${asked}, which is wider than its parent's, ${widest}.`,
+      `A child agent can't use ${requested} mode, which is more permissive than its parent's ${parentMode} mode.`,
     );
   return {
-    approvalMode: asked ?? widest,
+    approvalMode: requested ?? parentMode,
     planMode: policy.planMode || Boolean(planMode),
     permissionRules: policy.rules,
     approvalTimeoutMs: setup.approvalTimeoutMs,
@@ -64,11 +76,12 @@ export function policyForChild(
 
 /** Returns the child's id. */
 export function createChild(
-  parent: AgentSession,
+  parent: ParentDeps,
   call: Call<CreatingMethod>,
   key: CreationKey,
 ): Promise<string> {
-  const { id, owner, directory, description, host, setup } = parent;
+  const { host, agent } = parent;
+  const { id, owner, directory, description } = agent.store;
   const { binding, sandbox } = description;
   const { params } = call;
   const root = binding?.root ?? realPath(description.cwd);
@@ -79,17 +92,17 @@ export function createChild(
       `${quote(params.cwd ?? '.')} is outside the agent's directory, ${quote(root)}.`,
     );
   if (sandbox && (params.sandbox ?? sandbox.profile) !== sandbox.profile)
-    throw forbidden(`What this agent starts runs in its own sandbox, ${sandbox.profile}.`);
+    throw forbidden(`This agent's tasks must run in its own sandbox, ${sandbox.profile}.`);
 
-  const variables = readCallerEnvironment(directory);
+  const parentEnv = readCallerEnvironment(directory);
   // A sandbox ignores `callerEnv`. A sandboxed parent's stored environment is explicit, so it goes in
   // `env`.
-  const env = sandbox ? { env: { ...variables, ...params.env } } : { callerEnv: variables };
-  const lineage = { parentId: id, depth: (setup.depth ?? 0) + 1, sandbox, binding };
-  const placed = {
+  const env = sandbox ? { env: { ...parentEnv, ...params.env } } : { callerEnv: parentEnv };
+  const lineage = { parentId: id, depth: (agent.setup.depth ?? 0) + 1, sandbox, binding };
+  const childCall = {
     ...call,
     params: { ...params, ...env, cwd, sandbox: sandbox?.profile ?? params.sandbox },
   };
   // The changed params are common to both creating methods.
-  return host.family.create(owner, placed as Call<CreatingMethod>, key, lineage);
+  return host.family.create(owner, childCall as Call<CreatingMethod>, key, lineage);
 }

@@ -2,24 +2,24 @@
 // that the policy allowed can have set those, so unlike explicit `env` they need no approval.
 import { existsSync } from 'node:fs';
 import type { Call } from '../../protocol/methods.js';
-import { inheritedFrom, inheritableEnv, type Inheritance } from '../../protocol/own-tools.js';
+import { inheritableEnv, inheritedFrom, type Inheritance } from '../../protocol/own-tools.js';
 import type { Session } from '../../session/session.js';
 import { isWithin, realPath } from '../../system/paths.js';
-import type { AgentSession } from '../agent-session.js';
+import type { TaskOwner } from './tasks.js';
 
 export async function withInheritance(
-  { host, description }: AgentSession,
+  { host, store: { description } }: TaskOwner,
   call: Call<'terminal.start'>,
   shell: Session,
 ): Promise<Call<'terminal.start'>> {
   const { params } = call;
-  const asking = { method: 'terminal.environment', params: { sessionId: shell.id } } as const;
+  const query = { method: 'terminal.environment', params: { sessionId: shell.store.id } } as const;
   // The result of `terminal.environment` includes these fields.
-  const present = (await host.family.call(shell, asking)) as Inheritance;
+  const shellState = (await host.family.call(shell, query)) as Inheritance;
   // A sandboxed agent's tasks all run in the same sandbox, so nothing needs to be filtered.
   const { cwd, env } = description.sandbox
-    ? present
-    : inheritedFrom(shell.facts(), present, params);
+    ? shellState
+    : inheritedFrom(shell.facts(), shellState, params);
   const root = description.binding?.root ?? realPath(description.cwd);
   // A shell may fall back to the default directory. A command must fail rather than run in the wrong
   // one.

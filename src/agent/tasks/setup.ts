@@ -5,14 +5,16 @@ import { codeOf, messageOf } from '../../protocol/errors.js';
 import type { Call } from '../../protocol/methods.js';
 import { hashOf } from '../../system/hash.js';
 import { Notifier } from '../../system/timers.js';
-import type { AgentSession } from '../agent-session.js';
-import { isBetweenTurns, sendTurn } from '../turn/charts.js';
-import { endCompression } from '../turn/compression.js';
 import { tailOf } from '../../system/truncate-text.js';
-import { isSetUp, type AgentState } from '../core/state.js';
-import type { Step } from '../core/step.js';
+import type { AgentHost } from '../agent-host.js';
+import type { AgentState } from '../core/state.js';
+import { isBetweenTurns, isOpen, isSetUp } from '../core/status.js';
+import type { Step, Steps } from '../core/step.js';
+import type { AgentStore } from '../core/store.js';
 import { failExtensions } from '../extensions/changes.js';
-import { createChild } from './children.js';
+import { endCompression } from '../turn/compression.js';
+import { sendTurn } from '../turn/turns.js';
+import { createChild, type ParentDeps } from './children.js';
 import { taskOutput } from './task-output.js';
 
 const RETRY_MS = 500;
@@ -40,50 +42,64 @@ function finishSetup(step: Step, setup: Setup, problem?: string): void {
   failExtensions(step, failure);
 }
 
+interface SetupDeps extends ParentDeps {
+  readonly host: Pick<AgentHost, 'family' | 'log'>;
+  readonly steps: Steps;
+}
+
 export class SetupRunner {
   #busy = false;
 
-  constructor(private readonly session: AgentSession) {}
+  constructor(
+    private readonly store: Pick<
+      AgentStore,
+      'id' | 'owner' | 'state' | 'healthy' | 'chart' | 'runInBackground'
+    >,
+    private readonly deps: SetupDeps,
+  ) {}
 
-  review(): void {
-    const { stored, open, host } = this.session;
-    const { setup } = stored;
-    if (this.#busy || !open || setup?.state !== 'running' || !host.family.complete) return;
-    if (setup.taskId && host.family.find(setup.taskId)?.finished === false) return;
+  reconcile(): void {
+    const { host } = this.deps;
+    const { setup } = this.store.state;
+    if (this.#busy || !isOpen(this.store) || setup?.state !== 'running' || !host.family.complete)
+      return;
+    if (setup.taskId && host.family.find(setup.taskId)?.store.finished === false) return;
     this.#busy = true;
-    void this.#proceed(setup).finally(() => {
+    void this.#advance(setup).finally(() => {
       this.#busy = false;
-      this.session.runInBackground(() => this.review());
+      this.store.runInBackground(() => this.reconcile());
     });
   }
 
-  async #proceed(setup: Setup): Promise<void> {
-    const { session } = this;
+  async #advance(setup: Setup): Promise<void> {
+    const { store, deps } = this;
     try {
-      const work = setup.taskId ? await this.#judge(setup, setup.taskId) : await this.#start(setup);
-      if (session.open) session.step(work);
+      const work = setup.taskId
+        ? await this.#checkResult(setup, setup.taskId)
+        : await this.#start(setup);
+      if (isOpen(store)) deps.steps.run(work);
     } catch (error) {
       if (codeOf(error) !== 'unavailable')
-        session.host.log.error(
-          { err: error, sessionId: session.id },
-          "a worktree's setup is held up",
+        deps.host.log.error(
+          { err: error, sessionId: store.id },
+          "could not advance a worktree's setup; retrying",
         );
       await new Notifier().wait(RETRY_MS);
     }
   }
 
   async #start(setup: Setup): Promise<(step: Step) => void> {
-    const { session } = this;
-    const hash = hashOf(`${session.id} setup ${setup.attempt}`);
+    const { store, deps } = this;
+    const hash = hashOf(`${store.id} setup ${setup.attempt}`);
     try {
-      const params = { command: session.setup.setupCommand, title: 'setup' };
+      const params = { command: deps.agent.setup.setupCommand, title: 'setup' };
       // `parse` returns a call of the method that it was given.
-      const call = session.host.family.parse(
-        session.owner,
+      const call = deps.host.family.parse(
+        store.owner,
         'terminal.start',
         params,
       ) as Call<'terminal.start'>;
-      const taskId = await createChild(session, call, { hash, fingerprint: hash });
+      const taskId = await createChild(deps, call, { hash, fingerprint: hash });
       return (step) => step.set({ setup: { ...setup, taskId } });
     } catch (error) {
       if (codeOf(error) === 'unavailable') throw error;
@@ -91,9 +107,9 @@ export class SetupRunner {
     }
   }
 
-  async #judge(setup: Setup, taskId: string): Promise<(step: Step) => void> {
-    const task = this.session.host.family.find(taskId);
-    const { exitCode, signal, cutShort, lostReason } = task?.chart.context ?? {};
+  async #checkResult(setup: Setup, taskId: string): Promise<(step: Step) => void> {
+    const task = this.deps.host.family.find(taskId);
+    const { exitCode, signal, cutShort, lostReason } = task?.store.chart.context ?? {};
     if (exitCode === 0 && !cutShort) return (step) => finishSetup(step, setup);
     const how = lostReason
       ? 'was lost'
@@ -101,9 +117,11 @@ export class SetupRunner {
         ? 'was cancelled'
         : signal
           ? `was killed by ${signal}`
-          : `exited with status ${exitCode}`;
+          : `exited with code ${exitCode}`;
+    // The failure is reported even if the output can't be read.
     const output =
-      task && tailOf((await taskOutput(this.session, task).catch(() => '')).trim(), OUTPUT_LENGTH);
+      task &&
+      tailOf((await taskOutput(this.deps.host.family, task).catch(() => '')).trim(), OUTPUT_LENGTH);
     return (step) =>
       finishSetup(step, setup, `${how}.${output ? ` Its output ends with:\n${output}` : ''}`);
   }

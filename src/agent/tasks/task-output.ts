@@ -2,23 +2,25 @@
 import type { Parsed, Result } from '../../protocol/methods.js';
 import type { TaskEvent } from '../../protocol/tooling-methods.js';
 import type { Session } from '../../session/session.js';
-import type { AgentSession } from '../agent-session.js';
 import { tailOf } from '../../system/truncate-text.js';
+import type { Family } from '../agent-host.js';
 
 const TAIL_LINES = 200;
 const TAIL_LENGTH = 16 << 10;
 const PAGE_BYTES = 64 << 10;
 
-const ENDINGS = ['exited', 'lost', 'closed'];
+type TaskCaller = Pick<Family, 'call'>;
+
+const FINAL_EVENTS = ['exited', 'lost', 'closed'];
 
 /** Reads with `peek`, so that the agent's own read cursor does not move. */
 function read(
-  { host }: AgentSession,
+  family: TaskCaller,
   child: Session,
   more: Partial<Parsed<'terminal.read'>>,
 ): Promise<Result<'terminal.read'>> {
   const params = {
-    sessionId: child.id,
+    sessionId: child.store.id,
     cursor: 0,
     format: 'text',
     stream: 'stdout',
@@ -26,18 +28,16 @@ function read(
     peek: true,
     ...more,
   } as const;
-  return host.family.call(child, { method: 'terminal.read', params });
+  return family.call(child, { method: 'terminal.read', params });
 }
 
-export async function taskOutput(parent: AgentSession, child: Session): Promise<string> {
-  if (child.description.kind === 'agent') {
-    const params = { sessionId: child.id, timeoutMs: 0 };
-    return tailOf(
-      (await parent.host.family.call(child, { method: 'agent.wait', params })).text,
-      TAIL_LENGTH,
-    );
+/** The end of a terminal's output, or of a child agent's latest answer. */
+export async function taskOutput(family: TaskCaller, child: Session): Promise<string> {
+  if (child.store.description.kind === 'agent') {
+    const params = { sessionId: child.store.id, timeoutMs: 0 };
+    return tailOf((await family.call(child, { method: 'agent.wait', params })).text, TAIL_LENGTH);
   }
-  const { text = '', partial = '' } = await read(parent, child, { tailLines: TAIL_LINES });
+  const { text = '', partial = '' } = await read(family, child, { tailLines: TAIL_LINES });
   return tailOf(text + partial, TAIL_LENGTH);
 }
 
@@ -53,7 +53,7 @@ interface TaskEventPage {
  * output.
  */
 export async function taskEvents(
-  parent: AgentSession,
+  family: TaskCaller,
   child: Session,
   { after = '0.0', limit }: Parsed<'task.events'>,
   monitorId?: string,
@@ -61,9 +61,9 @@ export async function taskEvents(
   let [seq = 0, offset = 0] = after.split('.').map(Number);
   const entries: TaskEventPage['entries'] = [];
   const add = (event: TaskEvent): number => entries.push({ event, cursor: `${seq}.${offset}` });
-  const printed = child.description.kind === 'terminal' && monitorId === undefined;
+  const hasOutput = child.store.description.kind === 'terminal' && monitorId === undefined;
   let moreOutput = false;
-  let outputRead = !printed;
+  let outputRead = !hasOutput;
   const addOutput = async (): Promise<void> => {
     outputRead = true;
     const {
@@ -71,28 +71,29 @@ export async function taskEvents(
       partial = '',
       range,
       session,
-    } = await read(parent, child, { cursor: offset, maxBytes: PAGE_BYTES });
+    } = await read(family, child, { cursor: offset, maxBytes: PAGE_BYTES });
     // A finished terminal's last line may have no newline.
-    const last = child.finished && range.end + PAGE_BYTES > session.cursor && partial !== '';
-    const end = last ? session.cursor : range.end;
+    const isFinalLine =
+      child.store.finished && range.end + PAGE_BYTES > session.cursor && partial !== '';
+    const end = isFinalLine ? session.cursor : range.end;
     moreOutput = end > offset && end < session.cursor && !partial;
     offset = end;
-    if (text || last)
+    if (text || isFinalLine)
       add({
         type: 'output',
-        data: { text: last ? text + partial : text, range: { start: range.start, end } },
+        data: { text: isFinalLine ? text + partial : text, range: { start: range.start, end } },
       });
   };
 
-  const events = child.healthy ? child.journal.readEvents(seq, limit) : [];
+  const events = child.store.healthy ? child.store.journal.readEvents(seq, limit) : [];
   for (const { type, at, data, ...event } of events) {
-    if (!outputRead && ENDINGS.includes(type)) await addOutput();
+    if (!outputRead && FINAL_EVENTS.includes(type)) await addOutput();
     if (moreOutput || entries.length >= limit) break;
     seq = event.seq;
     if (monitorId === undefined || (type === 'monitor' && Object(data).monitorId === monitorId))
       add({ type, at, data });
   }
-  const moreEvents = child.healthy && seq < child.journal.lastSeq;
+  const moreEvents = child.store.healthy && seq < child.store.journal.lastSeq;
   if (!outputRead && !moreEvents && entries.length < limit) await addOutput();
   return { entries, cursor: `${seq}.${offset}`, hasMore: moreEvents || moreOutput || !outputRead };
 }

@@ -3,42 +3,52 @@ import { HoldfastError, quote } from '../../protocol/errors.js';
 import type { Parsed } from '../../protocol/methods.js';
 import type { Operation } from '../../protocol/session.js';
 import type { Task } from '../../protocol/tooling.js';
-import { isWatching, stateOf } from '../../terminal/monitors/monitor-record.js';
 import type { Session } from '../../session/session.js';
-import { TerminalSession } from '../../terminal/terminal-session.js';
 import { toDate } from '../../system/clock.js';
-import type { AgentSession } from '../agent-session.js';
 import { headOf } from '../../system/truncate-text.js';
+import { isWatching, stateOf } from '../../terminal/monitors/monitor-record.js';
+import { TerminalSession } from '../../terminal/terminal-session.js';
+import type { AgentHost } from '../agent-host.js';
 import type { AgentTables, MonitorTask } from '../core/state.js';
 import type { Step } from '../core/step.js';
+import type { StoreView } from '../core/store.js';
 
 const MONITORS_KEPT = 256;
 const TITLE_LENGTH = 200;
+
+/** Times in page tokens are padded to this width, so that the tokens sort as text. */
+const TIME_DIGITS = 15;
+
+/** An agent session, as the owner of tasks. */
+export interface TaskOwner {
+  readonly store: StoreView;
+  readonly host: Pick<AgentHost, 'family'>;
+}
 
 interface FoundTask {
   child: Session;
   monitor?: MonitorTask;
 }
 
-function childOf({ host, id }: AgentSession, sessionId: string): Session | undefined {
+function childOf({ host, store: { id } }: TaskOwner, sessionId: string): Session | undefined {
   const child =
     host.family.childrenOf(id).some((each) => each.sessionId === sessionId) &&
     host.family.find(sessionId);
-  return child && !child.chart.erased ? child : undefined;
+  return child && !child.store.chart.erased ? child : undefined;
 }
 
-export function lookUpTask(parent: AgentSession, taskId: string): FoundTask | undefined {
-  const monitor = parent.journal.table('monitors').get(taskId);
+export function lookUpTask(parent: TaskOwner, taskId: string): FoundTask | undefined {
+  const monitor = parent.store.journal.table('monitors').get(taskId);
   const child = childOf(parent, monitor?.childSessionId ?? taskId);
   return child && { child, monitor };
 }
 
-export function findTask(parent: AgentSession, taskId: string): FoundTask {
+export function findTask(parent: TaskOwner, taskId: string): FoundTask {
   const found = lookUpTask(parent, taskId);
   if (found) return found;
   throw new HoldfastError(
     'not_found',
-    `The agent has no task ${quote(taskId)}. task.list shows those that it has.`,
+    `The agent has no task ${quote(taskId)}. task.list lists its tasks.`,
   );
 }
 
@@ -49,20 +59,20 @@ function monitorState(
   const monitors = child instanceof TerminalSession ? child.monitors : undefined;
   const record = monitors?.find(monitorId);
   const matched = record && stateOf(record) === 'matched' && !isWatching(record);
-  if (record && !matched && !child.finished) return { state: 'running' };
-  const { keptSince, cutShort } = child.chart.context;
-  const told = monitors?.events.find((each) => each.monitorId === monitorId)?.at;
+  if (record && !matched && !child.store.finished) return { state: 'running' };
+  const { keptSince, cutShort } = child.store.chart.context;
+  const notifiedAt = monitors?.events.find((each) => each.monitorId === monitorId)?.at;
   const state = !matched && (cancelledAt ?? cutShort) ? 'cancelled' : 'completed';
-  return { state, settledAt: cancelledAt ?? told ?? keptSince ?? createdAt };
+  return { state, settledAt: cancelledAt ?? notifiedAt ?? keptSince ?? createdAt };
 }
 
 function childState(child: Session): Pick<Task, 'state' | 'settledAt' | 'exitCode'> {
   const facts = child.facts();
-  const { keptSince, cutShort } = child.chart.context;
+  const { keptSince, cutShort } = child.store.chart.context;
   if (facts.lostReason) return { state: 'failed', settledAt: keptSince };
   if (facts.kind === 'terminal') {
     const { exitCode, activity } = facts;
-    if (!child.finished)
+    if (!child.store.finished)
       return {
         state:
           activity.state === 'needs_input' && activity.confidence === 'certain'
@@ -78,14 +88,14 @@ function childState(child: Session): Pick<Task, 'state' | 'settledAt' | 'exitCod
   const { phase, openActions, updatedAt } = facts;
   if (phase === 'completed' || phase === 'failed' || phase === 'cancelled')
     return { state: phase, settledAt: updatedAt };
-  return child.finished
+  return child.store.finished
     ? { state: 'cancelled', settledAt: keptSince }
     : { state: openActions > 0 ? 'waiting' : 'running' };
 }
 
-export function taskOf({ id: sessionId }: AgentSession, found: FoundTask): Task {
+export function taskOf({ store }: TaskOwner, found: FoundTask): Task {
   const { child, monitor } = found;
-  const common = { sessionId, childSessionId: child.id };
+  const common = { sessionId: store.id, childSessionId: child.store.id };
   if (monitor) {
     const { taskId, title, createdAt } = monitor;
     return {
@@ -97,28 +107,29 @@ export function taskOf({ id: sessionId }: AgentSession, found: FoundTask): Task 
       ...monitorState(found, monitor),
     };
   }
-  const { kind, createdAt } = child.description;
+  const { kind, createdAt } = child.store.description;
   return {
-    ...{ taskId: child.id, kind: kind === 'agent' ? 'child_agent' : 'background_shell' },
-    ...{ title: child.chart.context.title, createdAt, ...common, ...childState(child) },
+    ...{ taskId: child.store.id, kind: kind === 'agent' ? 'child_agent' : 'background_shell' },
+    ...{ title: child.store.chart.context.title, createdAt, ...common, ...childState(child) },
   };
 }
 
+/** The page token for the tasks that are older than this one. */
 export function pageAfter({ createdAt, taskId }: Pick<Task, 'createdAt' | 'taskId'>): string {
-  return `${String(createdAt).padStart(15, '0')}-${taskId}`;
+  return `${String(createdAt).padStart(TIME_DIGITS, '0')}-${taskId}`;
 }
 
 /** The ids of the tasks after `page`, newest first. */
-export function taskIds({ host, id, journal }: AgentSession, page = '~'): string[] {
+export function taskIds({ host, store: { id, journal } }: TaskOwner, page = '~'): string[] {
   const children = host.family
     .childrenOf(id)
     .map(({ sessionId: taskId, createdAt }) => ({ taskId, createdAt }));
   return [...children, ...journal.table('monitors').values()]
     .map(pageAfter)
-    .filter((place) => place < page)
+    .filter((token) => token < page)
     .sort()
     .reverse()
-    .map((place) => place.slice(16));
+    .map((token) => token.slice(TIME_DIGITS + 1));
 }
 
 /** Updates the task list after the agent's own `terminal.monitor` call has succeeded. */
@@ -152,7 +163,7 @@ export function markCancelled(step: Step, monitor: MonitorTask | undefined): voi
  * session.
  */
 export function shownOperation(
-  { host, id }: AgentSession,
+  { host, store: { id } }: TaskOwner,
   { turnId: _, serverId: __, taskId, ...operation }: AgentTables['operations'],
 ): Operation {
   if (taskId === undefined) return operation;
@@ -160,8 +171,17 @@ export function shownOperation(
     .childrenOf(id)
     .some((each) => each.sessionId === taskId && each.lifecycle !== 'closed');
   if (!unclosed) return { ...operation, status: 'completed' };
-  const givenUp = host.family.find(taskId)?.chart.teardown === 'idle';
-  return givenUp
+  const closeFailed = host.family.find(taskId)?.store.chart.teardown === 'idle';
+  return closeFailed
     ? { ...operation, status: 'failed', failureCode: 'processes_survived' }
     : operation;
+}
+
+/** Also true while the shard is still loading, since its tasks are unknown until then. */
+export function hasUnclosedTasks({ host: { family }, store: { id } }: TaskOwner): boolean {
+  return (
+    !family.complete ||
+    family.expectedBy(id).length > 0 ||
+    family.childrenOf(id).some(({ lifecycle }) => lifecycle !== 'closed')
+  );
 }

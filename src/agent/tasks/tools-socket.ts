@@ -3,14 +3,15 @@
 // sandbox sees.
 import { mkdirSync } from 'node:fs';
 import { createServer, type Server, type Socket } from 'node:net';
-import { setImmediate as yieldTurn } from 'node:timers/promises';
+import { setImmediate as nextTick } from 'node:timers/promises';
 import { decodeParams, encode, type Reply } from '../../protocol/codec.js';
 import { HoldfastError } from '../../protocol/errors.js';
-import { listenAt } from '../../system/socket-path.js';
 import { shellDirectory } from '../../store/layout.js';
-import type { AgentSession } from '../agent-session.js';
+import { listenAt } from '../../system/socket-path.js';
+import type { AgentHost } from '../agent-host.js';
+import { hasProcess, isOpen } from '../core/status.js';
+import type { AgentStore } from '../core/store.js';
 import { hasOwnTools, TOOLS_SOCKET } from '../extensions/servers.js';
-import { handleAgentCall } from './gate.js';
 
 const MAX_CONNECTIONS = 128;
 const MAX_REQUEST_BYTES = 1 << 20;
@@ -23,8 +24,8 @@ const LF = 0x0a;
  */
 async function hasHungUp(socket: Socket): Promise<boolean> {
   // The event loop polls the sockets once between these two ticks.
-  await yieldTurn();
-  await yieldTurn();
+  await nextTick();
+  await nextTick();
   return socket.readableEnded || socket.destroyed;
 }
 
@@ -32,14 +33,25 @@ export class ToolsSocket {
   #server?: Server;
   readonly #sockets = new Set<Socket>();
 
-  constructor(private readonly session: AgentSession) {}
+  constructor(
+    private readonly store: Pick<
+      AgentStore,
+      'id' | 'directory' | 'state' | 'healthy' | 'chart' | 'runInBackground'
+    >,
+    private readonly services: Pick<AgentHost, 'settings' | 'log' | 'toError'>,
+    private readonly handleCall: (
+      method: string,
+      params: unknown,
+      signal: AbortSignal,
+    ) => Promise<object>,
+  ) {}
 
-  review(): void {
-    const { session } = this;
-    const wanted = session.open && session.runner.pending && hasOwnTools(session);
+  reconcile(): void {
+    const { store, services } = this;
+    const wanted = isOpen(store) && hasProcess(store.state) && hasOwnTools(services);
     if (wanted === (this.#server !== undefined)) return;
     if (!wanted) return this.#close();
-    const directory = shellDirectory(session.directory);
+    const directory = shellDirectory(store.directory);
     mkdirSync(directory, { recursive: true, mode: 0o700 });
     const server = (this.#server = createServer((socket) => this.#accept(socket)));
     server.maxConnections = MAX_CONNECTIONS;
@@ -47,12 +59,12 @@ export class ToolsSocket {
     server.on('error', () => {});
     listenAt(server, `${directory}/${TOOLS_SOCKET}`).catch((error: unknown) => {
       if (server !== this.#server) return;
-      session.host.log.error(
-        { err: error, sessionId: session.id },
-        "an agent's tools have no socket",
+      services.log.error(
+        { err: error, sessionId: store.id },
+        "could not listen on an agent's tools socket; retrying",
       );
       this.#close();
-      setTimeout(() => session.runInBackground(() => this.review()), RETRY_MS);
+      setTimeout(() => store.runInBackground(() => this.reconcile()), RETRY_MS);
     });
   }
 
@@ -62,9 +74,10 @@ export class ToolsSocket {
     for (const socket of this.#sockets) socket.destroy();
   }
 
+  /** Each connection carries one request line and one reply. */
   #accept(socket: Socket): void {
     const hungUp = new AbortController();
-    const pieces: Buffer[] = [];
+    const chunks: Buffer[] = [];
     let bytes = 0;
     this.#sockets.add(socket);
     // A `close` event follows, which does the cleanup.
@@ -73,28 +86,27 @@ export class ToolsSocket {
       this.#sockets.delete(socket);
       hungUp.abort();
     });
-    const take = async (piece: Buffer): Promise<void> => {
-      pieces.push(piece);
-      if ((bytes += piece.length) <= MAX_REQUEST_BYTES && !piece.includes(LF)) return;
-      socket.off('data', take);
+    const onData = async (chunk: Buffer): Promise<void> => {
+      chunks.push(chunk);
+      if ((bytes += chunk.length) <= MAX_REQUEST_BYTES && !chunk.includes(LF)) return;
+      socket.off('data', onData);
       if (await hasHungUp(socket)) return;
-      const reply = await this.#answer(Buffer.concat(pieces.splice(0)), hungUp.signal);
+      const reply = await this.#handleRequest(Buffer.concat(chunks.splice(0)), hungUp.signal);
       socket.end(encode(reply, 'msgpack'));
     };
-    socket.on('data', take);
+    socket.on('data', onData);
   }
 
-  async #answer(line: Buffer, signal: AbortSignal): Promise<Reply> {
-    const { session } = this;
+  async #handleRequest(line: Buffer, signal: AbortSignal): Promise<Reply> {
     try {
       if (line.length > MAX_REQUEST_BYTES)
         throw new HoldfastError('payload_too_large', 'The call is over 1 MiB.');
       const { method, params } = decodeParams(line);
       if (typeof method !== 'string')
-        throw new HoldfastError('invalid_request', 'The call names no method.');
-      return { ok: true, result: await handleAgentCall(session, method, params, signal) };
+        throw new HoldfastError('invalid_request', 'The call has no method name.');
+      return { ok: true, result: await this.handleCall(method, params, signal) };
     } catch (error) {
-      return { ok: false, error: session.host.toError(error).toJSON() };
+      return { ok: false, error: this.services.toError(error).toJSON() };
     }
   }
 }

@@ -1,7 +1,7 @@
 // Compresses the agent's history, using a prompt that is not a turn and whose output is discarded.
 import { requestText } from '../acp/frames.js';
+import { beginOperation } from '../core/operations.js';
 import type { Step } from '../core/step.js';
-import { beginOperation } from './turns.js';
 
 export const COMPRESSION_MS = 600_000;
 

@@ -8,7 +8,7 @@ export function storeContent(step: Step, block: AcpBlock): Content {
   const itemId = step.newItem();
   const encoded = data ?? resource?.blob;
   const bytes = encoded === undefined ? resource?.text : Buffer.from(encoded, 'base64');
-  if (bytes !== undefined) step.session.items.write(`${itemId}.output`, bytes);
+  if (bytes !== undefined) step.items.write(`${itemId}.output`, bytes);
   const media = block.type === 'image' || block.type === 'audio' ? block.type : 'resource';
   return {
     type: bytes === undefined ? 'link' : media,

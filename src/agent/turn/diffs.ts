@@ -4,7 +4,7 @@ import { resolve } from 'node:path';
 import { structuredPatch } from 'diff';
 import { steadyNow } from '../../system/clock.js';
 import type { FileChange } from '../acp/tool-report.js';
-import type { AgentSession } from '../agent-session.js';
+import type { AgentContext } from '../core/context.js';
 import { agentSees, readAgentFile } from '../process/agent-files.js';
 
 /**
@@ -48,20 +48,20 @@ function hunksOf(before: string, after: string, timeout: number): string {
 
 /** `applied` means that the edit may already be on disk. For `hidesOld`, see `ToolRecord`. */
 export function diffOf(
-  session: AgentSession,
+  agent: Pick<AgentContext, 'cwd' | 'sandbox'>,
   changes: FileChange[],
   applied: boolean,
   mayRead: (path: string) => boolean,
 ): { text: string; hidesOld: boolean } {
-  const { cwd } = session.description;
+  const { cwd } = agent;
   const deadline = steadyNow() + COMPARE_MS;
   let hidesOld = false;
   const texts = changes.map(({ path, oldText, newText = '', patch }) => {
     const name = /\p{Cc}/u.test(path) ? JSON.stringify(path) : path;
     if (patch !== undefined) return `--- ${name}\n+++ ${name}\n${patch.replace(/\n?$/, '\n')}`;
-    const exists = oldText !== undefined || (!applied && agentSees(session, resolve(cwd, path)));
+    const exists = oldText !== undefined || (!applied && agentSees(agent, resolve(cwd, path)));
     const onDisk = exists && oldText === undefined && mayRead(path);
-    const before = onDisk ? readAgentFile(session, resolve(cwd, path)) : oldText;
+    const before = onDisk ? readAgentFile(agent, resolve(cwd, path)) : oldText;
     hidesOld ||= exists && before === undefined;
     const hunks = hunksOf(before ?? '', newText, deadline - steadyNow());
     return `--- ${exists ? name : '/dev/null'}\n+++ ${name}\n${hunks}`;

@@ -5,12 +5,14 @@ import type { QueuedMessage } from '../../protocol/agent-methods.js';
 import { HoldfastError } from '../../protocol/errors.js';
 import { pack, unpack } from '../../protocol/msgpack.js';
 import type { BlobReference, PromptParams } from '../../protocol/prompt.js';
+import type { SessionServices } from '../../session/session-services.js';
 import { syncSoon } from '../../store/append-file.js';
 import { resolveBlob } from '../../store/blobs.js';
 import { writeAtomically } from '../../system/files.js';
 import { newId } from '../../system/new-id.js';
-import type { AgentSession } from '../agent-session.js';
 import { headOf } from '../../system/truncate-text.js';
+import { activeTurnIdOf } from '../core/status.js';
+import type { StoreView } from '../core/store.js';
 
 /** Just below a keeper's frame limit. JSON escaping can make a text six times larger. */
 const MAX_ENCODED_BYTES = 30 << 20;
@@ -38,7 +40,7 @@ export function summaryOf(
   blocks: PromptBlock[],
   length: number,
 ): Pick<QueuedMessage, 'text' | 'truncated' | 'attachments'> {
-  const whole = textOf(blocks);
+  const fullText = textOf(blocks);
   const attachments = blocks.flatMap((block) =>
     block.type === 'input_text'
       ? []
@@ -50,24 +52,27 @@ export function summaryOf(
         },
   );
   return {
-    text: headOf(whole, length),
-    truncated: whole.length > length || undefined,
+    text: headOf(fullText, length),
+    truncated: fullText.length > length || undefined,
     attachments: attachments.length > 0 ? attachments : undefined,
   };
 }
 
 export class PromptFiles {
-  constructor(private readonly session: AgentSession) {}
+  constructor(
+    private readonly store: Pick<StoreView, 'directory' | 'owner' | 'state' | 'journal'>,
+    private readonly services: Pick<SessionServices, 'settings' | 'layout'>,
+  ) {}
 
   get #directory(): string {
-    return `${this.session.directory}/prompts`;
+    return `${this.store.directory}/prompts`;
   }
 
-  store(params: PromptParams): StoredPrompt {
+  save(params: PromptParams): StoredPrompt {
     return this.#write(this.#resolve(params));
   }
 
-  storeCommand(text: string): StoredPrompt {
+  saveCommand(text: string): StoredPrompt {
     return this.#write([{ type: 'input_text', text, isCommand: true }]);
   }
 
@@ -95,37 +100,39 @@ export class PromptFiles {
 
   /** Removes the files that neither the active turn nor a queued follow-up needs. */
   removeUnused(): void {
-    const { journal, activeTurnId = '' } = this.session;
-    const users = [journal.table('turns').get(activeTurnId), ...journal.table('queue').values()];
-    const needed = new Set(users.map((each) => each?.promptFile));
+    const { journal, state } = this.store;
+    const activeTurnId = activeTurnIdOf(state) ?? '';
+    const holders = [journal.table('turns').get(activeTurnId), ...journal.table('queue').values()];
+    const needed = new Set(holders.map((each) => each?.promptFile));
     mkdirSync(this.#directory, { recursive: true, mode: 0o700 });
     for (const file of readdirSync(this.#directory))
       if (!needed.has(file)) rmSync(`${this.#directory}/${file}`);
   }
 
   #resolve({ text, input = [] }: PromptParams): PromptBlock[] {
-    const { host, owner, stored } = this.session;
-    const bytesOf = (given: Uint8Array | BlobReference): Uint8Array =>
-      resolveBlob(host.layout, owner, given);
-    const limit = host.settings['limits.prompt'];
+    const { owner, state } = this.store;
+    const { layout, settings } = this.services;
+    const bytesOf = (part: Uint8Array | BlobReference): Uint8Array =>
+      resolveBlob(layout, owner, part);
+    const limit = settings['limits.prompt'];
     let total = 0;
-    return [...(text ? [{ type: 'input_text', text } as const] : []), ...input].map((given) => {
+    return [...(text ? [{ type: 'input_text', text } as const] : []), ...input].map((part) => {
       const block: PromptBlock =
-        'data' in given
-          ? { ...given, data: bytesOf(given.data) }
+        'data' in part
+          ? { ...part, data: bytesOf(part.data) }
           : {
-              ...given,
+              ...part,
               text:
-                typeof given.text === 'string'
-                  ? given.text
-                  : Buffer.from(bytesOf(given.text)).toString(),
+                typeof part.text === 'string'
+                  ? part.text
+                  : Buffer.from(bytesOf(part.text)).toString(),
             };
-      if (block.type === 'input_image' && stored.offer?.images === false)
-        throw new HoldfastError('unsupported', 'This agent takes no images.');
+      if (block.type === 'input_image' && state.offer?.images === false)
+        throw new HoldfastError('unsupported', 'This agent does not accept images.');
       if ((total += sizeOf(block)) <= limit) return block;
       throw new HoldfastError(
         'payload_too_large',
-        `The prompt is over ${limit} bytes in all (limits.prompt).`,
+        `The prompt is over ${limit} bytes in total (limits.prompt).`,
         { limit },
       );
     });

@@ -3,11 +3,11 @@ import type { QueuedMessage } from '../../protocol/agent-methods.js';
 import { HoldfastError, quote, revisionConflict } from '../../protocol/errors.js';
 import type { Parsed } from '../../protocol/methods.js';
 import { newId } from '../../system/new-id.js';
-import type { AgentSession } from '../agent-session.js';
-import { isBetweenTurns } from './charts.js';
-import { summaryOf } from './prompts.js';
 import type { AgentTables } from '../core/state.js';
+import { isBetweenTurns } from '../core/status.js';
 import type { Step } from '../core/step.js';
+import type { StoreView } from '../core/store.js';
+import { summaryOf } from './prompts.js';
 import { admitPrompt } from './turns.js';
 
 const MAX_QUEUED = 32;
@@ -17,15 +17,15 @@ const LISTED_TEXT_LENGTH = 4096;
 
 type Command = Parsed<'agent.queue'>;
 
-export function listQueue({ journal }: AgentSession): QueuedMessage[] {
+export function listQueue({ journal }: Pick<StoreView, 'journal'>): QueuedMessage[] {
   return [...journal.table('queue').values()].map(
     ({ promptFile: _, caller: __, ...message }) => message,
   );
 }
 
 function saveMessage(step: Step, id: string, revision: number, params: Command): void {
-  const { file, blocks } = step.session.prompts.store(params);
-  const caller = step.session.callerOrOwner(params.caller);
+  const { file, blocks } = step.prompts.save(params);
+  const caller = step.store.callerOrOwner(params.caller);
   step.put('queue', id, {
     id,
     revision,
@@ -44,12 +44,12 @@ function requireChangeable(
   if (!message)
     throw new HoldfastError(
       'not_found',
-      `The queue has no message ${quote(messageId)}. It may have run.`,
+      `The queue has no message ${quote(messageId)}. It may have run already.`,
     );
   if (message.turnId) {
     throw new HoldfastError(
       'already_settled',
-      `That message runs already, as ${message.turnId}. Cancel that turn.`,
+      `That message is already running as ${message.turnId}. Cancel that turn.`,
     );
   }
   if ((expectedRevision ?? message.revision) !== message.revision)
@@ -63,7 +63,7 @@ export function changeQueue(step: Step, params: Command): string | undefined {
     if ([...step.table('queue').values()].filter(({ turnId }) => !turnId).length >= MAX_QUEUED)
       throw new HoldfastError(
         'capacity_exceeded',
-        `At most ${MAX_QUEUED} follow-ups can wait. Withdraw one.`,
+        `The queue is full (${MAX_QUEUED} follow-ups). Withdraw one first.`,
       );
     const id = newId('msg');
     saveMessage(step, id, 1, params);
@@ -79,15 +79,11 @@ export function changeQueue(step: Step, params: Command): string | undefined {
   return undefined;
 }
 
+/** Begins the turn of the first follow-up, if the queue can run. */
 export function admitNext(step: Step): void {
   const [next] = step.table('queue').values();
   const { queuePaused, extensions } = step.state;
   if (!next || queuePaused || extensions.value === 'failed' || !isBetweenTurns(step.state)) return;
-  const turnId = admitPrompt(
-    step,
-    step.session.prompts.read(next.promptFile),
-    next.caller,
-    next.id,
-  );
+  const turnId = admitPrompt(step, step.prompts.read(next.promptFile), next.caller, next.id);
   step.put('queue', next.id, { ...next, state: 'running', turnId });
 }

@@ -1,19 +1,21 @@
 // Begins, cancels and ends turns: sends inputs to the turn chart and carries out its effects.
+import type { TurnInput } from '../../../machines/turn.js';
 import type { Failure } from '../../protocol/agent.js';
 import type { Caller } from '../../protocol/caller.js';
+import type { EventDraft } from '../../protocol/session.js';
 import { isCutShort } from '../../protocol/stop-reasons.js';
-import type { Operation } from '../../protocol/session.js';
 import { newId } from '../../system/new-id.js';
 import { nowTicks } from '../../system/process-identity.js';
-import { requestText } from '../acp/frames.js';
-import { isBetweenTurns, phaseOf, sendTurn } from './charts.js';
+import { requestCancel, requestText } from '../acp/frames.js';
+import { cancelActions } from '../approvals/actions.js';
+import { isBetweenTurns, phaseOf } from '../core/status.js';
+import type { Step } from '../core/step.js';
+import { updateProgress } from './progress.js';
 import { summaryOf, textOf, type StoredPrompt } from './prompts.js';
 import { closeTools } from './tool-calls.js';
-import type { AgentTables, TurnProgress } from '../core/state.js';
-import type { Step } from '../core/step.js';
+import { transitionTurn } from './turn-chart.js';
 
 const TURNS_KEPT = 256;
-const OPERATIONS_KEPT = 64;
 
 /** The most prompt text in an `accepted` event, so that the event fits in a NATS message. */
 const EVENT_TEXT_LENGTH = 64 << 10;
@@ -21,18 +23,44 @@ const EVENT_TEXT_LENGTH = 64 << 10;
 /** Text that arrives this soon after a turn's end is treated as the rest of its answer. */
 const LATE_MS = 1000;
 
-export function updateProgress(step: Step, changes: TurnProgress): void {
-  step.set({ progress: { ...step.state.progress, ...changes } });
+/** Adds the turn's usage to the event that ends it. */
+function withUsage({ state }: Step, event: EventDraft): EventDraft {
+  const { usage } = state.progress ?? {};
+  // `completed`, `failed` and `cancelled` all have a `usage` field.
+  return usage && isBetweenTurns(state)
+    ? ({ ...event, data: { ...event.data, usage } } as EventDraft)
+    : event;
+}
+
+/** Returns false if the chart does not accept the input. */
+export function sendTurn(step: Step, input: TurnInput): boolean {
+  const wasInFlight = step.state.turn.context.inFlight;
+  return transitionTurn(step, input, (effects) => {
+    for (const effect of effects) {
+      if (effect.type === 'interrupt' && wasInFlight) {
+        requestCancel(step);
+        cancelActions(step);
+      } else if (effect.type === 'closeOpenWork') {
+        cancelActions(step);
+        closeTools(step, input.type === 'answered' || input.type === 'swept');
+      } else if (effect.type === 'emitEvent') {
+        step.emit(withUsage(step, effect.params));
+      }
+    }
+    if (!isBetweenTurns(step.state)) return;
+    recordEnding(step);
+    step.turnId = undefined;
+  });
 }
 
 function beginTurn(step: Step, type: 'agent.prompt' | 'agent_began', promptFile = ''): string {
-  const { journal, setup } = step.session;
+  const { setup } = step.agent;
   const turnId = newId('turn');
   const deadline = setup.turnTimeoutMs && step.now + setup.turnTimeoutMs;
   // An agent may start a command before reporting it, so count from the end of the previous turn.
   const sentTicks = type === 'agent_began' ? step.state.lastPrompt?.endedTicks : undefined;
   step.set({ admittedAt: step.now, progress: { sentTicks } });
-  step.put('turns', turnId, { after: journal.lastSeq, promptFile });
+  step.put('turns', turnId, { after: step.store.journal.lastSeq, promptFile });
   step.prune('turns', TURNS_KEPT);
   sendTurn(step, { type, turnId, deadline });
   return turnId;
@@ -46,11 +74,7 @@ export function assignTextToTurn(step: Step): boolean {
   const { lastPrompt, compression, peer } = step.state;
   if (compression?.sent || peer.replaying) return false;
   // An agent that marks the end of its own turns sends no late text, and may begin a new turn at once.
-  if (
-    step.session.adapter?.marksTurnEnd &&
-    phaseOf(step.state) === 'completed' &&
-    lastPrompt?.turnId
-  )
+  if (step.agent.adapter?.marksTurnEnd && phaseOf(step.state) === 'completed' && lastPrompt?.turnId)
     return ensureActiveTurn(step);
   if (!isBetweenTurns(step.state) || !lastPrompt || step.now - lastPrompt.endedAt >= LATE_MS)
     return ensureActiveTurn(step);
@@ -65,7 +89,7 @@ export function assignTextToTurn(step: Step): boolean {
 export function extendTurn(step: Step): void {
   const { turnId = '' } = step;
   const record = step.table('turns').get(turnId);
-  const through = step.session.journal.lastSeq + step.events.length;
+  const through = step.store.journal.lastSeq + step.events.length;
   if (record?.ending) step.put('turns', turnId, { ...record, through });
 }
 
@@ -105,9 +129,9 @@ export function sendDenialMessage(step: Step): boolean {
 }
 
 /** Handles the end of the agent's work on the turn. */
-export function endTurn(step: Step, given = 'end_turn'): void {
+export function endTurn(step: Step, reportedReason = 'end_turn'): void {
   if (sendDenialMessage(step)) return;
-  const { stopReason = given, denied, ranCommands, error } = step.state.progress ?? {};
+  const { stopReason = reportedReason, denied, ranCommands, error } = step.state.progress ?? {};
   if (error !== undefined && phaseOf(step.state) !== 'cancelling') {
     const message = `The agent failed: ${error}`;
     return void sendTurn(step, { type: 'broke', failure: { code: 'agent_error', message } });
@@ -135,50 +159,23 @@ export function admitPrompt(
   if (supersedes) updateProgress(step, { sentTicks, ranCommands, message });
   const itemId = step.newItem();
   const { text: prompt, ...summary } = summaryOf(blocks, EVENT_TEXT_LENGTH);
-  if (summary.truncated) step.session.items.write(`${itemId}.input`, textOf(blocks));
+  if (summary.truncated) step.items.write(`${itemId}.input`, textOf(blocks));
   step.emit({ type: 'accepted', data: { itemId, prompt, ...summary, messageId, caller } });
   return turnId;
 }
 
 /** Does nothing unless that turn is in progress. */
 export function cancelTurn(step: Step, turnId: string, failure?: Failure): void {
-  const deadline = step.now + step.session.host.settings['agent.cancelGrace'];
+  const deadline = step.now + step.agent.settings['agent.cancelGrace'];
   sendTurn(step, { type: 'agent.cancel', turnId, deadline, failure });
 }
 
-export function beginOperation(
-  step: Step,
-  type: Operation['type'],
-  about: Pick<AgentTables['operations'], 'turnId' | 'serverId' | 'taskId'> = {},
-): string {
-  const { turnId } = about;
-  const operationId = newId('op');
-  const over =
-    turnId !== undefined &&
-    (turnId !== step.state.turn.context.turnId || isBetweenTurns(step.state));
-  step.put('operations', operationId, {
-    operationId,
-    type,
-    status: over ? 'completed' : 'running',
-    ...about,
-  });
-  step.prune(
-    'operations',
-    OPERATIONS_KEPT,
-    (each) =>
-      ![step.state.compression, step.state.extensions.context].some(
-        (kept) => kept?.operationId === each.operationId,
-      ),
-  );
-  return operationId;
-}
-
 /** Records a turn's outcome. Its final event must be the last one emitted. */
-export function recordEnding(step: Step): void {
+function recordEnding(step: Step): void {
   const { turnId = '' } = step.state.turn.context;
   const [record, phase] = [step.table('turns').get(turnId), phaseOf(step.state)];
   // Add one, since the session's `running` event may be stored ahead of this step's events.
-  const through = step.session.journal.lastSeq + step.events.length + 1;
+  const through = step.store.journal.lastSeq + step.events.length + 1;
   if (record)
     step.put('turns', turnId, {
       ...record,
@@ -192,8 +189,9 @@ export function recordEnding(step: Step): void {
   for (const [id, message] of [...step.table('queue')]) if (message.turnId) step.put('queue', id);
   step.prune('grants', 0);
   const { stopReason } = step.table('turns').get(turnId)?.ending ?? {};
-  const wentWell = phase === 'completed' && !step.state.progress?.denied && !isCutShort(stopReason);
-  const queuePaused = step.table('queue').size > 0 && (step.state.queuePaused || !wentWell);
+  const succeeded =
+    phase === 'completed' && !step.state.progress?.denied && !isCutShort(stopReason);
+  const queuePaused = step.table('queue').size > 0 && (step.state.queuePaused || !succeeded);
   step.set({
     queuePaused,
     waitingSince: step.now,

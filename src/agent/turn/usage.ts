@@ -2,9 +2,9 @@
 import type { Usage } from '../../protocol/agent-conversation.js';
 import { toDate } from '../../system/clock.js';
 import { tokens } from '../acp/messages.js';
-import { isBetweenTurns } from './charts.js';
+import { isBetweenTurns } from '../core/status.js';
 import type { Step } from '../core/step.js';
-import { updateProgress } from './turns.js';
+import { updateProgress } from './progress.js';
 
 const TOKEN_FIELDS = tokens.keyof().options;
 
@@ -24,37 +24,38 @@ function sum(before: Usage = {}, more: Usage): Usage {
   return all;
 }
 
-export function addUsage(step: Step, given: Usage): void {
-  const { inputTokens, outputTokens, totalTokens, cost } = given;
+export function addUsage(step: Step, reported: Usage): void {
+  const { inputTokens, outputTokens, totalTokens, cost } = reported;
   if (!inputTokens && !outputTokens && !totalTokens && !cost?.amount) return;
   const hasTokens = (inputTokens ?? outputTokens) !== undefined;
   const more = hasTokens
-    ? { ...given, totalTokens: totalTokens ?? (inputTokens ?? 0) + (outputTokens ?? 0) }
-    : given;
+    ? { ...reported, totalTokens: totalTokens ?? (inputTokens ?? 0) + (outputTokens ?? 0) }
+    : reported;
   step.set({ usage: sum(step.state.usage, more) });
   if (!isBetweenTurns(step.state))
     updateProgress(step, { usage: sum(step.state.progress?.usage, more) });
 }
 
 /** The increase in a cumulative figure. A decrease means that the count has restarted from zero. */
-function growth(now: number, before = 0): number {
+function increaseOf(now: number, before = 0): number {
   return now >= before ? now - before : now;
 }
 
 /** `result` is the agent's reply to a prompt. */
 export function recordTurnTokens(step: Step, result: unknown): void {
-  const { adapter } = step.session;
-  const given = tokens.safeParse(
+  const { adapter } = step.agent;
+  const reported = tokens.safeParse(
     adapter?.readUsage ? adapter.readUsage(result) : Object(result).usage,
   ).data;
-  if (!given) return;
-  if ((adapter?.usageScope?.tokens ?? 'turn') === 'turn') return addUsage(step, given);
+  if (!reported) return;
+  if ((adapter?.usageScope?.tokens ?? 'turn') === 'turn') return addUsage(step, reported);
   const { totals } = step.state;
-  const grown: Usage = {};
+  const increase: Usage = {};
   for (const field of TOKEN_FIELDS)
-    if (given[field] !== undefined) grown[field] = growth(given[field], totals?.[field]);
-  step.set({ totals: { ...given, cost: totals?.cost } });
-  addUsage(step, grown);
+    if (reported[field] !== undefined)
+      increase[field] = increaseOf(reported[field], totals?.[field]);
+  step.set({ totals: { ...reported, cost: totals?.cost } });
+  addUsage(step, increase);
 }
 
 /** ACP reports cost cumulatively. */
@@ -62,19 +63,19 @@ export function recordCost(step: Step, cost: NonNullable<Usage['cost']>): void {
   const { totals } = step.state;
   if (cost.amount === 0 || cost.amount === totals?.cost?.amount) return;
   step.set({ totals: { ...totals, cost } });
-  addUsage(step, { cost: { ...cost, amount: growth(cost.amount, totals?.cost?.amount) } });
+  addUsage(step, { cost: { ...cost, amount: increaseOf(cost.amount, totals?.cost?.amount) } });
 }
 
 /** Resets the cumulative figures that restart from zero when a new process opens its session. */
 export function resetTotals(step: Step, resumed: boolean): void {
   const { totals } = step.state;
   if (!totals) return;
-  const { usageScope: counts } = step.session.adapter ?? {};
+  const { usageScope } = step.agent.adapter ?? {};
   const { cost, ...counted } = totals;
   step.set({
     totals: {
-      ...(resumed && counts?.tokens === 'session' && counted),
-      ...(resumed && counts?.cost !== 'process' && { cost }),
+      ...(resumed && usageScope?.tokens === 'session' && counted),
+      ...(resumed && usageScope?.cost !== 'process' && { cost }),
     },
   });
 }
