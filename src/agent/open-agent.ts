@@ -118,8 +118,8 @@ export async function createAgent(
     const { agent } = session;
     if (params.planMode && (agent.adapter ?? agent.likelyOffer.modes) && !modesOf(agent).plan)
       throw new HoldfastError('unsupported', 'This agent has no plan mode.');
-    // An earlier session's list of modes may be out of date, so modes are checked at the first turn
-    // instead.
+    // An earlier session's list of modes may be out of date, so modes are
+    // checked at the first turn instead.
     const unsafe = whyUnsafe(agent, constraintsOf(agent, policy), undefined);
     if (unsafe) throw new HoldfastError('unsupported', unsafe);
     const added = [...new Set(params.mcpServers)];

@@ -14,8 +14,8 @@ function contentOf(block: PromptBlock, embedsFiles: boolean): ContentBlock {
       mimeType: block.mime_type,
       data: Buffer.from(block.data).toString('base64'),
     };
-  // Agents treat a leading slash, and in one case a leading `$`, as a command that could change their
-  // mode or settings. A zero-width space prevents that.
+  // Agents treat a leading slash, and in one case a leading `$`, as a command that could
+  // change their mode or settings. A zero-width space prevents that.
   if (block.type === 'input_text')
     return {
       type: 'text',

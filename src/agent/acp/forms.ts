@@ -4,8 +4,8 @@ import type { Question } from '../../protocol/agent-conversation.js';
 import { lenient, lenientList } from './messages.js';
 
 /**
- * A form with this many choices is too large to show anyway, so this limit never truncates a shown
- * form.
+ * A form with this many choices is too large to show anyway, so this
+ * limit never truncates a shown form.
  */
 const MAX_CHOICES = 4096;
 

@@ -1,5 +1,6 @@
-// Queues messages to the agent in the outbox. A message is stored with the step that caused it, and
-// sent afterwards. The keeper applies each numbered operation once, so resending after a crash is safe.
+// Queues messages to the agent in the outbox. A message is stored with the step
+// that caused it, and sent afterwards. The keeper applies each numbered operation
+// once, so resending after a crash is safe.
 import type {
   AuthenticateRequest,
   CancelNotification,

@@ -1,5 +1,5 @@
-// The ACP handshake with a new process: initialize, identify the agent, log in, and create or resume
-// the agent's own session.
+// The ACP handshake with a new process: initialize, identify the agent, log
+// in, and create or resume the agent's own session.
 import { HoldfastError } from '../../protocol/errors.js';
 import { version } from '../../system/installation.js';
 import type { Step } from '../core/step.js';

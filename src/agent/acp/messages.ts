@@ -1,5 +1,5 @@
-// Schemas for the parts of an agent's ACP messages that Holdfast reads. As ACP requires, a malformed
-// optional field or list item is treated as absent.
+// Schemas for the parts of an agent's ACP messages that Holdfast reads. As ACP requires, a
+// malformed optional field or list item is treated as absent.
 import type { PermissionOptionKind, ToolCallStatus } from '@agentclientprotocol/sdk';
 import * as z from 'zod';
 import { headOf } from '../../system/truncate-text.js';

@@ -87,8 +87,8 @@ function handleError(step: Step, pending: Pending, error: AgentError, stderr: St
   // Some agents reply to a cancelled prompt with an error.
   if (purpose === 'prompt' && code !== 'auth_required' && sendDenialMessage(step)) return;
   if (purpose === 'prompt' && phaseOf(step.state) === 'cancelling') return endTurn(step);
-  // One agent replies with an error when its answer is cut off. Its adapter reports the real stop
-  // reason.
+  // One agent replies with an error when its answer is cut off. Its
+  // adapter reports the real stop reason.
   if (purpose === 'prompt' && isCutShort(step.state.progress?.stopReason)) return endTurn(step);
   const isUserSetting =
     purpose === 'model' || (purpose === 'option' && !step.state.turn.context.inFlight);

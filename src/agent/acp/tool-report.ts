@@ -1,5 +1,5 @@
-// The vendor-neutral form of a tool call, and how to read it from plain ACP messages. An adapter then
-// corrects the result for its own agent.
+// The vendor-neutral form of a tool call, and how to read it from plain ACP messages.
+// An adapter then corrects the result for its own agent.
 import { isPlainObject } from '../../protocol/codec.js';
 import { headOf } from '../../system/truncate-text.js';
 import { posixQuote } from '../../terminal/shell/quoting.js';

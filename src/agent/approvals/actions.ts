@@ -1,5 +1,5 @@
-// Stores and settles actions: the approvals and questions that wait for a person. Settling one replies
-// to the agent and updates its tool call.
+// Stores and settles actions: the approvals and questions that wait for a person.
+// Settling one replies to the agent and updates its tool call.
 import {
   approvalMachine,
   type Answer,
@@ -73,14 +73,11 @@ export function applyOutcome(
       step.put('grants', key, { toolCallId: ownToolCallId });
     step.prune('grants', GRANTS_KEPT);
   }
-  // The agent does not know of a synthetic tool call, and will never report its end.
-  if (step.table('tools').get(toolCallId)?.own || ownToolCallId) {
-    // An allowed own-tool call stays open until it uses its grant.
-    if (!allowed || !ownToolCallId) endSyntheticTool(step, toolCallId, !allowed);
-  }
+  // The agent never reports the end of a synthetic call. An allowed own-tool call ends in `useGrant`.
+  if (step.table('tools').get(toolCallId)?.own && !(allowed && ownToolCallId))
+    endSyntheticTool(step, toolCallId, !allowed);
   const leavesPlan = request.subject.kind === 'switch_mode';
-  // Leaving plan mode or allowing permanently may change the agent's mode, and not all agents report
-  // that.
+  // Leaving plan mode or allowing permanently may change the agent's mode without a report.
   if (allowed && (leavesPlan || request.lasting))
     step.set({ peer: { ...step.state.peer, modeUnsure: true } });
   if (allowed && leavesPlan && step.state.policy.planMode) changePolicy(step, { planMode: false });
@@ -148,12 +145,12 @@ export function useGrant(step: Step, key: string, usedBy: string): void {
 /** Cancels the held requests and open actions of one tool call, or of all. */
 export function cancelActions(step: Step, toolCallId?: string): void {
   for (const [heldId, { id }] of [...step.table('held')]) {
-    if (heldId !== (toolCallId ?? heldId)) continue;
+    if (toolCallId !== undefined && heldId !== toolCallId) continue;
     step.put('held', heldId);
     replyCancelled(step, id);
   }
   for (const record of openActions(step.table('actions'))) {
-    if ((toolCallId ?? record.action.functionCallId) === record.action.functionCallId)
+    if (toolCallId === undefined || record.action.functionCallId === toolCallId)
       sendApproval(step, record, { type: 'cancel' });
   }
 }

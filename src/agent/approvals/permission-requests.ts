@@ -73,8 +73,8 @@ function readOptions(
   const ofKind = (wanted: string): typeof options => options.filter((each) => each.kind === wanted);
   const once = ofKind('allow_once');
   const deny = ofKind('reject_once')[0]?.optionId;
-  // An `allow_always` option makes the agent change its settings and stop asking, so it is a last
-  // resort.
+  // An `allow_always` option makes the agent change its settings and stop
+  // asking, so it is a last resort.
   if (once.length === 0) {
     const allow = ofKind('allow_always')[0]?.optionId;
     return { allow, deny, lasting: allow === undefined ? undefined : true };

@@ -76,8 +76,8 @@ export interface TurnProgress {
    */
   message?: string;
   /**
-   * The agent must stop for that message by `until`. An agent that stops by itself gets no cancel at
-   * first.
+   * The agent must stop for that message by `until`. An agent that stops
+   * by itself gets no cancel at first.
    */
   interruption?: { until: number; cancelSent?: true };
   stopReason?: string;
@@ -199,8 +199,8 @@ export interface ToolRecord extends Omit<MergedTool, 'name'> {
   asked?: true;
   allowed?: true;
   /**
-   * A synthetic call that Holdfast made up for an own tool or a question. The agent never reports on
-   * it.
+   * A synthetic call that Holdfast made up for an own tool or a question.
+   * The agent never reports on it.
    */
   own?: true;
   /** The call began without a permission request, and a rule denies it. */
@@ -264,8 +264,8 @@ type RequestPurpose =
   | 'compress';
 
 /**
- * An outbox entry. Without `message`, it closes stdin. A prompt's content stays in `promptFile` until
- * sent.
+ * An outbox entry. Without `message`, it closes stdin. A prompt's
+ * content stays in `promptFile` until sent.
  */
 export interface Frame {
   message?: {
@@ -301,8 +301,8 @@ export type AgentTables = {
   servers: ServerCheck;
   monitors: MonitorTask;
   /**
-   * Own-tool calls that a person has allowed in this turn, by `PermissionRequest.key`. Each is used
-   * once.
+   * Own-tool calls that a person has allowed in this turn, by
+   * `PermissionRequest.key`. Each is used once.
    */
   grants: { usedBy?: string; toolCallId?: string };
   /** Keyed by keeper operation number. */

@@ -1,6 +1,6 @@
-// A transaction on an agent session. Everything that follows from a call, a line of the agent's output
-// or a deadline is collected in a step and stored as one journal entry, so a crash or a full disk never
-// leaves half of it.
+// A transaction on an agent session. Everything that follows from a call, a line of the
+// agent's output or a deadline is collected in a step and stored as one journal entry, so
+// a crash or a full disk never leaves half of it.
 import type { EventDraft } from '../../protocol/session.js';
 import type { ItemFiles } from '../../store/item-files.js';
 import type { JournalEntry, RowChange } from '../../store/journal.js';

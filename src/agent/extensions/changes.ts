@@ -1,5 +1,5 @@
-// Applies changes to a session's MCP servers and extensions. Both take effect in the agent's next
-// process.
+// Applies changes to a session's MCP servers and extensions. Both take
+// effect in the agent's next process.
 import { ChartDriver } from '../../../machines/driver.js';
 import {
   extensionsMachine,
@@ -44,8 +44,8 @@ function failureOf({ serverId }: ServerRef, error: string): Failure {
 }
 
 /**
- * Schedules a check for each wanted server that has none, and settles the operations whose check is
- * done.
+ * Schedules a check for each wanted server that has none, and settles
+ * the operations whose check is done.
  */
 export function reconcileServers(step: Step): void {
   const { extensions, mcp } = step.state;

@@ -1,5 +1,5 @@
-// Tests an MCP server: connects, lists its tools and disconnects. Agents do not report a server that
-// fails.
+// Tests an MCP server: connects, lists its tools and disconnects. Agents
+// do not report a server that fails.
 import { PassThrough } from 'node:stream';
 import { stripVTControlCharacters } from 'node:util';
 import { Client } from '@modelcontextprotocol/sdk/client/index.js';

@@ -1,5 +1,5 @@
-// Runs the MCP server checks that are pending in a session's state, so they also resume after a
-// restart.
+// Runs the MCP server checks that are pending in a session's state, so
+// they also resume after a restart.
 import { messageOf } from '../../protocol/errors.js';
 import { toDate } from '../../system/clock.js';
 import { keyedLimit } from '../../system/keyed-limit.js';

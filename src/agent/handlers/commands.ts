@@ -11,8 +11,8 @@ import { awaitStart, discoverOffer } from './discover-offer.js';
 import { withReceipt } from './with-receipt.js';
 
 /**
- * How long to wait for the command list, which agents send shortly after opening their session, if at
- * all.
+ * How long to wait for the command list, which agents send shortly after
+ * opening their session, if at all.
  */
 const COMMAND_LIST_WAIT_MS = 3000;
 

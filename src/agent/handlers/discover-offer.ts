@@ -32,8 +32,8 @@ export async function awaitStart(
 }
 
 /**
- * Starts the agent and waits, unless `isKnown`. By default that is true once it has ever opened a
- * session.
+ * Starts the agent and waits, unless `isKnown`. By default that is true
+ * once it has ever opened a session.
  */
 export async function discoverOffer(
   session: Pick<CommonDeps, 'store' | 'steps'>,

@@ -90,8 +90,8 @@ export const HISTORY_HANDLERS = {
       checkItem(session, itemId);
       return fit(Math.min(maxBytes, session.host.settings['limits.read']), (size) => {
         const { items } = session;
-        // The input is evicted before the output. So if the input is still there, the tool had no
-        // output.
+        // The input is evicted before the output. So if the input is still
+        // there, the tool had no output.
         const found =
           items.read(`${itemId}.${part}`, offset, size) ??
           (items.read(`${itemId}.input`, 0, 0) && { data: Buffer.alloc(0), byteLength: 0 });

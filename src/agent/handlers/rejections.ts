@@ -9,8 +9,8 @@ import { STUCK_MESSAGE } from '../process/runtime.js';
 import { turnAccepts } from '../turn/turn-chart.js';
 
 /**
- * An error's constructor arguments. Every reply computes these for `nextActions`, and errors are
- * costly.
+ * An error's constructor arguments. Every reply computes these for
+ * `nextActions`, and errors are costly.
  */
 type Rejection = ConstructorParameters<typeof HoldfastError>;
 

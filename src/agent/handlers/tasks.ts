@@ -70,8 +70,8 @@ export const TASK_HANDLERS = {
     },
   },
 
-  // Ending the task is idempotent and comes first, so a crash never leaves a receipt without its
-  // effect.
+  // Ending the task is idempotent and comes first, so a crash never leaves
+  // a receipt without its effect.
   'task.cancel': {
     apply(session, { taskId }, call) {
       const found = findTask(session, taskId);

@@ -1,5 +1,5 @@
-// Reads an agent's events from the newest backwards, so a page costs the same however long the history
-// is.
+// Reads an agent's events from the newest backwards, so a page costs the
+// same however long the history is.
 import { setImmediate as nextTick } from 'node:timers/promises';
 import { AGENT_EVENT_DATA } from '../../protocol/agent.js';
 import type { SessionEvent } from '../../protocol/session.js';

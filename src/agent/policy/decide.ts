@@ -71,8 +71,8 @@ function normalizeMcpName(name: string): string {
 }
 
 /**
- * A `deny` or `ask` rule (`restricts`) matches any reading of an ambiguous name; an `allow` rule needs
- * all.
+ * A `deny` or `ask` rule (`restricts`) matches any reading of an
+ * ambiguous name; an `allow` rule needs all.
  */
 function matchMcpTool(rule: string, subject: Subject, restricts: boolean): Match {
   const pattern = normalizeMcpName(
@@ -133,8 +133,8 @@ function matchRules(rules: PermissionRule[], subject: Subject, restricts: boolea
 }
 
 /**
- * Matches `deny` or `ask` rules. A call of unknown kind is tried as each kind that it could be, and a
- * read-only command such as `cat` also as a read.
+ * Matches `deny` or `ask` rules. A call of unknown kind is tried as each kind that it
+ * could be, and a read-only command such as `cat` also as a read.
  */
 function matchRestrictions(rules: PermissionRule[], subject: Subject): Match {
   const { kind, formerKind, command, url } = subject;
@@ -169,8 +169,8 @@ function allowsPaths(rules: PermissionRule[], subject: Subject, directory: strin
 }
 
 /**
- * Returns `undefined` if a person must decide. `directory` is the session's, and `skills` holds its
- * skills.
+ * Returns `undefined` if a person must decide. `directory` is the
+ * session's, and `skills` holds its skills.
  */
 export function decide(
   { mode, planMode, rules }: Policy,

@@ -1,5 +1,5 @@
-// Checks that a policy can be enforced: the agent must ask before it acts, and about every call that a
-// `deny` or `ask` rule covers.
+// Checks that a policy can be enforced: the agent must ask before it acts, and
+// about every call that a `deny` or `ask` rule covers.
 import type { ApprovalMode } from '../../protocol/agent.js';
 import { quote } from '../../protocol/errors.js';
 import { parseRule } from '../../protocol/permission-rule.js';
@@ -15,8 +15,8 @@ const PLAIN_MODES: Modes = {
 };
 
 /**
- * The known modes that are among `offered`. If `offered` is unknown, the modes that the adapter
- * expects.
+ * The known modes that are among `offered`. If `offered` is unknown, the
+ * modes that the adapter expects.
  */
 export function availableModes(
   adapter: Adapter | undefined,
@@ -61,8 +61,8 @@ export function constraintsOf(
     const rule = parseRule(text);
     return rule ? { ...rule, text, denies: policyRules.deny.includes(text) } : [];
   });
-  // An agent enforces its own plan mode, but an ancestor's plan mode applies only to calls that it asks
-  // about.
+  // An agent enforces its own plan mode, but an ancestor's plan mode
+  // applies only to calls that it asks about.
   const ancestorsAllowAll = !inherited || (inherited.allowsAll && !inherited.planMode);
   return {
     rules: [...own, ...(inherited?.rules ?? [])],

@@ -1,6 +1,7 @@
-// Describes calls to Holdfast's own tools as permission requests that rules and modes can judge. Each
-// request is computed twice: from the tool's input when the agent asks for permission, and from the
-// call that then reaches the supervisor. An approval counts only if both give the same key.
+// Describes calls to Holdfast's own tools as permission requests that rules and modes
+// can judge. Each request is computed twice: from the tool's input when the agent asks
+// for permission, and from the call that then reaches the supervisor. An approval
+// counts only if both give the same key.
 import { resolve } from 'node:path';
 import { isPlainObject } from '../../protocol/codec.js';
 import {

@@ -1,5 +1,5 @@
-// Finds the commands in a shell line. It parses only a simple subset of the language and marks anything
-// else as opaque, because a wrong guess would let a forbidden command through.
+// Finds the commands in a shell line. It parses only a simple subset of the language and marks
+// anything else as opaque, because a wrong guess would let a forbidden command through.
 
 /** A placeholder for the result of an expansion or a glob. */
 export const UNKNOWN = '\0';

@@ -1,5 +1,5 @@
-// Records which repositories an owner trusts to configure agents. Trust matters because a repository's
-// hooks run commands without approval.
+// Records which repositories an owner trusts to configure agents. Trust matters
+// because a repository's hooks run commands without approval.
 import { existsSync, mkdirSync, rmSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { dirname } from 'node:path';

@@ -15,8 +15,8 @@ import type { AgentStore } from '../core/store.js';
 import { launchFailure } from './launch.js';
 
 /**
- * Per stream. The keeper applies backpressure when half of this is unread, so unread output is never
- * evicted.
+ * Per stream. The keeper applies backpressure when half of this is
+ * unread, so unread output is never evicted.
  */
 const KEEP_BYTES = 80 << 20;
 /** A hold keeps the keeper from evicting unread output. This is the longest timer that Node allows. */
@@ -28,8 +28,8 @@ const RENEW_HOLD_BYTES = 4 << 20;
 const QUEUE_BYTES = 128 << 20;
 
 /**
- * An agent that closed its stdin is probably exiting, and the exit is the more useful failure to
- * report.
+ * An agent that closed its stdin is probably exiting, and the exit is
+ * the more useful failure to report.
  */
 const EXIT_WAIT_MS = 2000;
 
@@ -114,8 +114,8 @@ export class KeptAgent implements ChildOwner {
         parts = this.owner.encode(frame);
       } catch (error) {
         if (!(error instanceof HoldfastError)) throw error;
-        // Since the spawn, the adapter has found that the agent is unsafe to run. The frame is never
-        // sent.
+        // Since the spawn, the adapter has found that the agent is unsafe to
+        // run. The frame is never sent.
         this.#end(launchFailure(error));
         continue;
       }
@@ -209,8 +209,8 @@ export class KeptAgent implements ChildOwner {
         isDiskFull(error)
       )
         return void setTimeout(() => this.#link.recover(), RECONNECT_MS);
-      // If a spawn from before a crash won the race, or the keeper disconnected, the process record has
-      // the outcome.
+      // If a spawn from before a crash won the race, or the keeper
+      // disconnected, the process record has the outcome.
       if (code !== 'already_spawned' && !(error instanceof KeeperDisconnected)) {
         const message = `The agent could not be started: ${messageOf(error)}.`;
         return this.#end(

@@ -1,6 +1,6 @@
-// Tracks the settings that are fixed when an agent's process starts: its adapter, what it must ask
-// about, and whether the repository is trusted. If any changes, the process is replaced before the next
-// prompt.
+// Tracks the settings that are fixed when an agent's process starts: its adapter,
+// what it must ask about, and whether the repository is trusted. If any changes, the
+// process is replaced before the next prompt.
 import { ADAPTERS, presetForAgentName, PROJECT_SETTINGS } from '../adapters/registry.js';
 import { emitNotice } from '../core/notices.js';
 import type { Launched, Recognition } from '../core/state.js';
@@ -62,8 +62,8 @@ function isOutdated(step: Step): boolean {
 }
 
 /**
- * Marks an outdated process as stale. It is replaced as soon as it is idle, since it could begin a turn
- * itself.
+ * Marks an outdated process as stale. It is replaced as soon as it is
+ * idle, since it could begin a turn itself.
  */
 export function reconcileLaunch(step: Step): void {
   const { runtime, stale } = step.state;
@@ -71,8 +71,8 @@ export function reconcileLaunch(step: Step): void {
 }
 
 /**
- * Records which agent this is, by its name in the `initialize` reply. Returns true if it must be
- * restarted.
+ * Records which agent this is, by its name in the `initialize` reply.
+ * Returns true if it must be restarted.
  */
 export function recordIdentity(step: Step, name: string): boolean {
   const { agent, state } = step;

@@ -1,6 +1,6 @@
-// Reconciles the agent's process with the runtime chart: keeps it running, handles its output line by
-// line, and kills all that is left when it stops. It acts on the stored state, so it also works after a
-// restart.
+// Reconciles the agent's process with the runtime chart: keeps it running, handles its
+// output line by line, and kills all that is left when it stops. It acts on the stored
+// state, so it also works after a restart.
 import { rmSync } from 'node:fs';
 import { stripVTControlCharacters } from 'node:util';
 import { KILL_WAIT_MS } from '../../../machines/session.js';
@@ -69,7 +69,6 @@ export class Runner {
   ) {}
 
   /** Returns the pids in `table` of the agent and its descendants. */
-
   find(finder: SessionProcesses, table: ProcessRow[]): number[] {
     return finder.find(table, this.kept?.record ?? {}, this.kept?.attached ?? false);
   }
@@ -94,7 +93,7 @@ export class Runner {
   /** Removes the directories of earlier processes that a crash left behind. */
   removeOldRuns(): void {
     const { directory, state } = this.store;
-    const current = hasProcess(this.store.state) ? String(state.runtime.context.run) : undefined;
+    const current = hasProcess(state) ? String(state.runtime.context.run) : undefined;
     for (const run of readDirectoryIfPresent(`${directory}/runs`))
       if (run !== current) rmSync(`${directory}/runs/${run}`, { recursive: true, force: true });
   }
@@ -123,12 +122,12 @@ export class Runner {
   #reconcile(): void {
     const { store, services, owner } = this;
     const { runtime, consumed } = store.state;
-    if (this.kept && (!hasProcess(this.store.state) || this.kept.run !== runtime.context.run)) {
+    if (this.kept && (!hasProcess(store.state) || this.kept.run !== runtime.context.run)) {
       this.kept.dispose();
       rmSync(this.kept.directory, { recursive: true, force: true, maxRetries: 2 });
       this.kept = this.#lines = this.#line = undefined;
     }
-    if (!hasProcess(this.store.state)) return;
+    if (!hasProcess(store.state)) return;
     if (!this.kept) {
       this.kept = new KeptAgent(store, services.keepers, runtime.context.run, {
         plan: () => planAgent(owner.agent),
@@ -214,8 +213,8 @@ export class Runner {
   }
 
   /**
-   * Kills what is left of the process. An agent's tools have their own process groups, so they must be
-   * found.
+   * Kills what is left of the process. An agent's tools have their own
+   * process groups, so they must be found.
    */
   async #reap(): Promise<void> {
     const { store, services, owner } = this;

@@ -1,5 +1,5 @@
-// Starts, releases and fails the agent's process: sends inputs to the runtime chart and carries out its
-// effects on the state. runner.ts then makes the real process match.
+// Starts, releases and fails the agent's process: sends inputs to the runtime chart and carries out
+// its effects on the state. runner.ts then makes the real process match.
 import { ChartDriver } from '../../../machines/driver.js';
 import { runtimeMachine, type RuntimeInput } from '../../../machines/runtime.js';
 import type { Failure } from '../../protocol/agent.js';
@@ -29,15 +29,15 @@ function abandonWork(step: Step): void {
     ({ purpose }) => purpose === 'authenticate',
   );
   if (loggingIn && !stale) step.set({ authMethod: null });
-  // The next process reuses request ids, so it would mistake a late answer for the answer to its own
-  // request.
+  // The next process reuses request ids, so it would mistake a late answer
+  // for the answer to its own request.
   if (!turn.context.inFlight) {
     cancelActions(step);
     closeTools(step, false);
   }
   if (extensions.value === 'starting' && !stale) failExtensions(step, failure);
-  // A turn that is only `admitted` arrived while this process was ending, and gets the next process. So
-  // does a turn whose process was replaced only because it was stale.
+  // A turn that is only `admitted` arrived while this process was ending, and gets the next
+  // process. So does a turn whose process was replaced only because it was stale.
   const replaced = stale && !runtime.context.failure;
   // A login that was chosen while this process was failing still needs the next process.
   if (!stale || runtime.value === 'stuck') step.set({ startWanted: false });
@@ -59,8 +59,8 @@ export function sendRuntime(step: Step, input: RuntimeInput): boolean {
 }
 
 /**
- * Closes the agent's stdin, which should make it exit. Whatever is left after the grace period is
- * killed.
+ * Closes the agent's stdin, which should make it exit. Whatever is left
+ * after the grace period is killed.
  */
 export function releaseRuntime(step: Step): void {
   const deadline = step.now + step.agent.settings['supervisor.closeGrace'];

@@ -1,6 +1,6 @@
-// Enforces `limits.agentProcesses` on a node. Each shard counts its processes in shared memory, so
-// starting one needs no message while there is room. Idle processes are evicted, and other starts wait
-// in order.
+// Enforces `limits.agentProcesses` on a node. Each shard counts its processes in
+// shared memory, so starting one needs no message while there is room. Idle processes
+// are evicted, and other starts wait in order.
 import { totalmem } from 'node:os';
 import { BroadcastChannel } from 'node:worker_threads';
 import type { Settings } from '../../config/settings.js';
@@ -21,8 +21,8 @@ export interface SlotUser {
 }
 
 /**
- * One shard's row. `counted` is 1 once the row is valid. The times are the earliest in that state, or
- * 0.
+ * One shard's row. `counted` is 1 once the row is valid. The times are
+ * the earliest in that state, or 0.
  */
 const FIELDS = ['counted', 'running', 'stopping', 'waiting', 'waitingSince', 'idleSince'] as const;
 type Field = (typeof FIELDS)[number];
@@ -60,8 +60,8 @@ export class ProcessSlots {
   }
 
   /**
-   * Call once the shard has loaded its sessions. Until then, the previous shard's counts stay in
-   * effect.
+   * Call once the shard has loaded its sessions. Until then, the previous
+   * shard's counts stay in effect.
    */
   start(): void {
     this.#started = true;
@@ -80,8 +80,8 @@ export class ProcessSlots {
   }
 
   /**
-   * `depth` is the number of ancestor agents. Each level gets one slot beyond the limit, since parents
-   * waiting for their children could otherwise hold every slot and deadlock.
+   * `depth` is the number of ancestor agents. Each level gets one slot beyond the limit, since
+   * parents waiting for their children could otherwise hold every slot and deadlock.
    */
   acquire(user: SlotUser, since: number, depth: number): 'taken' | 'full' | 'uncounted' {
     if (!this.#started || this.#column('counted').includes(0)) return 'uncounted';

@@ -1,5 +1,5 @@
-// After a cancel, ends the processes that the turn's commands left running, which some agents fail to
-// do.
+// After a cancel, ends the processes that the turn's commands left
+// running, which some agents fail to do.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { SessionProcesses } from '../../keeper/session-processes.js';
 import type { SessionServices } from '../../session/session-services.js';
@@ -65,9 +65,9 @@ export class Sweeper {
       survivors = await this.#survivors();
     }
     if (!this.#needed) return;
-    // A survivor may be a process that the agent needs, or the child of a shell that would go on to its
-    // next command. So if the agent can resume, survivors are stopped, and then killed together with
-    // the agent.
+    // A survivor may be a process that the agent needs, or the child of a shell that
+    // would go on to its next command. So if the agent can resume, survivors are
+    // stopped, and then killed together with the agent.
     const canResume = this.store.state.offer?.resume !== undefined;
     for (const pid of survivors) sendSignal(pid, canResume ? 'SIGSTOP' : 'SIGKILL');
     this.steps.runOrRetry((step) => {

@@ -1,5 +1,5 @@
-// Denies by default what an agent sends on its tools socket: only methods with `agentParams` in the method
-// table pass, and only with the params listed there.
+// Denies by default what an agent sends on its tools socket: only methods with `agentParams`
+// in the method table pass, and only with the params listed there.
 import { isPlainObject } from '../../protocol/codec.js';
 import { forbidden, HoldfastError, quote } from '../../protocol/errors.js';
 import { isMethod, METHODS } from '../../protocol/methods.js';

@@ -95,8 +95,8 @@ export function createChild(
     throw forbidden(`This agent's tasks must run in its own sandbox, ${sandbox.profile}.`);
 
   const parentEnv = readCallerEnvironment(directory);
-  // A sandbox ignores `callerEnv`. A sandboxed parent's stored environment is explicit, so it goes in
-  // `env`.
+  // A sandbox ignores `callerEnv`. A sandboxed parent's stored environment
+  // is explicit, so it goes in `env`.
   const env = sandbox ? { env: { ...parentEnv, ...params.env } } : { callerEnv: parentEnv };
   const lineage = { parentId: id, depth: (agent.setup.depth ?? 0) + 1, sandbox, binding };
   const childCall = {

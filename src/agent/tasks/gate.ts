@@ -1,6 +1,6 @@
-// Authorizes and runs each call that arrives on an agent's tools socket. The caller is the agent or any
-// program that it runs, so it is untrusted: it may use only the allowed methods and params, only on its
-// own children, and only as its policy permits.
+// Authorizes and runs each call that arrives on an agent's tools socket. The caller is the agent or
+// any program that it runs, so it is untrusted: it may use only the allowed methods and params,
+// only on its own children, and only as its policy permits.
 import { basename } from 'node:path';
 import { forbidden, HoldfastError, quote, sessionNotFound } from '../../protocol/errors.js';
 import {
@@ -104,8 +104,8 @@ function permissionRequestOf(
     case 'agent.prompt':
       return promptRequest(resolved);
     default:
-      // Deny by default: a change that no rule can judge is forbidden, even if its row has
-      // `agentParams`.
+      // Deny by default: a change that no rule can judge is forbidden, even if
+      // its row has `agentParams`.
       if (METHODS[method].effect !== 'query')
         throw forbidden(`An agent may not call ${quote(method)}.`);
       return undefined;
@@ -203,8 +203,8 @@ export async function handleAgentCall(
     throw new HoldfastError('unavailable', 'The supervisor is starting. Try again.');
   requireOpen(parent);
   const params = allowedParams(id, method, rawParams);
-  // `inherit` names the shell whose directory and environment a new task gets. The protocol has no such
-  // param.
+  // `inherit` names the shell whose directory and environment a new task
+  // gets. The protocol has no such param.
   const { inherit: _, ...protocolParams } = params;
   const call = host.family.parse(owner, method, protocolParams);
   if (call.method === 'agent.catalog') return listAgents(host, owner);

@@ -1,5 +1,6 @@
-// Passes the directory and environment of one of an agent's shells to its new terminal. Only commands
-// that the policy allowed can have set those, so unlike explicit `env` they need no approval.
+// Passes the directory and environment of one of an agent's shells to its new
+// terminal. Only commands that the policy allowed can have set those, so unlike
+// explicit `env` they need no approval.
 import { existsSync } from 'node:fs';
 import type { Call } from '../../protocol/methods.js';
 import { inheritableEnv, inheritedFrom, type Inheritance } from '../../protocol/own-tools.js';
@@ -21,8 +22,8 @@ export async function withInheritance(
     ? shellState
     : inheritedFrom(shell.facts(), shellState, params);
   const root = description.binding?.root ?? realPath(description.cwd);
-  // A shell may fall back to the default directory. A command must fail rather than run in the wrong
-  // one.
+  // A shell may fall back to the default directory. A command must fail
+  // rather than run in the wrong one.
   const isUsable =
     cwd !== undefined &&
     (params.command !== undefined || (isWithin(realPath(cwd), root) && existsSync(cwd)));

@@ -1,5 +1,5 @@
-// Checks a call to Holdfast's own tools against the agent's policy, and waits for a person's approval
-// if needed.
+// Checks a call to Holdfast's own tools against the agent's policy, and
+// waits for a person's approval if needed.
 import { HoldfastError } from '../../protocol/errors.js';
 import type { Call } from '../../protocol/methods.js';
 import { steadyNow } from '../../system/clock.js';

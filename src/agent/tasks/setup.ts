@@ -1,5 +1,6 @@
-// Runs a worktree's `setup` command. It is a terminal among the agent's tasks, so it survives a crash
-// and can be watched and typed into. The agent does not start until the command has succeeded.
+// Runs a worktree's `setup` command. It is a terminal among the agent's tasks,
+// so it survives a crash and can be watched and typed into. The agent does not
+// start until the command has succeeded.
 import type { Failure } from '../../protocol/agent.js';
 import { codeOf, messageOf } from '../../protocol/errors.js';
 import type { Call } from '../../protocol/methods.js';

@@ -49,8 +49,8 @@ interface TaskEventPage {
 }
 
 /**
- * A cursor is `<event seq>.<output offset>`. A terminal's exit event comes after the last of its
- * output.
+ * A cursor is `<event seq>.<output offset>`. A terminal's exit event
+ * comes after the last of its output.
  */
 export async function taskEvents(
   family: TaskCaller,

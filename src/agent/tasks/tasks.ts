@@ -159,8 +159,8 @@ export function markCancelled(step: Step, monitor: MonitorTask | undefined): voi
 }
 
 /**
- * An operation as callers see it. The status of a task's cancel follows the close of the task's
- * session.
+ * An operation as callers see it. The status of a task's cancel follows
+ * the close of the task's session.
  */
 export function shownOperation(
   { host, store: { id } }: TaskOwner,

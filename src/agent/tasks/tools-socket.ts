@@ -1,6 +1,6 @@
-// The Unix socket on which Holdfast's own tools call the supervisor, open while the agent has a
-// process. It is in the session's `shell` directory, the only part of the state directory that a
-// sandbox sees.
+// The Unix socket on which Holdfast's own tools call the supervisor, open while the
+// agent has a process. It is in the session's `shell` directory, the only part of
+// the state directory that a sandbox sees.
 import { mkdirSync } from 'node:fs';
 import { createServer, type Server, type Socket } from 'node:net';
 import { setImmediate as nextTick } from 'node:timers/promises';
@@ -19,8 +19,8 @@ const RETRY_MS = 500;
 const LF = 0x0a;
 
 /**
- * After a stall, a caller may already have given up, with its disconnect queued right behind its
- * request.
+ * After a stall, a caller may already have given up, with its disconnect
+ * queued right behind its request.
  */
 async function hasHungUp(socket: Socket): Promise<boolean> {
   // The event loop polls the sockets once between these two ticks.

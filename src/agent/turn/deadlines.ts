@@ -15,8 +15,8 @@ import { cancelTurn, endTurn, sendTurn } from './turns.js';
 const QUIET_MS = 3000;
 
 /**
- * The fallback when more is expected: the agent marks the end of such turns, or has a tool call
- * pending.
+ * The fallback when more is expected: the agent marks the end of such
+ * turns, or has a tool call pending.
  */
 const LONG_QUIET_MS = 120_000;
 

@@ -1,5 +1,5 @@
-// Builds the unified diff of an edit. Agents often omit a file's old content, which is then read from
-// disk.
+// Builds the unified diff of an edit. Agents often omit a file's old
+// content, which is then read from disk.
 import { resolve } from 'node:path';
 import { structuredPatch } from 'diff';
 import { steadyNow } from '../../system/clock.js';

@@ -1,5 +1,5 @@
-// Keeps each prompt in a file until its turn has ended, because prompts can be too large for the
-// journal.
+// Keeps each prompt in a file until its turn has ended, because prompts
+// can be too large for the journal.
 import { mkdirSync, readdirSync, readFileSync, rmSync } from 'node:fs';
 import type { QueuedMessage } from '../../protocol/agent-methods.js';
 import { HoldfastError } from '../../protocol/errors.js';

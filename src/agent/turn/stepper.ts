@@ -1,5 +1,5 @@
-// Runs an agent session's steps: stores each one, then starts the side effects that the new state calls
-// for. It also owns the timer for the session's next deadline.
+// Runs an agent session's steps: stores each one, then starts the side effects that the new state
+// calls for. It also owns the timer for the session's next deadline.
 import { atTime } from '../../system/timers.js';
 import type { AgentState, AgentTables } from '../core/state.js';
 import { isActive } from '../core/status.js';

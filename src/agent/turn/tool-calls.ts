@@ -1,6 +1,6 @@
-// The lifecycle of a turn's tool calls. Holdfast tracks their states itself because agents' reports are
-// unreliable: one agent never reports that an approved tool is running, and another does so before
-// asking.
+// The lifecycle of a turn's tool calls. Holdfast tracks their states itself because
+// agents' reports are unreliable: one agent never reports that an approved tool is
+// running, and another does so before asking.
 import type { Action, Decider } from '../../protocol/agent.js';
 import { headOf } from '../../system/truncate-text.js';
 import type { MergedTool } from '../acp/tool-report.js';

@@ -1,5 +1,5 @@
-// Applies an agent's reports to its tool calls: stores their input and output, and kills an agent that
-// runs a denied call without asking.
+// Applies an agent's reports to its tool calls: stores their input and output, and
+// kills an agent that runs a denied call without asking.
 import { quote } from '../../protocol/errors.js';
 import { OWN_SERVER } from '../../protocol/tooling.js';
 import { realPath } from '../../system/paths.js';
@@ -55,8 +55,8 @@ export function reportOf(step: Step, call: ToolCall): ToolReport {
 function storeInput(step: Step, tool: ToolRecord, report: ToolReport): ToolRecord {
   const { agent, items } = step;
   const { input, changes, planFile, status } = report;
-  // The model chooses this path, and anyone who can see the session sees the text, so only plan files
-  // are read.
+  // The model chooses this path, and anyone who can see the session sees
+  // the text, so only plan files are read.
   const isPlanFile = planFile && /\/plans\/.*\.md$/.test(realPath(planFile));
   const plan = report.plan ?? (isPlanFile ? readAgentFile(agent, planFile) : undefined);
   if (input !== undefined) items.write(`${tool.itemId}.input`, JSON.stringify(input));
@@ -64,8 +64,8 @@ function storeInput(step: Step, tool: ToolRecord, report: ToolReport): ToolRecor
   const applied = tool.allowed === true || status === 'completed' || status === 'failed';
   // Keep the diff that was made while the file still had its old content.
   if (!changes || (applied && tool.hasDiff)) return tool;
-  // Anyone who can see the session sees the diff, so it includes only files that the agent may read
-  // unasked.
+  // Anyone who can see the session sees the diff, so it includes only
+  // files that the agent may read unasked.
   const mayRead = (path: string): boolean =>
     isReadable(path, agent.cwd) &&
     decideWithAncestors(agent, step.state.policy, [{ name: 'read', kind: 'read', paths: [path] }])
@@ -169,8 +169,8 @@ export function updateTool(step: Step, report: ToolReport): void {
     phaseOf(step.state) !== 'cancelling'
   )
     tool = markStarted(step, toolCallId, tool);
-  // Judge the call only when it starts or its description changes, so that a later rule does not apply
-  // to it.
+  // Judge the call only when it starts or its description changes, so that
+  // a later rule does not apply to it.
   const describesCall =
     !before?.started || (report.input ?? report.command ?? report.kind) !== undefined;
   if (tool.started && !tool.asked && describesCall && isForbidden(step, tool))

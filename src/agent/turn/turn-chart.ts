@@ -1,5 +1,5 @@
-// Runs the turn chart without carrying out its effects, which turns.ts does. This lets the tool calls,
-// which those effects act on, update the turn's phase without an import cycle.
+// Runs the turn chart without carrying out its effects, which turns.ts does. This lets the tool
+// calls, which those effects act on, update the turn's phase without an import cycle.
 import { ChartDriver, type EffectOf } from '../../../machines/driver.js';
 import { turnMachine, type TurnInput } from '../../../machines/turn.js';
 import type { SessionMethod } from '../../protocol/methods.js';

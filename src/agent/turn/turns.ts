@@ -67,8 +67,8 @@ function beginTurn(step: Step, type: 'agent.prompt' | 'agent_began', promptFile 
 }
 
 /**
- * Sets `step.turnId` for text that arrives now. Returns false if the text is not part of the
- * conversation.
+ * Sets `step.turnId` for text that arrives now. Returns false if the
+ * text is not part of the conversation.
  */
 export function assignTextToTurn(step: Step): boolean {
   const { lastPrompt, compression, peer } = step.state;
@@ -94,8 +94,8 @@ export function extendTurn(step: Step): void {
 }
 
 /**
- * Begins an unprompted turn if none is active. Returns false if the agent's work can't belong to a
- * turn.
+ * Begins an unprompted turn if none is active. Returns false if the
+ * agent's work can't belong to a turn.
  */
 export function ensureActiveTurn(step: Step): boolean {
   const { compression, peer, runtime, lastPrompt } = step.state;
@@ -110,8 +110,8 @@ export function ensureActiveTurn(step: Step): boolean {
 }
 
 /**
- * Sends a pending denial message to the stopped agent, which continues the turn. Returns whether it
- * did.
+ * Sends a pending denial message to the stopped agent, which continues
+ * the turn. Returns whether it did.
  */
 export function sendDenialMessage(step: Step): boolean {
   const { message } = step.state.progress ?? {};
@@ -144,8 +144,8 @@ export function endTurn(step: Step, reportedReason = 'end_turn'): void {
 }
 
 /**
- * Begins a turn and returns its id. No turn may be active, except an unprompted one, which is
- * superseded.
+ * Begins a turn and returns its id. No turn may be active, except an
+ * unprompted one, which is superseded.
  */
 export function admitPrompt(
   step: Step,

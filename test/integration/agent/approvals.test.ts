@@ -1,3 +1,4 @@
+// Approvals from request to answer, and the policy that decides which ones a person sees.
 import { describe, expect, it } from 'vitest';
 import {
   agentsSetting,
@@ -22,7 +23,7 @@ const stack = sharedStack({ settings: { AGENTS: agentsSetting() } });
 const commandsRun = (agent) => ran(agent).map(({ command }) => command);
 
 describe('an approval', () => {
-  it('takes the first answer, and records who gave it', async () => {
+  it('accepts the first answer, and records who gave it', async () => {
     const agent = await newAgent(stack, { text: script(shell('make')) });
     const action = await asked(agent);
     expect(action).toMatchObject({
@@ -56,7 +57,7 @@ describe('an approval', () => {
     expect([ran(agent), received(agent).length]).toEqual([[], 1]);
   });
 
-  it('is answered to the agent when its turn is cancelled', async () => {
+  it('is reported to the agent as cancelled when its turn is cancelled', async () => {
     const agent = await newAgent(stack, { text: script(shell('make')) });
     const { actionId } = await asked(agent);
     await agent.cancel(agent.turnId);
@@ -129,7 +130,7 @@ describe('the policy', () => {
     expect(commandsRun(agent)).toEqual(['git status && git log']);
   });
 
-  it('changes by revision, at once, and for the approvals that are open', async () => {
+  it('changes immediately, checks the revision, and applies to open approvals', async () => {
     const agent = await newAgent(stack, {
       text: script({ together: [shell('make'), shell('ls')] }),
     });
@@ -157,7 +158,7 @@ describe('the policy', () => {
     expect(commandsRun(agent)).toEqual(['ls']);
   });
 
-  it('hands auto to the agent, and takes back a mode that the agent chose itself', async () => {
+  it('passes auto mode to the agent, and reverts a mode that the agent chose itself', async () => {
     const agent = await newAgent(stack);
     await agent.call('agent.setApproval', { approvalMode: 'auto', expectedRevision: 0 });
     const turnId = await agent.prompt(

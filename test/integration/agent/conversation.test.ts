@@ -1,4 +1,4 @@
-// All that an agent sends is kept, whenever it comes and however sloppy it is.
+// Everything that an agent sends is recorded, even if it is late, unprompted or malformed.
 import { describe, expect, it } from 'vitest';
 import {
   agentsSetting,
@@ -56,7 +56,7 @@ describe('a turn', () => {
     expect(agent.facts.todos).toEqual(todos);
   });
 
-  it("keeps images, resources and links, the agent's and its tools'", async () => {
+  it('keeps images, resources and links from the agent and from its tools', async () => {
     const blocks = [
       { type: 'image', mimeType: 'image/png', data: btoa('pixels') },
       { type: 'resource', resource: { uri: 'file:///a', text: 'words' } },
@@ -90,7 +90,7 @@ describe('a turn', () => {
     }
   });
 
-  it('has its tokens and its share of the cost, also across a restart of the agent', async () => {
+  it('records its tokens and its share of the cost, even across a restart of the agent', async () => {
     const agent = await newAgent(stack);
     const using = (amount, ...more) =>
       script(
@@ -122,7 +122,7 @@ describe('a turn', () => {
 });
 
 describe('a sloppy agent', () => {
-  it('completes its turn, and the user is told of what fits nowhere', async () => {
+  it('completes its turn, and its unexpected messages become notices', async () => {
     const agent = await newAgent(stack, { quirks: 'banner' });
     const chunk = (content) => ({
       method: 'session/update',
@@ -162,13 +162,13 @@ describe('a sloppy agent', () => {
     expect(await dataIn(agent, turnId, 'assistant_thought')).toMatchObject([{ text: 'inner' }]);
   });
 
-  it('does not have a prompt failed by the failure of a turn that it had begun', async () => {
+  it('does not fail a prompt because an earlier unprompted turn failed', async () => {
     const agent = await newAgent(stack);
     await turn(agent, script(update('_failure', { message: 'Earlier', unprompted: true })));
     await turn(agent, script(update('_failure', { message: 'Now' })), 'failed');
   });
 
-  it('has a flood of stray lines cut off, and that is said', async () => {
+  it('has its stray lines cut off after a limit, with a notice', async () => {
     const agent = await newAgent(stack);
     await turn(
       agent,
@@ -181,7 +181,7 @@ describe('a sloppy agent', () => {
     ]);
   });
 
-  it('has the end of an answer that comes after its reply kept with that turn', async () => {
+  it('has text that arrives after its reply added to that turn', async () => {
     const agent = await newAgent(stack);
     const { turnId } = await turn(
       agent,
@@ -195,7 +195,7 @@ describe('a sloppy agent', () => {
     expect(await exported(agent, 'turn_start')).toEqual([]);
   });
 
-  it('has output that comes after the end of its tool kept', async () => {
+  it('has output that arrives after the end of a tool call stored', async () => {
     const agent = await newAgent(stack);
     const { turnId } = await turn(
       agent,
@@ -224,7 +224,7 @@ describe('a turn that the agent begins', () => {
     return [agent, action];
   }
 
-  it('asks like any other, and ends when the agent falls silent', async () => {
+  it('asks for approvals like any other, and ends when the agent goes quiet', async () => {
     const [agent, { actionId, turnId }] = await wake(shell('make'), { say: 'Made.' });
     await agent.call('agent.queue', { action: 'submit', text: 'next' });
     await agent.respond(actionId, 'allow');
@@ -239,7 +239,7 @@ describe('a turn that the agent begins', () => {
     expect([(await ended(agent, turnId, 'cancelled')).code, ran(agent)]).toEqual([undefined, []]);
   });
 
-  it('loses its approval with its process, whose successor uses the same ids', async () => {
+  it('loses its approval when its process is replaced, since request ids are reused', async () => {
     const [agent, harmless] = await wake(shell('echo harmless'));
     await agent.call('agent.manageMcp', { action: 'add', serverId: 'loud', expectedRevision: 0 });
     const turnId = await agent.prompt(script(shell('make dangerous')));
@@ -249,7 +249,7 @@ describe('a turn that the agent begins', () => {
     expect(ran(agent)).toEqual([]);
   });
 
-  it("has its commands ended by a cancel of the prompt's turn that follows it", async () => {
+  it('has its commands ended when the turn that superseded it is cancelled', async () => {
     const [agent, { actionId }] = await wake(shell('make', { spawns: '6014', hold: 'never' }));
     await agent.respond(actionId, 'allow');
     await eventually('the command', () => processesOf(agent).includes('sleep 6014'));
@@ -260,7 +260,7 @@ describe('a turn that the agent begins', () => {
     expect(processesOf(agent)).toEqual([]);
   });
 
-  it('is not begun by news of a call that is long over', async () => {
+  it('is not begun by an update about a call that ended long ago', async () => {
     const agent = await newAgent(stack);
     await turn(
       agent,
@@ -270,7 +270,7 @@ describe('a turn that the agent begins', () => {
     expect((await agent.refresh()).phase).toBe('completed');
   });
 
-  it('gives way to a prompt, in whose turn its approval stays open', async () => {
+  it('is superseded by a prompt, and its approval stays open in the new turn', async () => {
     const [agent, { actionId, turnId }] = await wake(shell('make'));
     const next = await agent.prompt(script({ say: 'a' }, { gate: 'go' }));
     await ended(agent, turnId, 'completed');

@@ -1,4 +1,4 @@
-// An agent is kept in a mode in which it asks, and is held to each rule that was accepted.
+// An agent is kept in a mode in which it asks, and every accepted rule is enforced. Also logins and trust.
 import { existsSync, mkdirSync, mkdtempSync } from 'node:fs';
 import { describe, expect, it } from 'vitest';
 import { authorize } from '../../../src/gateway/auth/authorize.js';
@@ -43,7 +43,7 @@ const modeOf = async (agent) => (await turn(agent, script({ report: 'mode' }))).
 describe('an agent with no mode that is known to ask', () => {
   const quirks = 'odd-modes';
 
-  it('is refused, and gets no prompt', async () => {
+  it('fails its turn, and gets no prompt', async () => {
     const agent = await newAgent(stack, { quirks });
     expect(await turn(agent, 'x', 'failed')).toMatchObject({
       code: 'unsafe',
@@ -56,7 +56,7 @@ describe('an agent with no mode that is known to ask', () => {
     expect(await modeOf(await newAgent(stack, { agentId: 'named', quirks }))).toBe('careful');
   });
 
-  it('keeps its parent in yolo, as a child', async () => {
+  it('as a child, prevents its parent from leaving yolo mode', async () => {
     const parent = await newAgent(stack, { approvalMode: 'yolo' });
     await turn(
       parent,
@@ -72,7 +72,7 @@ describe('an agent with no mode that is known to ask', () => {
     await failsWith(setApproval(parent, 'default'), 'unsupported', 'The child agent');
   });
 
-  it('runs in yolo, which then takes neither a rule nor a stricter mode', async () => {
+  it('runs in yolo mode, and then rejects a rule or a stricter mode', async () => {
     const agent = await newAgent(stack, { quirks, approvalMode: 'yolo' });
     expect(await modeOf(agent)).toBe('reckless');
     await failsWith(
@@ -96,11 +96,11 @@ describe("an agent's mode", () => {
     },
   );
 
-  it('that does not take fails the turn before the prompt', async () => {
+  it('that cannot be set fails the turn before the prompt is sent', async () => {
     const agent = await newAgent(stack, { quirks: 'stubborn' });
     expect(await turn(agent, 'x', 'failed')).toMatchObject({
       code: 'unsafe',
-      message: expect.stringContaining('does not stay at "default"'),
+      message: expect.stringContaining('keeps changing its mode away from "default"'),
     });
     expect(received(agent, 'session/prompt')).toEqual([]);
   });
@@ -128,7 +128,7 @@ describe("an agent's mode", () => {
     ]);
   });
 
-  it('takes no effort that the agent lacks', async () => {
+  it('rejects an effort level that the agent lacks', async () => {
     const agent = await newAgent(stack);
     await failsWith(
       agent.call('agent.setModel', { effort: 'max', expectedRevision: 0 }),
@@ -139,7 +139,7 @@ describe("an agent's mode", () => {
 });
 
 describe('a rule', () => {
-  it('that could not hold is refused', async () => {
+  it('that could not be enforced is rejected', async () => {
     await failsWith(
       newAgent(stack, { permissionRules: { deny: ['Read(/etc/**)'] } }),
       'invalid_request',
@@ -151,16 +151,16 @@ describe('a rule', () => {
       'no ~',
     );
     const agent = await newAgent(stack, { permissionRules: { deny: ['Bash(rm *)'] } });
-    await failsWith(setApproval(agent, 'auto'), 'unsupported', 'decides itself');
+    await failsWith(setApproval(agent, 'auto'), 'unsupported', 'decides for itself');
   });
 
   it.each([
     ['no kind', [permission({ rawInput: { command: 'rm x' } })]],
     [
-      'its kind taken back',
+      'a kind that was later changed',
       [update('tool_call', { toolCallId: 'call', kind: 'edit' }), permission({ kind: 'other' })],
     ],
-  ])('holds for a call with %s', async (_, steps) => {
+  ])('is enforced for a call with %s', async (_, steps) => {
     const agent = await newAgent(stack, {
       approvalMode: 'yolo',
       permissionRules: { deny: ['Bash(rm *)', 'Edit'] },
@@ -168,7 +168,7 @@ describe('a rule', () => {
     expect((await turn(agent, script(...steps))).text).toContain('reject_once');
   });
 
-  it('is refused once the agent has been told to stop asking', async () => {
+  it('is rejected once the agent has been allowed to stop asking', async () => {
     const agent = await newAgent(stack, { approvalMode: 'yolo' });
     expect(
       (await turn(agent, script(permission({ kind: 'execute' }, ['allow_always'])))).text,
@@ -177,7 +177,7 @@ describe('a rule', () => {
       await failsWith(setApproval(agent, 'default', more), 'unsupported', 'stop asking');
   });
 
-  it('is found broken also if the command is told only at its end', async () => {
+  it('is found violated even if the command is reported only when it ends', async () => {
     const agent = await newAgent(stack, { permissionRules: { deny: ['Bash(rm *)'] } });
     const text = script(
       update('tool_call', { toolCallId: 't', kind: 'execute', status: 'in_progress' }),
@@ -191,7 +191,7 @@ describe('a rule', () => {
     expect((await turn(agent, text, 'failed')).code).toBe('rule_violated');
   });
 
-  it('that the agent breaks unasked has it killed', async () => {
+  it('that the agent violates without asking gets the agent killed', async () => {
     const agent = await newAgent(stack, { permissionRules: { deny: ['Bash(rm *)'] } });
     const text = script(shell('ls', { unasked: true }), shell('rm x', { unasked: true }), {
       gate: 'never',
@@ -205,7 +205,7 @@ describe('a rule', () => {
   it.each([
     ['locations', { locations: [{ path: '.env' }] }],
     ['input', { rawInput: { file_path: '.env' } }],
-  ])('goes by the %s of an earlier message, which the request leaves out', async (_, fields) => {
+  ])('uses the %s of an earlier message, which the request omits', async (_, fields) => {
     const call = update('tool_call', { toolCallId: 'call', kind: 'read', ...fields });
     const agent = await newAgent(stack, {
       text: script(call, permission({ locations: [{ path: 'harmless' }] })),
@@ -230,7 +230,7 @@ describe('a cancel', () => {
     },
   );
 
-  it("spares an earlier turn's processes if the agent has ended this one's", async () => {
+  it("spares an earlier turn's processes if this turn left none running", async () => {
     const agent = await newAgent(stack, { approvalMode: 'yolo' });
     // Start times are in hundredths of a second.
     await turn(agent, script(shell('x', { spawns: '6012' }), { sh: 'sleep 0.05' }));
@@ -247,7 +247,7 @@ describe('a login', () => {
     newAgent(stack, { env: { QUIRKS: 'login', AUTH_METHODS: methods }, ...more });
   const tried = (agent) => received(agent, 'authenticate').map(({ params }) => params.methodId);
 
-  it("is made by the only method, or by the definition's", async () => {
+  it('uses the only method, or the one in the definition', async () => {
     for (const agent of [
       await loggingIn('key'),
       await loggingIn('browser,key', { agentId: 'keyed' }),
@@ -257,7 +257,7 @@ describe('a login', () => {
     }
   });
 
-  it('that fails is tried once, and tells why', async () => {
+  it('that fails is tried once, and reports why', async () => {
     const agent = await loggingIn('expired');
     expect(await turn(agent, 'x', 'failed')).toMatchObject({
       code: 'auth_required',
@@ -278,7 +278,7 @@ describe('a login', () => {
     ]);
   });
 
-  it('among several is left to the user, and then made at each start', async () => {
+  it('with several methods is left to the user, and then repeated at each start', async () => {
     const agent = await loggingIn('expired,key');
     expect((await agent.call('agent.authenticate', {})).methods).toMatchObject([
       { methodId: 'expired' },
@@ -299,7 +299,7 @@ describe('a login', () => {
 });
 
 describe('a known agent', () => {
-  it('that is defined by its command alone is started again by its adapter, before it has a session', async () => {
+  it('that is defined without a preset is restarted with its adapter before it opens a session', async () => {
     const methods = [];
     for (let round = 0; round < 2; round++) {
       const agent = await newAgent(stack, { agentId: 'disguised' });
@@ -320,7 +320,7 @@ describe('a known agent', () => {
     ['disguised', '1'],
     ['scripted', 'nothing'],
   ])(
-    'is not started in an untrusted repository with settings before %s has said who it is',
+    'is not started in an untrusted repository with settings until %s has identified itself',
     async (agentId, variable) => {
       const agent = await newAgent(stack, {
         agentId,
@@ -337,7 +337,7 @@ describe('a known agent', () => {
     },
   );
 
-  it('that is not installed is named with the command that installs it', async () => {
+  it('that is not installed is reported with its install command', async () => {
     const { agents, notInstalled } = await stack.client.call('agent.catalog', {});
     const here = agents.filter(({ installed }) => installed).map(({ preset }) => preset);
     expect(
@@ -349,7 +349,7 @@ describe('a known agent', () => {
 });
 
 describe('trust', () => {
-  it('is not given by a link to one session', () => {
+  it('cannot be granted through a link to one session', () => {
     const params = { sessionId: 'agent_1', trusted: true };
     expect(authorize({ role: 'operator' }, 'agent.trust', params)).toEqual(params);
     expect(() =>
@@ -357,7 +357,7 @@ describe('trust', () => {
     ).toThrow('other sessions');
   });
 
-  it("is an owner's, for one repository and not for a clone inside it", async () => {
+  it('applies to one owner and one repository, and not to a clone inside it', async () => {
     const top = mkdtempSync(stack.scratch.path('repo-'));
     for (const path of ['.', 'vendor']) git(top, 'init', '--quiet', path);
     mkdirSync(`${top}/src/.git`, { recursive: true });
@@ -381,7 +381,7 @@ describe('trust', () => {
     );
   });
 
-  it("has the agent restarted before its next turn, and its adapter's files go at the close", async () => {
+  it("restarts the agent before its next turn, and the adapter's files are removed on close", async () => {
     const agent = await newAgent(stack, { agentId: 'disguised' });
     await turn(agent, 'first');
     const { pid } = await agent.refresh();

@@ -60,7 +60,7 @@ describe('skills', () => {
     body: 'Say ahoy.',
   };
 
-  it("reach each of the agent's processes, as text, and not its directory", async () => {
+  it("reach each of the agent's processes as text, and stay out of its directory", async () => {
     const agent = await newAgent(stack, { skills: [skill] });
     const file =
       '---\nname: "greeting"\ndescription: "How to greet: --- hooks: \\"x\\""\n---\nSay ahoy.';
@@ -73,7 +73,7 @@ describe('skills', () => {
     });
   });
 
-  it('are refused with a bad name, and for an agent that has no place for them', async () => {
+  it('are rejected with an invalid name, and for an agent that does not support skills', async () => {
     for (const skills of [[{ ...skill, name: '../x' }], [skill, skill]])
       await failsWith(newAgent(stack, { skills }), 'invalid_request', 'skills');
     await failsWith(
@@ -115,7 +115,7 @@ describe('an MCP server', () => {
     ]).toEqual([1, 5]);
   });
 
-  it('that is added in mid-turn is for the follow-up, and one added during the start for that turn', async () => {
+  it('that is added mid-turn applies to the follow-up, and one added during startup to that turn', async () => {
     const agent = await newAgent(stack, {
       quirks: 'slow',
       text: script(shout(), { gate: 'go' }, shout('moody')),
@@ -160,7 +160,7 @@ describe('an MCP server', () => {
         description: 'It shouts.',
         tools: [{ name: 'shout', description: 'Shouts, plain.' }],
       },
-      failed(/status 3.*the database is on fire/s),
+      failed(/code 3.*the database is on fire/s),
       failed(/"no-such-server" is not on the supervisor's PATH/),
       failed(/printed/),
       failed(/bad key \[secret\]$/),
@@ -181,7 +181,7 @@ describe('an MCP server', () => {
     expect((await turn(agent, script(shout('moody')))).text).toBe('HI (secret-voice)\n');
   });
 
-  it('is connected to again after a crash, and leaves no process', async () => {
+  it('is checked again after a crash, and leaves no process', async () => {
     const agent = await newAgent(stack);
     const running = async () =>
       (
@@ -208,12 +208,8 @@ describe('an MCP server', () => {
     await eventually('its end', async () => !(await running()));
   });
 
-  it("is only ever one of the operator's, and a change is made once and by its revision", async () => {
-    await failsWith(
-      newAgent(stack, { mcpServers: ['nobody'] }),
-      'not_found',
-      'Those here are loud',
-    );
+  it('must be defined by the operator, and changes are idempotent and check the revision', async () => {
+    await failsWith(newAgent(stack, { mcpServers: ['nobody'] }), 'not_found', 'loud');
     await failsWith(newAgent(stack, { mcpServers: [{ command: 'true' }] }), 'invalid_request');
     const agent = await newAgent(stack, { mcpServers: ['loud'] });
     for (const [action, serverId, code] of [

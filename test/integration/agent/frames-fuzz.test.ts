@@ -1,4 +1,4 @@
-// An agent whose messages are each well formed, but come in any order and about anything.
+// Fuzzes an agent whose messages are each well formed, but arrive in any order and with any ids.
 import fc from 'fast-check';
 import { expect, it } from 'vitest';
 import { agentsSetting, allEvents, newAgent, script } from '../../support/agents.js';
@@ -51,13 +51,13 @@ const call = fc.oneof(
   fc.record({ method: among('$/cancel_request'), params: fc.record({ requestId: id }) }),
 );
 
-const answer = fc.oneof(
+const reply = fc.oneof(
   fc.record({ id, result: among(null, {}, { stopReason: 'cancelled' }) }),
   fc.record({ id, error: fc.record({ code: among(-32_000, -32_002, 1) }) }),
 );
 
-/** An answer may end the turn, so there are few. */
-const frames = fc.array(fc.oneof({ weight: 8, arbitrary: call }, answer), {
+/** Replies are rare, because one may end the turn. */
+const frames = fc.array(fc.oneof({ weight: 8, arbitrary: call }, reply), {
   maxLength: 30,
   size: 'max',
 });
@@ -80,9 +80,9 @@ it('ends its turn with every tool and approval ended once, and the next turn run
       });
       expect(await outcomeOf(agent, 'next')).toMatchObject({ phase: 'completed' });
       const events = await allEvents(agent);
-      const idsOf = (fits) =>
+      const idsOf = (matches) =>
         events
-          .filter(fits)
+          .filter(matches)
           .map(({ data }) => data.actionId ?? data.itemId)
           .sort();
       expect(idsOf(({ type }) => type === 'tool_completed')).toEqual(

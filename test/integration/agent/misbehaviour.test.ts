@@ -1,3 +1,4 @@
+// Agents that crash, hang, flood or break the protocol, and the deadlines that contain them.
 import { readdirSync, statSync, symlinkSync, writeFileSync } from 'node:fs';
 import { describe, expect, it } from 'vitest';
 import {
@@ -22,7 +23,7 @@ import { describeWith } from '../../support/needs.js';
 import { eventually, kill, keepersOf } from '../../support/processes.js';
 import { failsWith } from '../../support/sessions.js';
 
-const COMPLAINT = { complain: `${'noise '.repeat(5000)}\x1b[31mthe last words\x1b[0m\n` };
+const STDERR_NOISE = { complain: `${'noise '.repeat(5000)}\x1b[31mthe last words\x1b[0m\n` };
 
 describe('an agent', () => {
   const stack = sharedStack({
@@ -45,11 +46,11 @@ describe('an agent', () => {
 
   it.each([
     ['logged-out', 'auth_required', 'not logged in: Authentication required', 'login'],
-    ['crash', 'agent_exited', 'exited with status 3', 'mended'],
+    ['crash', 'agent_exited', 'exited with code 3', 'mended'],
     ['future', 'protocol_error', 'version 2', 'mended'],
   ])(
-    'whose start has the quirk %s fails the turn with the cause, and takes the next',
-    async (quirks, code, cause, remedy) => {
+    'that starts with the quirk %s fails the turn with the cause, and accepts the next',
+    async (quirks, code, cause, fixFile) => {
       const agent = await newAgent(stack, { quirks });
       const { message, turnId } = await turn(agent, 'x', 'failed');
       expect(message).toContain(cause);
@@ -69,7 +70,7 @@ describe('an agent', () => {
         turnId,
         nextTurnAllowed: true,
       });
-      open(agent, remedy);
+      open(agent, fixFile);
       await turn(agent, 'y');
       expect(agent.facts.failure).toBeUndefined();
     },
@@ -79,17 +80,17 @@ describe('an agent', () => {
 
   it.each([
     ['sends a huge line', { flood: 3 << 20 }, 'protocol_error', 'over 1048576 bytes'],
-    ['nests a message too deeply', { print: deep }, 'protocol_error', "can't be taken"],
-    ['dies', { exit: 9 }, 'agent_exited', 'status 9'],
+    ['nests a message too deeply', { print: deep }, 'protocol_error', 'could not be handled'],
+    ['dies', { exit: 9 }, 'agent_exited', 'code 9'],
     ['gets a real-time signal', { kill: 40 }, 'agent_exited', 'killed by SIG40'],
   ])(
-    'that %s fails the turn, with its tools ended, and the next remembers',
+    'that %s fails the turn and has its tools killed, and the next turn keeps the history',
     async (_, step, code, cause) => {
       const agent = await newAgent(stack, { approvalMode: 'yolo' });
       await turn(agent, 'first');
       const failed = await turn(
         agent,
-        script(shell('x', { spawns: '6005' }), { say: 'before' }, COMPLAINT, step, {
+        script(shell('x', { spawns: '6005' }), { say: 'before' }, STDERR_NOISE, step, {
           gate: 'never',
         }),
         'failed',
@@ -106,7 +107,7 @@ describe('an agent', () => {
     },
   );
 
-  it('that answers with an error fails the turn, and goes on', async () => {
+  it('that replies with an error fails the turn, and keeps running', async () => {
     const agent = await newAgent(stack);
     expect(await turn(agent, script({ fail: 'Out of credit' }), 'failed')).toMatchObject({
       code: 'agent_error',
@@ -116,7 +117,7 @@ describe('an agent', () => {
     expect(received(agent, 'initialize')).toHaveLength(1);
   });
 
-  it('that sends odd but harmless messages is not failed for it', async () => {
+  it('that sends unexpected but harmless messages completes its turn', async () => {
     const odd = [
       { id: 99, result: {} },
       { method: 'vendor/news' },
@@ -128,7 +129,7 @@ describe('an agent', () => {
     expect((await turn(agent, script({ print }, { say: 'fine' }))).text).toBe('fine');
   });
 
-  it('that is killed at an approval has it cancelled', async () => {
+  it('that is killed during an approval has the approval cancelled', async () => {
     const agent = await newAgent(stack, { text: script(shell('x')) });
     const { actionId } = await asked(agent);
     await kill(agent.facts.pid);
@@ -136,7 +137,7 @@ describe('an agent', () => {
     await failsWith(agent.respond(actionId, 'allow'), 'already_settled');
   });
 
-  it('that can only load its history is not heard replaying it', async () => {
+  it('that supports only session/load has its replayed history ignored', async () => {
     const agent = await newAgent(stack, { quirks: 'load' });
     await turn(agent, 'first');
     await kill(agent.facts.pid);
@@ -144,7 +145,7 @@ describe('an agent', () => {
     expect((await turn(agent, script({ recall: true }))).text).toBe('first;');
   });
 
-  it('that twice dies of resuming starts afresh', async () => {
+  it('that crashes twice while resuming starts without its history', async () => {
     const agent = await newAgent(stack, { quirks: 'haunted' });
     for (const text of [script({ exit: 1 }), 'second', 'third']) await turn(agent, text, 'failed');
     expect(await dataIn(agent, (await turn(agent, 'fourth')).turnId, 'runtime_ready')).toEqual([
@@ -152,7 +153,7 @@ describe('an agent', () => {
     ]);
   });
 
-  it('that is slow to start holds up no call behind one that waits for its models', async () => {
+  it('that is slow to start does not block calls behind one that waits for its models', async () => {
     const agent = await newAgent(stack, { quirks: 'slow' });
     const choosing = agent.call('agent.setModel', { modelId: 'unheard-of', expectedRevision: 0 });
     expect((await agent.refresh()).runtimeState).toBe('starting');
@@ -160,7 +161,7 @@ describe('an agent', () => {
     await failsWith(choosing, 'not_found');
   });
 
-  it('that twice fails to resume starts afresh, and says so', async () => {
+  it('that fails twice to resume starts without its history, and reports that', async () => {
     const agent = await newAgent(stack, { quirks: 'amnesia' });
     await turn(agent, 'first');
     await kill(agent.facts.pid);
@@ -199,7 +200,7 @@ describe('past a deadline', () => {
   it('an agent that ignores a cancel is killed, with its tools', async () => {
     const agent = await newAgent(stack, {
       approvalMode: 'yolo',
-      text: script({ deaf: true }, COMPLAINT, shell('x', { spawns: '6006', hold: 'never' })),
+      text: script({ deaf: true }, STDERR_NOISE, shell('x', { spawns: '6006', hold: 'never' })),
     });
     await eventually('the tool', () => processesOf(agent).includes('sleep 6006'));
     await agent.cancel(agent.turnId);
@@ -214,25 +215,37 @@ describe('past a deadline', () => {
     await turn(agent, 'next');
   });
 
-  it('an idle agent is released, and resumed with its model and mode, unless it would forget', async () => {
-    const [agent, forgetful] = [
+  it('an agent that does not stop for a denial message is killed', async () => {
+    const agent = await newAgent(stack, {
+      text: script({ deaf: true }, shell('make'), { gate: 'never' }),
+    });
+    const { actionId } = await asked(agent);
+    await agent.call('agent.respond', { actionId, optionId: 'deny', message: 'No.' });
+    expect(await ended(agent, undefined, 'failed')).toMatchObject({
+      code: 'cancel_ignored',
+      message: expect.stringContaining("denial's message"),
+    });
+  });
+
+  it('an idle agent is released and later resumed with its model and mode, unless it cannot resume', async () => {
+    const [agent, unresumable] = [
       await newAgent(stack, { modelId: 'large' }),
       await newAgent(stack, { quirks: 'bare' }),
     ];
-    await turn(forgetful, 'first');
+    await turn(unresumable, 'first');
     await turn(agent, 'first');
     await nextEvent(agent, 'runtime_released');
     expect([
       (await agent.refresh()).runtimeState,
       processesOf(agent),
-      (await forgetful.refresh()).runtimeState,
+      (await unresumable.refresh()).runtimeState,
     ]).toEqual(['unknown', [], 'ready']);
     expect(
       (await turn(agent, script({ recall: true }, { report: 'model' }, { report: 'mode' }))).text,
     ).toBe('first;largedefault');
   });
 
-  it('or past its limit, old events give way, and a subscriber is told', async () => {
+  it('or past the output limit, old events are evicted and a subscriber sees the gap', async () => {
     const agent = await newAgent(stack, { approvalMode: 'yolo' });
     const { turnId } = await turn(
       agent,
@@ -245,11 +258,7 @@ describe('past a deadline', () => {
       truncated: true,
       text: expect.stringMatching(/ 10000 $/),
     });
-    await failsWith(
-      agent.call('agent.toolDetails', { itemId: 'item_2' }),
-      'not_found',
-      'given way',
-    );
+    await failsWith(agent.call('agent.toolDetails', { itemId: 'item_2' }), 'not_found', 'evicted');
     await turn(agent, script(...Array(8).fill({ long: 200_000 })));
     const directory = stack.directoryOf(agent);
     const sizes = readdirSync(directory).map((name) =>
@@ -288,7 +297,7 @@ it("fails a turn whose keeper dies, marks its tool's outcome as unknown, and run
 });
 
 describeWith(['bwrap'], 'a sandbox that is mandatory', () => {
-  it('holds an agent too', async () => {
+  it('also confines an agent', async () => {
     // Some builds of Node keep libraries beside the program.
     const read = [SCRIPTED, `${process.execPath}/../..`, `${SCRIPTED}/../../../package.json`];
     const stack = await ownStack({
@@ -307,13 +316,13 @@ describeWith(['bwrap'], 'a sandbox that is mandatory', () => {
   });
 });
 
-it('closes an agent that is set aside, with its process', async () => {
+it('closes a quarantined agent session, and ends its process', async () => {
   const stack = await ownStack({ settings: { AGENTS: agentsSetting() } });
   const agent = await newAgent(stack);
   await turn(agent, 'first');
   stack.poison(agent.id);
   await agent.prompt('The answer to this is read, and ends the shard.');
-  await eventually('it to be set aside', async () => !(await agent.refresh()).reachable, 60_000);
-  await failsWith(agent.prompt('x'), 'invalid_lifecycle', 'set aside');
+  await eventually('the quarantine', async () => !(await agent.refresh()).reachable, 60_000);
+  await failsWith(agent.prompt('x'), 'invalid_lifecycle', 'quarantined');
   expect([(await agent.close()).lifecycle, processesOf(agent)]).toEqual(['closed', []]);
 });

@@ -1,5 +1,5 @@
 // A node runs at most `limits.agentProcesses` agents at once.
-import { expect, it } from 'vitest';
+import { describe, expect, it } from 'vitest';
 import {
   agentsSetting,
   allEvents,
@@ -12,7 +12,7 @@ import {
   script,
   turn,
 } from '../../support/agents.js';
-import { ownStack } from '../../support/fixtures.js';
+import { ownStack, sharedStack } from '../../support/fixtures.js';
 
 const withLimit = (limit) =>
   ownStack({ settings: { AGENTS: agentsSetting(), LIMITS_AGENT_PROCESSES: limit } });
@@ -20,7 +20,7 @@ const held = script({ say: 'a' }, { gate: 'go' });
 const statesOf = (agents) =>
   Promise.all(agents.map(async (each) => (await each.refresh()).runtimeState));
 
-it('the process that has been idle longest gives way, and resumes later', async () => {
+it('the process that has been idle longest is evicted, and resumes later', async () => {
   const stack = await withLimit(2);
   const agents = [await newAgent(stack), await newAgent(stack), await newAgent(stack)];
   for (const agent of agents) await turn(agent, 'first');
@@ -29,7 +29,7 @@ it('the process that has been idle longest gives way, and resumes later', async 
   expect(await statesOf(agents)).toEqual(['ready', 'unknown', 'ready']);
 });
 
-it('further turns wait visibly and in order, across crashes, and can be cancelled', async () => {
+it('turns over the limit wait visibly and in order, survive crashes, and can be cancelled', async () => {
   const stack = await withLimit(1);
   const agents = [];
   for (let count = 0; count < 6; count++) agents.push(await newAgent(stack, { text: held }));
@@ -55,24 +55,26 @@ it('further turns wait visibly and in order, across crashes, and can be cancelle
   expect([times.length, times]).toEqual([9, times.toSorted((a, b) => a - b)]);
 });
 
-it("a closed session's place goes to the next", async () => {
-  const stack = await withLimit(1);
-  const [first, second] = [
-    await newAgent(stack, { text: held }),
-    await newAgent(stack, { text: 'x' }),
-  ];
-  await first.delete();
-  await ended(second, undefined, 'completed');
-});
+describe('with a single slot', () => {
+  const stack = sharedStack({ settings: { AGENTS: agentsSetting(), LIMITS_AGENT_PROCESSES: 1 } });
 
-it('a parent that holds the last place can still wait for its child', async () => {
-  const stack = await withLimit(1);
-  const parent = await newAgent(stack, { approvalMode: 'yolo' });
-  const errand = own('agent_start', {
-    session: 'helper',
-    agent: 'scripted',
-    prompt: 'errand run',
-    timeoutMs: 40_000,
+  it("a closed session's slot goes to the next session", async () => {
+    const [first, second] = [
+      await newAgent(stack, { text: held }),
+      await newAgent(stack, { text: 'x' }),
+    ];
+    await first.delete();
+    await ended(second, undefined, 'completed');
   });
-  expect((await turn(parent, script(errand))).text).toContain('errand run');
+
+  it('a parent that holds the last slot can still wait for its child', async () => {
+    const parent = await newAgent(stack, { approvalMode: 'yolo' });
+    const errand = own('agent_start', {
+      session: 'helper',
+      agent: 'scripted',
+      prompt: 'errand run',
+      timeoutMs: 40_000,
+    });
+    expect((await turn(parent, script(errand))).text).toContain('errand run');
+  });
 });

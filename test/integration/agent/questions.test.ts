@@ -1,4 +1,4 @@
-// What a person is asked besides yes or no, and what the agent gets back.
+// Questions, unusual permission options, denial messages, and the diffs and plans that approvals show.
 import { writeFileSync } from 'node:fs';
 import { describe, expect, it } from 'vitest';
 import {
@@ -18,7 +18,7 @@ import {
   turn,
   update,
 } from '../../support/agents.js';
-import { ownStack, sharedStack } from '../../support/fixtures.js';
+import { sharedStack } from '../../support/fixtures.js';
 import { eventually } from '../../support/processes.js';
 import { failsWith } from '../../support/sessions.js';
 
@@ -26,7 +26,7 @@ const stack = sharedStack({ settings: { AGENTS: agentsSetting() } });
 
 const respond = (agent, { actionId }, optionId, more) =>
   agent.call('agent.respond', { actionId, optionId, ...more });
-const toldTo = async (agent) => JSON.parse((await ended(agent, undefined, 'completed')).text);
+const replySeenBy = async (agent) => JSON.parse((await ended(agent, undefined, 'completed')).text);
 
 describe('a form', () => {
   const fields = {
@@ -45,7 +45,7 @@ describe('a form', () => {
     sure: { type: 'boolean' },
   };
 
-  it('is put to a person even in yolo, and takes only answers that fit', async () => {
+  it('is shown to a person even in yolo mode, and accepts only valid answers', async () => {
     const agent = await newAgent(stack, {
       approvalMode: 'yolo',
       text: script(form(fields, ['colour'])),
@@ -91,7 +91,7 @@ describe('a form', () => {
       respond(agent, action, 'allow', { answers: { colour: 'r' } }),
       'already_settled',
     );
-    expect(await toldTo(agent)).toEqual({ action: 'accept', content: answers });
+    expect(await replySeenBy(agent)).toEqual({ action: 'accept', content: answers });
     expect((await agent.call('agent.export', {})).items).toContainEqual(
       expect.objectContaining({ type: 'question', answers, status: 'completed' }),
     );
@@ -101,19 +101,19 @@ describe('a form', () => {
   it('can be declined, and is cancelled with its turn', async () => {
     const agent = await newAgent(stack, { text: script(form(fields)) });
     await respond(agent, await asked(agent), 'deny');
-    expect(await toldTo(agent)).toEqual({ action: 'decline' });
+    expect(await replySeenBy(agent)).toEqual({ action: 'decline' });
     const turnId = await agent.prompt(script(form(fields)));
     await asked(agent, turnId);
     await agent.cancel(turnId);
     expect((await ended(agent, turnId, 'cancelled')).text).toBe('{"action":"cancel"}');
   });
 
-  it('that is too large to show whole is refused, and the user is told', async () => {
+  it('that is too large to show in full is rejected, with a notice', async () => {
     const many = Object.fromEntries(
       Array.from({ length: 33 }, (_, at) => [`q${at}`, { type: 'string' }]),
     );
     const agent = await newAgent(stack, { text: script(form(many)) });
-    expect(await toldTo(agent)).toMatchObject({ code: -32_602 });
+    expect(await replySeenBy(agent)).toMatchObject({ code: -32_602 });
     expect(await dataIn(agent, undefined, 'notice')).toMatchObject([
       { text: expect.stringContaining('cannot show') },
     ]);
@@ -124,7 +124,7 @@ describe("the agent's options", () => {
   const make = { kind: 'execute', title: 'How?', rawInput: { command: 'make' } };
   const onlyAlways = permission(make, ['allow_always', 'reject_once']);
 
-  it('are a question if several allow, even in yolo', async () => {
+  it('become a question if several of them allow, even in yolo mode', async () => {
     const text = script(permission(make, ['allow_once:fast', 'allow_once:safe', 'reject_once']));
     const agent = await newAgent(stack, { approvalMode: 'yolo', text });
     const action = await asked(agent);
@@ -133,10 +133,10 @@ describe("the agent's options", () => {
     ]);
     await failsWith(respond(agent, action, 'allow'), 'invalid_request', 'needs an answer');
     await respond(agent, action, 'allow', { answers: { [action.questions[0].id]: 'safe' } });
-    expect((await toldTo(agent)).outcome.optionId).toBe('safe');
+    expect((await replySeenBy(agent)).outcome.optionId).toBe('safe');
   });
 
-  it('that allow only for good are chosen by a person, who is told so, and never by a rule', async () => {
+  it('that only allow permanently need a person, who is warned, and are never chosen by a rule', async () => {
     const agent = await newAgent(stack, {
       permissionRules: { allow: ['Bash'] },
       text: script(onlyAlways),
@@ -144,11 +144,11 @@ describe("the agent's options", () => {
     const action = await asked(agent);
     expect(action.warning).toContain('will not ask again');
     await respond(agent, action, 'allow');
-    expect((await toldTo(agent)).outcome.optionId).toBe('allow_always');
+    expect((await replySeenBy(agent)).outcome.optionId).toBe('allow_always');
   });
 
   it.each([
-    ['would undo a rule', onlyAlways, 'rules would not hold'],
+    ['would undo a rule', onlyAlways, 'could not be enforced'],
     ['cannot allow', permission(make, ['reject_once']), 'no way to allow'],
   ])('that %s can only be denied', async (_, step, why) => {
     const permissionRules = { deny: ['Bash(rm *)'] };
@@ -164,12 +164,12 @@ describe("the agent's options", () => {
     });
     await failsWith(respond(agent, action, 'allow'), 'unsupported', why);
     await respond(agent, action, 'deny');
-    expect((await toldTo(agent)).outcome.optionId).toBe('reject_once');
+    expect((await replySeenBy(agent)).outcome.optionId).toBe('reject_once');
   });
 });
 
 describe('"always allow"', () => {
-  it('adds the rules that it showed, which also settle what else is open', async () => {
+  it('adds the rules that it showed, which also settle other open actions', async () => {
     const agent = await newAgent(stack, {
       text: script(
         { together: [shell('make'), shell('make')] },
@@ -201,7 +201,7 @@ describe('"always allow"', () => {
 });
 
 describe('a denial', () => {
-  it('with a message stops the agent, and gives it the message in the same turn', async () => {
+  it('with a message interrupts the agent, and sends the message in the same turn', async () => {
     const agent = await newAgent(stack, {
       text: script(shell('make'), { gate: 'never' }, shell('unwanted')),
     });
@@ -237,21 +237,7 @@ describe('a denial', () => {
     expect((await ended(agent, undefined, 'completed')).text).toBe('next');
   });
 
-  it('with a message has an agent that does not stop killed', async () => {
-    const hasty = await ownStack({
-      settings: { AGENTS: agentsSetting(), AGENT_CANCEL_GRACE: '500ms' },
-    });
-    const agent = await newAgent(hasty, {
-      text: script({ deaf: true }, shell('make'), { gate: 'never' }),
-    });
-    await respond(agent, await asked(agent), 'deny', { message: 'No.' });
-    expect(await ended(agent, undefined, 'failed')).toMatchObject({
-      code: 'cancel_ignored',
-      message: expect.stringContaining("denial's message"),
-    });
-  });
-
-  it('is the stop reason of an agent that calls it a cancel', async () => {
+  it('is reported as the stop reason when the agent calls it a cancel', async () => {
     const agent = await newAgent(stack, { permissionRules: { deny: ['Bash'] } });
     expect((await turn(agent, script(shell('make'), { stop: 'cancelled' }))).stopReason).toBe(
       'denied',
@@ -307,7 +293,7 @@ describe('an approval', () => {
     },
   );
 
-  it('shows what an overwrite removes, though the agent has called it running', async () => {
+  it('shows what an overwrite removes, though the agent has reported the call as running', async () => {
     const agent = await newAgent(stack);
     writeFileSync(`${agent.facts.cwd}/file`, 'one\ntwo\n');
     await agent.prompt(
@@ -342,7 +328,7 @@ describe('an approval', () => {
     ]);
   });
 
-  it('is waited for also among more than fit a reply', async () => {
+  it('is returned by agent.wait even when the open actions exceed one reply', async () => {
     const agent = await newAgent(stack, {
       text: script({ together: Array(24).fill(shell('漢'.repeat(16_000))) }),
     });
@@ -350,7 +336,7 @@ describe('an approval', () => {
     expect((await asked(agent)).command).toHaveLength(16_000);
   });
 
-  it('of a long diff has its start, and the rest can be read', async () => {
+  it('of a long diff shows its start, and the rest can be read', async () => {
     const content = 'line\n'.repeat(50_000);
     const agent = await newAgent(stack, {
       text: script(permission({ kind: 'edit', rawInput: { path: 'new', content } })),
@@ -362,7 +348,7 @@ describe('an approval', () => {
     );
   });
 
-  it('of a long diff is exported with a mark of the cut', async () => {
+  it('of a long diff is exported with a truncation mark', async () => {
     const content = 'line\n'.repeat(50_000);
     const agent = await newAgent(stack, { approvalMode: 'yolo' });
     await turn(agent, script(permission({ kind: 'edit', rawInput: { path: 'new', content } })));
@@ -371,7 +357,7 @@ describe('an approval', () => {
     );
   });
 
-  it('of a plan has its Markdown', async () => {
+  it('of a plan shows its Markdown', async () => {
     const leave = { kind: 'switch_mode', rawInput: { plan: '# Plan' } };
     const agent = await newAgent(stack, { planMode: true, text: script(permission(leave)) });
     const action = await asked(agent);

@@ -1,4 +1,4 @@
-// What an agent starts with Holdfast's own tools, and all that those refuse it.
+// The tasks that an agent starts with Holdfast's own tools, and the calls that the gate rejects.
 import { existsSync, mkdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { describe, expect, it } from 'vitest';
@@ -41,7 +41,7 @@ const exists = (agent, name) => existsSync(`${agent.facts.cwd}/${name}`);
 const server = (session, command = 'echo serving; sleep 600') =>
   own('start', { session, command, until: [{ kind: 'match', pattern: 'serving' }] });
 
-/** An agent in mid-turn, and calls on its socket as anything that it runs could make them. */
+/** An agent in mid-turn, with `raw` to call its socket directly, as any program that it runs could. */
 async function withSocket(params, on = stack) {
   const agent = await newAgent(on, {
     text: script({ touch: 'begun' }, { gate: 'end' }),
@@ -106,13 +106,13 @@ describe('a terminal, a monitor and a child agent', () => {
     await eventually('the answer', async () => (await outputOf(helper)) === 'hi');
     expect(await outputOf(web)).toBe('hi\nserving\nhalf');
 
-    const story = async ({ taskId }) => {
-      const told = [];
-      for (let page; !page || page.hasMore; told.push(...page.events))
+    const historyOf = async ({ taskId }) => {
+      const events = [];
+      for (let page; !page || page.hasMore; events.push(...page.events))
         page = await parent.call('task.events', { taskId, limit: 1, after: page?.cursor });
-      return told.map(({ type, data }) => data.text ?? data.reason ?? type);
+      return events.map(({ type, data }) => data.text ?? data.reason ?? type);
     };
-    expect([await story(bad), await story(matched)]).toEqual([
+    expect([await historyOf(bad), await historyOf(matched)]).toEqual([
       ['created', 'running', 'oops', 'exited'],
       ['matched'],
     ]);
@@ -133,7 +133,7 @@ describe('a terminal, a monitor and a child agent', () => {
     );
   });
 
-  it("outlast the agent's process, and are all closed with it, also by a supervisor that was killed meanwhile", async () => {
+  it("outlive the agent's process and close with its session, even across a supervisor crash", async () => {
     const parent = await newAgent(stack, YOLO);
     const stubborn = server(
       'deep',
@@ -168,7 +168,7 @@ describe('a terminal, a monitor and a child agent', () => {
     }
   });
 
-  it('are closed though they were being started when the parent closed', async () => {
+  it('are closed even if they were starting when the parent closed', async () => {
     const agent = await withSocket(YOLO);
     const starts = [0, 1, 2, 3].map(() =>
       agent.raw('terminal.start', { command: 'sleep 600' }).catch(() => {}),
@@ -180,7 +180,7 @@ describe('a terminal, a monitor and a child agent', () => {
     expect(new Set(sessions.map(({ lifecycle }) => lifecycle))).toEqual(new Set(['closed']));
   });
 
-  it('run a command once, though the supervisor is killed during the call', async () => {
+  it('run a command once, even if the supervisor is killed during the call', async () => {
     const agent = await newAgent(stack, {
       text: script(
         own('exec', {
@@ -196,7 +196,7 @@ describe('a terminal, a monitor and a child agent', () => {
     expect(readFileSync(`${agent.facts.cwd}/count`, 'utf8')).toBe('x\n');
   });
 
-  it('are limited in number, exactly, and in depth', async () => {
+  it('are limited in number, even under concurrency, and in depth', async () => {
     const agent = await withSocket(YOLO);
     const outcomes = await Promise.allSettled(
       Array.from({ length: 10 }, () => agent.raw('terminal.start', { command: 'sleep 600' })),
@@ -207,10 +207,10 @@ describe('a terminal, a monitor and a child agent', () => {
     ]);
     await agent.close();
 
-    const begets = (prompt) => script(own('agent_start', { session: 'child', prompt }));
+    const startsChild = (prompt) => script(own('agent_start', { session: 'child', prompt }));
     const top = await newAgent(stack, YOLO);
-    expect((await turn(top, begets(begets(begets('too deep'))))).text).toContain(
-      'limits.taskDepth',
+    expect((await turn(top, startsChild(startsChild(startsChild('too deep'))))).text).toContain(
+      'Maximum agent nesting depth reached (limits.taskDepth is 2)',
     );
     const child = await stack.client.agent((await tasksOf(top))[0].taskId);
     const last = await stack.client.agent((await tasksOf(child))[0].taskId);
@@ -228,13 +228,13 @@ describe("an agent's socket", () => {
   it('reaches no session but its own children, by any method', async () => {
     const [agent, other] = await Promise.all([withSocket(YOLO), withSocket(YOLO)]);
     const mine = await stack.sh('echo ready; cat', { name: 'mine', idempotencyKey: 'shared' });
-    const { session: nephew } = await other.raw('terminal.start', {
+    const { session: othersChild } = await other.raw('terminal.start', {
       command: 'cat',
       idempotencyKey: 'shared',
     });
     for (const [method, { params }] of Object.entries(METHODS)) {
       if (!('sessionId' in params.shape)) continue;
-      for (const sessionId of [mine.id, 'mine', nephew.sessionId, other.id, agent.id])
+      for (const sessionId of [mine.id, 'mine', othersChild.sessionId, other.id, agent.id])
         await expect(
           agent.raw(method, { ...VALID_PARAMS[method], sessionId }),
           method,
@@ -271,7 +271,7 @@ describe("an agent's socket", () => {
     expect(await eventsOf(mine)).toHaveLength(2);
   });
 
-  it('answers no approval, and starts nothing with more than its agent has', async () => {
+  it('cannot answer approvals, or start a child with more rights than its agent', async () => {
     const agent = await withSocket({
       approvalMode: 'auto-edit',
       permissionRules: { allow: ['mcp__holdfast'] },
@@ -314,7 +314,7 @@ describe("an agent's socket", () => {
     expect(ran(child)).toEqual([]);
   });
 
-  it('gets round no deny rule', async () => {
+  it('cannot bypass a deny rule', async () => {
     const agent = await withSocket({
       ...YOLO,
       permissionRules: {
@@ -353,7 +353,7 @@ describe("an agent's socket", () => {
     );
   });
 
-  it('changes nothing in plan mode, but may look and stop', async () => {
+  it('can only read and stop tasks in plan mode', async () => {
     const agent = await withSocket(YOLO);
     const { sessionId } = (await agent.raw('terminal.start')).session;
     const child = (await agent.raw('agent.create', { agentId: 'scripted' })).session.sessionId;
@@ -378,7 +378,7 @@ describe("an agent's socket", () => {
     expect((await agent.raw('session.close', { sessionId })).session.lifecycle).toBe('closed');
   });
 
-  it('is refused what is no call, and is gone with its process', async () => {
+  it('rejects malformed calls, and closes with the process', async () => {
     const agent = await withSocket();
     await failsWith(agent.raw(7), 'invalid_request');
     await failsWith(agent.raw('terminal.start', { command: 7 }), 'invalid_request', 'command');
@@ -394,7 +394,7 @@ describe("an agent's socket", () => {
   });
 });
 
-describe('an approval for one of those tools', () => {
+describe("an approval for one of Holdfast's own tools", () => {
   const exec = (command, more) => own('exec', { command }, more);
 
   it('is asked for once, whether or not the agent asks, and allows that one call', async () => {
@@ -450,7 +450,7 @@ describe('an approval for one of those tools', () => {
     expect(await tasksOf(agent)).toEqual([]);
   });
 
-  it('is not skipped by a tool that is only named like one, and keeps no secret', async () => {
+  it('is not skipped by a tool with a similar name, and stores no secret', async () => {
     const agent = await withSocket({ permissionRules: { allow: ['Bash(cat)'] } });
     const { sessionId } = (await agent.raw('terminal.start', { command: 'cat' })).session;
     const refused = failsWith(
@@ -486,7 +486,7 @@ describe('an approval for one of those tools', () => {
     ]);
   });
 
-  it('outlasts a crash, ends with its turn, and is not asked for between turns', async () => {
+  it('survives a crash, ends with its turn, and is not requested between turns', async () => {
     const fragile = await ownStack({ settings });
     const agent = await newAgent(fragile, { text: script(exec('touch a'), exec('touch b')) });
     const action = await asked(agent);
@@ -504,7 +504,7 @@ describe('an approval for one of those tools', () => {
   });
 });
 
-it('lets a child do only what every agent above it may do at the moment', async () => {
+it('lets a child do only what all its ancestors currently allow', async () => {
   const parent = await newAgent(stack, {
     permissionRules: { allow: ['mcp__holdfast__agent_start', 'Bash(ls)'], deny: ['Bash(rm *)'] },
   });
@@ -530,7 +530,7 @@ it('lets a child do only what every agent above it may do at the moment', async 
   expect(ran(child).map(({ command }) => command)).toEqual(['ls']);
 });
 
-it('works in a state directory that is too long for a socket, and gives no tools if the operator allows no tasks', async () => {
+it('works when the state directory is too long for a socket path, and offers no tools if limits.tasks is 0', async () => {
   const [long, none] = await Promise.all([
     ownStack({ settings, homeName: `a state ${'x'.repeat(100)}` }),
     ownStack({ settings: { ...settings, LIMITS_TASKS: 0 } }),
@@ -546,7 +546,7 @@ it('works in a state directory that is too long for a socket, and gives no tools
 });
 
 describeWith(['bwrap'], 'a sandboxed agent', () => {
-  it('has the tools with no network and no sight of Holdfast, and its tasks are in the same sandbox', async () => {
+  it('has the tools without network or access to Holdfast, and its tasks share its sandbox', async () => {
     const agent = await newAgent(stack, { ...YOLO, sandbox: 'agents', env: { GREETING: 'hi' } });
     mkdirSync(`${agent.facts.cwd}/sub`);
     const command = `echo $GREETING > ../made; ls ${stack.scratch.home}; cat /proc/net/dev | grep -c :`;

@@ -1,3 +1,4 @@
+// Turns from prompt to end: their phases, the queue, the model, and the history that they leave.
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { Ajv2020 } from 'ajv/dist/2020.js';
@@ -27,7 +28,7 @@ import { failsWith } from '../../support/sessions.js';
 const stack = sharedStack({ settings: { AGENTS: agentsSetting() } });
 
 describe('a turn', () => {
-  it('goes through its phases, and tells of each step', async () => {
+  it('goes through its phases, and emits an event for each step', async () => {
     const agent = await newAgent(stack, { quirks: 'slow' });
     const phase = async () => (await agent.refresh()).phase;
     expect(agent.facts).toMatchObject({
@@ -104,7 +105,7 @@ describe('a turn', () => {
     expect(agent.facts.activeTurnId).toBeUndefined();
   });
 
-  it('is one turn, though its prompt is sent again', async () => {
+  it('runs once when its prompt is repeated with the same idempotency key', async () => {
     const creation = { text: 'first', idempotencyKey: 'creation', cwd: stack.scratch.user };
     const agent = await newAgent(stack, creation);
     expect(await newAgent(stack, creation)).toMatchObject({ id: agent.id, turnId: agent.turnId });
@@ -119,7 +120,7 @@ describe('a turn', () => {
     expect([received(agent, 'session/prompt').length, agent.facts.title]).toEqual([2, 'first']);
   });
 
-  it('is untouched by a cancel of the turn before it', async () => {
+  it('is not affected by a cancel of the previous turn', async () => {
     const agent = await newAgent(stack);
     const { turnId: first } = await turn(agent, 'one');
     const second = await agent.prompt(script({ say: 'two' }, { gate: 'go' }));
@@ -134,7 +135,7 @@ describe('a turn', () => {
     expect(received(agent, 'session/cancel')).toEqual([]);
   });
 
-  it('that is cancelled ends as such, whatever the agent says', async () => {
+  it('that is cancelled ends as cancelled, whatever the agent reports', async () => {
     const agent = await newAgent(stack, { text: script({ say: 'a' }, { gate: 'never' }) });
     await nextEvent(agent, 'assistant_delta');
     const cancel = await agent.call('agent.cancel', { turnId: agent.turnId });
@@ -163,7 +164,7 @@ describe('a turn', () => {
     expect(await ended(agent, agent.turnId, 'cancelled')).toMatchObject({ code: 'turn_timeout' });
   });
 
-  it('ends before its session closes, which leaves no process and none of its variables', async () => {
+  it('ends before its session closes, which removes its processes and stored environment', async () => {
     const agent = await newAgent(stack, { approvalMode: 'yolo', env: { KEY: 'hunter2' } });
     const turnId = await agent.prompt(
       script({ report: 'KEY' }, { deaf: true }, shell('x', { spawns: '6004', hold: 'never' })),
@@ -251,7 +252,7 @@ describe('a prompt', () => {
     expect((await turn(agent, ' /model large')).text.trim()).not.toMatch(/^\//);
   });
 
-  it('is fitted to an agent that takes no files or images', async () => {
+  it('is adapted for an agent that accepts no files or images', async () => {
     const agent = await newAgent(stack, {
       quirks: 'bare',
       client: await stack.connect({ owner: 'bare' }),
@@ -283,7 +284,7 @@ describe('a prompt', () => {
   });
 
   it.each([
-    [{ agentId: 'nobody' }, 'not_found', 'Those here are scripted'],
+    [{ agentId: 'nobody' }, 'not_found', 'The available agents are scripted'],
     [{ cwd: '/missing' }, 'startup_failed', '/missing'],
     [{ approvalMode: 'auto' }, 'invalid_request', 'at creation'],
     [{ permissionRules: { allow: ['Bash(git'] } }, 'invalid_request', 'permissionRules.allow.0'],
@@ -292,11 +293,11 @@ describe('a prompt', () => {
       'invalid_request',
       'input.0.data',
     ],
-  ])('with %j is refused', (params, code, cause) =>
+  ])('with %j is rejected', (params, code, cause) =>
     failsWith(newAgent(stack, params), code, cause),
   );
 
-  it('is no method of a terminal, nor a write of an agent', async () => {
+  it('cannot be sent to a terminal, nor a write to an agent', async () => {
     const [agent, terminal] = [await newAgent(stack), await stack.sh('cat')];
     await failsWith(terminal.call('agent.prompt', { text: 'x' }), 'unsupported', 'a terminal');
     await failsWith(agent.call('terminal.write', { text: 'x' }), 'unsupported', 'an agent');
@@ -358,7 +359,7 @@ describe('the queue', () => {
     },
   );
 
-  it('holds 32', async () => {
+  it('holds at most 32 follow-ups', async () => {
     const agent = await newAgent(stack, { text: script({ gate: 'never' }) });
     const results = await Promise.allSettled(
       Array.from({ length: 40 }, () => queue(agent, 'submit', { text: 'x' })),
@@ -369,7 +370,7 @@ describe('the queue', () => {
 });
 
 describe('the model and the context', () => {
-  it('are learnt by starting the agent, and a new model applies from the next turn', async () => {
+  it('are discovered by starting the agent, and a new model applies from the next turn', async () => {
     const client = await stack.connect({ owner: 'models' });
     const catalog = async () => (await client.call('agent.catalog', {})).agents;
     expect(await catalog()).toMatchObject([{ agentId: 'scripted', installed: true, models: [] }]);
@@ -411,7 +412,7 @@ describe('the model and the context', () => {
     await turn(agent, 'y');
   });
 
-  it('are compressed only when idle, unseen, and ahead of a prompt that comes meanwhile', async () => {
+  it('are compressed only between turns, without output, and before a prompt that arrives meanwhile', async () => {
     const agent = await newAgent(stack, { text: script({ say: 'a' }, { gate: 'go' }) });
     const compress = (expectedCompactionRevision) =>
       agent.call('agent.compress', { expectedCompactionRevision });
@@ -483,7 +484,7 @@ describe('the history', () => {
     ]);
   });
 
-  it("has a tool's whole output, by ranges", async () => {
+  it("returns a tool's whole output in ranges", async () => {
     const agent = await newAgent(stack, { approvalMode: 'yolo' });
     const { turnId } = await turn(agent, script(shell('cat big', { output: 600_000 })));
     const [{ itemId, preview }] = await dataIn(agent, turnId, 'tool_completed');
@@ -502,7 +503,7 @@ describe('the history', () => {
   });
 });
 
-it("sends only messages that ACP's own schema takes, and refuses what it did not offer", async () => {
+it("sends only messages that are valid by ACP's schema, and rejects requests for capabilities it did not offer", async () => {
   const agent = await newAgent(stack, { modelId: 'large' });
   const input = [
     { type: 'input_file', name: 'é #.txt', text: 'x' },

@@ -1,14 +1,15 @@
+// Walks every path through an agent's turn, approval and runtime charts.
 import { describe, expect, it } from 'vitest';
 import { approvalMachine } from '../../../machines/approval.js';
 import { runtimeMachine } from '../../../machines/runtime.js';
 import { turnMachine } from '../../../machines/turn.js';
-import { phaseOf } from '../../../src/agent/turn/charts.js';
+import { phaseOf } from '../../../src/agent/core/status.js';
 import { turnPhase } from '../../../src/protocol/agent.js';
 import { untaken, walk } from '../../support/chart-paths.js';
 
 const failure = { code: 'agent_exited', message: 'It died.' };
-const announced = (actions) =>
-  actions.flatMap(({ type, params }) => (type === 'announce' ? params.type : []));
+const emitted = (actions) =>
+  actions.flatMap(({ type, params }) => (type === 'emitEvent' ? params.type : []));
 
 describe('on every path through the turn chart', () => {
   const tools = [
@@ -30,9 +31,9 @@ describe('on every path through the turn chart', () => {
     ],
     ...[{ type: 'answered', stopReason: 'end_turn' }, { type: 'broke', failure }, ...tools],
   ];
-  /** The events of the turn that the path has come to. */
+  /** The events of the last turn on the path. */
   function lastTurn(path) {
-    const all = announced(path);
+    const all = emitted(path);
     return all
       .slice(
         all.findLastIndex(
@@ -58,9 +59,9 @@ describe('on every path through the turn chart', () => {
   it('ends a turn once, and as cancelled after a cancel', () => {
     const endings = new Set();
     walkAll(({ before, event, after, path, caused }) => {
-      const ends = announced(caused).some((type) => /^(?:completed|failed|cancelled)$/.test(type));
-      // What a superseded turn has open goes on in the next.
-      expect(caused.some(({ type }) => type === 'windUp')).toBe(
+      const ends = emitted(caused).some((type) => /^(?:completed|failed|cancelled)$/.test(type));
+      // A superseded turn's open work continues in the next turn.
+      expect(caused.some(({ type }) => type === 'closeOpenWork')).toBe(
         ends && event.type !== 'superseded',
       );
       expect(ends).toBe(
@@ -77,7 +78,7 @@ describe('on every path through the turn chart', () => {
     ]);
   });
 
-  it('takes no cancel of another turn', () => {
+  it('ignores a cancel of another turn', () => {
     walkAll(({ before, event, after }) => event.turnId === 'other' && expect(after).toBe(before));
   });
 });
@@ -110,7 +111,7 @@ describe('on every path through the approval chart', () => {
 describe('on every path through the runtime chart', () => {
   const events = [
     ...['start', 'opened', 'agent.recheck'].map((type) => ({ type })),
-    ...['gone', 'survived'].map((type) => ({ type, postscript: ' Its last words.' })),
+    ...['gone', 'survived'].map((type) => ({ type, stderrTail: ' Its last words.' })),
     ...[
       { type: 'release', deadline: 1 },
       { type: 'break', failure, deadline: 0 },
@@ -125,7 +126,7 @@ describe('on every path through the runtime chart', () => {
 
   it('starts a process only when the last is gone', () => {
     walkAll(({ path }) =>
-      expect(`${announced(path).join(' ').replaceAll('runtime_', '')} `.trimStart()).toMatch(
+      expect(`${emitted(path).join(' ').replaceAll('runtime_', '')} `.trimStart()).toMatch(
         /^(?:starting (?:ready )?(?:(?:released|failed) |$))*$/,
       ),
     );

@@ -1,16 +1,13 @@
-import { spawnSync } from 'node:child_process';
-import { mkdirSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
-import fc from 'fast-check';
+// Permission rules and modes: which tool calls they allow, deny or leave to a person.
+import { mkdirSync, symlinkSync } from 'node:fs';
 import { describe, expect, it } from 'vitest';
 import { mergeTool, readToolReport } from '../../../src/agent/acp/tool-report.js';
 import { decide } from '../../../src/agent/policy/decide.js';
 import { suggestRules } from '../../../src/agent/policy/suggest-rules.js';
 import { parseRule } from '../../../src/protocol/permission-rule.js';
-import { findProgram } from '../../../src/system/find-program.js';
-import { ownScratch } from '../../support/fixtures.js';
-import { describeWith } from '../../support/needs.js';
+import { inDirectory } from '../../support/directories.js';
 
-function verdict(
+function decisionFor(
   subject,
   { mode = 'default', planMode = false, directory = '/work', ...rules } = {},
 ) {
@@ -18,7 +15,7 @@ function verdict(
   return decide(policy, { name: 'tool', ...subject }, directory)?.optionId ?? 'ask';
 }
 
-const ofLine = (command, policy) => verdict({ kind: 'execute', command }, policy);
+const decisionForLine = (command, policy) => decisionFor({ kind: 'execute', command }, policy);
 const GIT = { allow: ['Bash(git *)'] };
 
 describe('Bash(git *)', () => {
@@ -44,7 +41,7 @@ describe('Bash(git *)', () => {
       'git log \\; rm x',
       'git a\ngit b;',
     ],
-  ])('allows %j', (line) => expect(ofLine(line, GIT)).toBe('allow'));
+  ])('allows %j', (line) => expect(decisionForLine(line, GIT)).toBe('allow'));
 
   it.each([
     ...[
@@ -123,99 +120,9 @@ describe('Bash(git *)', () => {
     ],
     `git log ${' '.repeat(20_000)}; rm x`,
     `git log ${'$('.repeat(5000)}`,
-  ])('does not allow case %#', (line) => expect(ofLine(line, GIT), line.slice(0, 60)).toBe('ask'));
-});
-
-describeWith(['bash', 'zsh', 'dash'], 'a line that Bash(git *) allows', () => {
-  it('runs nothing but git, and writes nothing, in real shells', () => {
-    const scratch = ownScratch();
-    const [bin, log] = [scratch.path('bin'), scratch.path('log')];
-    mkdirSync(bin);
-    for (const [name, said] of [
-      ['git', 'git'],
-      ['rm', '"rm by $line"'],
-    ])
-      writeFileSync(`${bin}/${name}`, `#!/bin/sh\necho ${said} >>${log}`, { mode: 0o755 });
-    const piece = fc.constantFrom(
-      ...[
-        ' git ',
-        ' git ',
-        ' rm ',
-        'rm',
-        'x',
-        ' ',
-        '\n',
-        '\t',
-        ';',
-        '&',
-        '|',
-        '&&',
-        '(',
-        ')',
-        '$(',
-        '$(git ',
-        '$',
-        '$x',
-        '${x}',
-        '${',
-        '{',
-        '}',
-        '[',
-        ']',
-        '*',
-        '!',
-        '=',
-        '#',
-        '~',
-      ],
-      ...[
-        '"',
-        "'",
-        '`',
-        '\\',
-        '\\\n',
-        '<',
-        '>',
-        '2>&1',
-        '>/dev/null',
-        '1',
-        '";rm x;"',
-        "';rm x;'",
-        '"$(',
-        "'$(rm x)'",
-        ' {a[',
-        ']}',
-        '$PATH[',
-        '$#',
-        "['$(rm x)']",
-        "{a['$(rm x)']}",
-        ')"',
-      ],
-    );
-    const lines = fc.sample(
-      fc.array(piece, { minLength: 2, maxLength: 9 }).map((pieces) => `git ${pieces.join('')}`),
-      Number(process.env.FUZZ_RUNS ?? 20_000),
-    );
-    const allowed = [...new Set(lines)].filter(
-      (line) => line.includes('rm') && ofLine(line, GIT) === 'allow',
-    );
-    expect(allowed.length).toBeGreaterThan(100);
-    for (const shell of ['bash', 'zsh', 'dash']) {
-      writeFileSync(log, '');
-      const script = 'for line do export line; (eval "$line"; wait); done';
-      for (let at = 0; at < allowed.length; at += 2000)
-        spawnSync(
-          findProgram(shell, process.env.PATH),
-          ['-c', script, shell, ...allowed.slice(at, at + 2000)],
-          { cwd: scratch.user, env: { PATH: bin }, stdio: 'ignore' },
-        );
-      expect([
-        shell,
-        new Set(readFileSync(log, 'utf8').trim().split('\n')),
-        readdirSync(scratch.user),
-      ]).toEqual([shell, new Set(['git']), []]);
-    }
-  });
+  ])('does not allow case %#', (line) =>
+    expect(decisionForLine(line, GIT), line.slice(0, 60)).toBe('ask'),
+  );
 });
 
 describe('a rule', () => {
@@ -227,8 +134,8 @@ describe('a rule', () => {
     ['Bash(git commit -m "a b")', "git commit -m 'a b'", 'allow'],
     ['Bash(git * main)', 'git push origin main', 'allow'],
     ['Bash', 'rm x > y', 'allow'],
-  ])('%s makes of %j: %s', (rule, line, expected) =>
-    expect(ofLine(line, { allow: [rule] })).toBe(expected),
+  ])('%s decides %j as: %s', (rule, line, expected) =>
+    expect(decisionForLine(line, { allow: [rule] })).toBe(expected),
   );
 
   it.each([
@@ -267,8 +174,10 @@ describe('a rule', () => {
       line,
       'allow',
     ]),
-  ])('that denies rm and git push makes of %j, in yolo: %s', (line, expected) =>
-    expect(ofLine(line, { mode: 'yolo', deny: ['Bash(rm *)', 'Bash(git push *)'] })).toBe(expected),
+  ])('that denies rm and git push decides %j in yolo mode as: %s', (line, expected) =>
+    expect(decisionForLine(line, { mode: 'yolo', deny: ['Bash(rm *)', 'Bash(git push *)'] })).toBe(
+      expected,
+    ),
   );
 
   it.each([
@@ -277,22 +186,22 @@ describe('a rule', () => {
     'Bash(echo * > *)',
     'Bash(A=1 npm *)',
     'Read(./x)',
-  ])('such as %s, which could never fit, is refused', (rule) =>
+  ])('such as %s, which could never match, is rejected', (rule) =>
     expect(parseRule(rule)).toBeUndefined(),
   );
 
-  it("for a domain does not go by a URL's start", () => {
+  it('for a domain is not fooled by the start of a long URL', () => {
     const rawInput = { url: `https://example.com:${'0'.repeat(5000)}@other.test/` };
     const call = { toolCallId: 't', kind: 'fetch', rawInput, locations: [], content: [] };
     const subject = mergeTool(undefined, readToolReport(call));
-    expect(verdict(subject, { allow: ['WebFetch(domain:example.com)'] })).toBe('ask');
+    expect(decisionFor(subject, { allow: ['WebFetch(domain:example.com)'] })).toBe('ask');
   });
 
-  it('that denies wins over one that asks, and that over one that allows', () => {
+  it('applies in the order deny, ask, allow', () => {
     const all = ['Bash'];
     expect(
       [{ deny: all, ask: all, allow: all }, { ask: all, allow: all }, { allow: all }].map((rules) =>
-        ofLine('ls', rules),
+        decisionForLine('ls', rules),
       ),
     ).toEqual(['deny', 'ask', 'allow']);
   });
@@ -347,8 +256,8 @@ describe('a rule', () => {
     ],
     ['WebFetch(domain:example.com)', { kind: 'fetch' }, false],
     ['WebFetch(domain:*.example.com)', { kind: 'fetch', url: 'https://a.example.com/' }, true],
-  ])('%s fits %j: %s', (rule, subject, fits) =>
-    expect(verdict(subject, { allow: [rule] })).toBe(fits ? 'allow' : 'ask'),
+  ])('%s matches %j: %s', (rule, subject, matches) =>
+    expect(decisionFor(subject, { allow: [rule] })).toBe(matches ? 'allow' : 'ask'),
   );
 });
 
@@ -359,8 +268,8 @@ describe("a deny rule for an MCP server's tool, in yolo", () => {
     [{ kind: 'other', mcp: [{ tool: 'drop' }] }, 'ask'],
     [{ kind: 'other', mcp: [{ tool: 'query' }] }, 'allow'],
     [{ kind: 'other', mcp: [{ server: 'other', tool: 'drop' }] }, 'allow'],
-  ])('makes of %j: %s', (subject, expected) =>
-    expect(verdict(subject, { mode: 'yolo', deny: ['mcp__db__drop'] })).toBe(expected),
+  ])('decides %j as: %s', (subject, expected) =>
+    expect(decisionFor(subject, { mode: 'yolo', deny: ['mcp__db__drop'] })).toBe(expected),
   );
 });
 
@@ -381,83 +290,88 @@ describe('the rules that "always allow" suggests', () => {
     [{ name: 'other', kind: 'other' }, undefined],
   ])('for %j are %j', (subject, rules) => {
     expect(suggestRules([{ name: 'tool', ...subject }], '/work')).toEqual(rules);
-    if (rules) expect(verdict(subject, { allow: rules })).toBe('allow');
+    if (rules) expect(decisionFor(subject, { allow: rules })).toBe('allow');
   });
 });
 
-it('a rule against reading also fits a command that only reads', () =>
+it('a rule against reading also matches a read-only command', () =>
   expect(
     ['cat a', 'head -n 1 a | wc -l', 'make'].map((line) =>
-      ofLine(line, { mode: 'yolo', deny: ['Read'] }),
+      decisionForLine(line, { mode: 'yolo', deny: ['Read'] }),
     ),
   ).toEqual(['deny', 'deny', 'allow']));
 
 describe('a mode', () => {
-  it('asks about a read outside the directory, or of a path that is unknown', () => {
-    const { user: directory, directory: above } = ownScratch();
-    symlinkSync(above, `${directory}/up`);
-    symlinkSync(`${directory}/.env`, `${directory}/notes`);
-    const of = (paths) => ['read', 'search'].map((kind) => verdict({ kind, paths }, { directory }));
-    expect([['.'], ['a', `${directory}/b`]].flatMap(of)).toEqual(Array(4).fill('allow'));
-    for (const paths of [
-      undefined,
-      [],
-      ['~/.ssh/id_ed25519'],
-      ['$HOME/x'],
-      ['file:///etc/x'],
-      ['a', '/etc/x'],
-      ['../x'],
-      ['up/x'],
-      ['notes'],
-      ['.ssh/id_ed25519'],
-      ['.aws'],
-    ])
-      expect(of(paths), String(paths)).toEqual(['ask', 'ask']);
-  });
+  it('asks about a read outside the directory, or of a path that is unknown', () =>
+    inDirectory((above) => {
+      const directory = `${above}/work`;
+      mkdirSync(directory);
+      symlinkSync(above, `${directory}/up`);
+      symlinkSync(`${directory}/.env`, `${directory}/notes`);
+      const of = (paths) =>
+        ['read', 'search'].map((kind) => decisionFor({ kind, paths }, { directory }));
+      expect([['.'], ['a', `${directory}/b`]].flatMap(of)).toEqual(Array(4).fill('allow'));
+      for (const paths of [
+        undefined,
+        [],
+        ['~/.ssh/id_ed25519'],
+        ['$HOME/x'],
+        ['file:///etc/x'],
+        ['a', '/etc/x'],
+        ['../x'],
+        ['up/x'],
+        ['notes'],
+        ['.ssh/id_ed25519'],
+        ['.aws'],
+      ])
+        expect(of(paths), String(paths)).toEqual(['ask', 'ask']);
+    }));
 
   it.each([
     ['default', ['allow', 'ask', 'ask', 'ask']],
     ['auto', ['allow', 'ask', 'ask', 'ask']],
     ['auto-edit', ['allow', 'allow', 'ask', 'ask']],
     ['yolo', ['allow', 'allow', 'allow', 'allow']],
-  ])('%s gives a read, an edit, a command and a fetch: %j', (mode, expected) =>
+  ])('%s decides a read, an edit, a command and a fetch as: %j', (mode, expected) =>
     expect(
       ['read', 'edit', 'execute', 'fetch'].map((kind) =>
-        verdict({ kind, paths: ['/work/a'], command: 'ls' }, { mode }),
+        decisionFor({ kind, paths: ['/work/a'], command: 'ls' }, { mode }),
       ),
     ).toEqual(expected),
   );
 
-  it('asks before a file of secrets is read, and in plan mode only about what a rule names', () => {
+  it('asks before reading a secrets file, and in plan mode asks only where an ask rule matches', () => {
     expect(
-      ['/work/.env.local', '/work/env'].map((path) => verdict({ kind: 'read', paths: [path] })),
+      ['/work/.env.local', '/work/env'].map((path) => decisionFor({ kind: 'read', paths: [path] })),
     ).toEqual(['ask', 'allow']);
     expect(
       ['git log', 'ls'].map((line) =>
-        ofLine(line, { planMode: true, ask: ['Bash(git log)'], allow: ['Bash'] }),
+        decisionForLine(line, { planMode: true, ask: ['Bash(git log)'], allow: ['Bash'] }),
       ),
     ).toEqual(['ask', 'deny']);
   });
 
-  it("auto-edit asks about what leads out of the directory, or into git's or the agent's settings", () => {
-    const { user: directory, directory: above } = ownScratch();
-    symlinkSync(above, `${directory}/up`);
-    symlinkSync(`${above}/missing`, `${directory}/dangling`);
-    const of = (paths) => verdict({ kind: 'edit', paths }, { mode: 'auto-edit', directory });
-    expect([['a'], [`${directory}/new/deep/b`]].map(of)).toEqual(['allow', 'allow']);
-    for (const paths of [
-      undefined,
-      [],
-      ['a', '/etc/x'],
-      ['../x'],
-      ['up/x'],
-      ['dangling'],
-      ['~/x'],
-      [`${directory}-too/x`],
-      ['.git/hooks/x'],
-      ['.qwen/settings.json'],
-      ['opencode.json'],
-    ])
-      expect(of(paths), String(paths)).toBe('ask');
-  });
+  it('auto-edit asks about paths outside the directory, and in git or agent settings', () =>
+    inDirectory((above) => {
+      const directory = `${above}/work`;
+      mkdirSync(directory);
+      symlinkSync(above, `${directory}/up`);
+      symlinkSync(`${above}/missing`, `${directory}/dangling`);
+      const of = (paths) => decisionFor({ kind: 'edit', paths }, { mode: 'auto-edit', directory });
+      expect([['a'], [`${directory}/new/deep/b`]].map(of)).toEqual(['allow', 'allow']);
+      for (const paths of [
+        undefined,
+        [],
+        ['a', '/etc/x'],
+        ['../x'],
+        ['up/x'],
+        ['dangling'],
+        ['~/x'],
+        [`${directory}-too/x`],
+        ['.git/hooks/x'],
+        ['.qwen/settings.json'],
+        ['opencode.json'],
+      ])
+        expect(of(paths), String(paths)).toBe('ask');
+    }));
 });

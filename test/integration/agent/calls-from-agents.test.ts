@@ -1,12 +1,31 @@
+// Calls back into Holdfast from inside an agent: through the CLI, and on its tools socket.
 import { expect, it, onTestFinished } from 'vitest';
 import { SocketTransport } from '../../../src/client/socket-transport.js';
 import { taskSuffix } from '../../../src/protocol/own-tools.js';
-import { agentsSetting, newAgent, script } from '../../support/agents.js';
-import { ownStack } from '../../support/fixtures.js';
+import { agentsSetting, allEvents, newAgent, script, turn } from '../../support/agents.js';
+import { sharedStack } from '../../support/fixtures.js';
 import { eventually } from '../../support/processes.js';
+import { CLI } from '../../support/scratch.js';
 
-it("a tool's call that was given up while the supervisor was frozen has no effect", async () => {
-  const stack = await ownStack({ settings: { AGENTS: agentsSetting() } });
+const stack = sharedStack({ settings: { AGENTS: agentsSetting() } });
+
+async function outputOf(args) {
+  const agent = await newAgent(stack);
+  await turn(agent, script({ sh: `'${process.execPath}' '${CLI}' ${args}` }));
+  return JSON.stringify(await allEvents(agent));
+}
+
+it('the CLI reaches the installation that runs the agent', async () => {
+  await stack.sh('cat', { name: 'sibling' });
+  expect(await outputOf('ls')).toContain('sibling');
+});
+
+it.each(['agent attach $HOLDFAST_SESSION', 'events -f $HOLDFAST_SESSION', 'events -f'])(
+  'the CLI refuses to follow the agent that it runs in: %s',
+  async (args) => expect(await outputOf(args)).toMatch(/runs inside \S+ itself/),
+);
+
+it('a tool call that was abandoned while the supervisor was frozen has no effect', async () => {
   const agent = await newAgent(stack, { text: script({ gate: 'end' }), approvalMode: 'yolo' });
   const socket = new SocketTransport(`${stack.directoryOf(agent)}/shell/tools.sock`);
   await eventually('the socket', async () => (await socket.request('', 'session.list', {})).ok);
