@@ -15,9 +15,7 @@ export type ChildSummary = Pick<
   'sessionId' | 'kind' | 'name' | 'lifecycle' | 'createdAt'
 > & { key?: CreationKey };
 
-/**
- * Access to parent and child sessions. An agent and its tasks share a shard, so reads are synchronous.
- */
+/** Access to parent and child sessions. An agent and its tasks share a shard, so reads are synchronous. */
 export interface Family {
   /** False until the shard has loaded all of its sessions. */
   readonly complete: boolean;

@@ -1,4 +1,5 @@
-// Assembles a session that hosts a coding agent. The session outlives any number of the agent's processes.
+// Assembles a session that hosts a coding agent. The session outlives any
+// number of the agent's processes.
 import { NODE_FORGOTTEN } from '../protocol/agent.js';
 import { HoldfastError } from '../protocol/errors.js';
 import { isFinished } from '../protocol/lifecycle.js';
@@ -121,7 +122,8 @@ export class AgentSession extends Session<AgentState, AgentTables> {
 
   resume(): void {
     const { store, steps, runner } = this;
-    // The first prompt is stored with the start, so a session that never started has acknowledged nothing.
+    // The first prompt is stored with the start, so a session that never
+    // started has acknowledged nothing.
     if (store.chart.lifecycle === 'created')
       store.send({ type: store.healthy ? 'start_failed' : 'started' });
     if (store.healthy) store.runInBackground(() => runner.removeOldRuns());
@@ -162,7 +164,10 @@ export class AgentSession extends Session<AgentState, AgentTables> {
     return rejection ? new HoldfastError(...rejection) : undefined;
   }
 
-  /** An agent's receipts never depend on a keeper operation, since the outbox is resent until it is acknowledged. */
+  /**
+   * An agent's receipts never depend on a keeper operation, since the outbox
+   * is resent until it is acknowledged.
+   */
   whenOperationsReconciled(): undefined {
     return undefined;
   }

@@ -100,9 +100,7 @@ export function recordSettings(
   return { mode: current.mode !== undefined, model: current.model !== undefined };
 }
 
-/**
- * If the agent enters plan mode during a turn, the policy follows. `configure` undoes any other change.
- */
+/** If the agent enters plan mode during a turn, the policy follows. `configure` undoes any other change. */
 export function recordMode(step: Step, mode: string): void {
   const { peer, policy, approvalRevision, turn, offer } = step.state;
   const { asking, plan } = modesOf(step.agent, offer?.modes);

@@ -27,8 +27,12 @@ const field = z.object({
   description: text,
   ...choices,
   items: lenient(z.object(choices)),
-  ...{ minimum: number, maximum: number, minLength: number, maxLength: number },
-  ...{ minItems: number, maxItems: number },
+  minimum: number,
+  maximum: number,
+  minLength: number,
+  maxLength: number,
+  minItems: number,
+  maxItems: number,
 });
 
 const form = z.object({
@@ -41,9 +45,7 @@ const form = z.object({
   }),
 });
 
-/**
- * Limits on a number, a text's length or a list's length. Stored: minimum, maximum and "integer only".
- */
+/** Limits on a number, a text's length or a list's length. Stored: minimum, maximum and "integer only". */
 export interface Bounds {
   least?: number;
   most?: number;

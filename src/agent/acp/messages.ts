@@ -197,9 +197,7 @@ const ownUpdates = [
   z.object({
     sessionUpdate: z.literal('_failure'),
     message: clipped(1000),
-    /**
-     * The failure belongs to a turn that the agent began, not to a prompt that superseded that turn.
-     */
+    /** The failure belongs to a turn that the agent began, not to a prompt that superseded that turn. */
     unprompted: lenient(z.boolean()),
   }),
   /** Drop the next message chunk if it has this text, because it repeats the previous message. */

@@ -156,7 +156,13 @@ export function readToolReport(call: ToolCall, known?: Tool, servers: string[] =
   const proposesPlan =
     currentKind === 'switch_mode' && status !== 'completed' && status !== 'failed';
   return {
-    ...{ toolCallId, title, kind, status, name, input, output },
+    toolCallId,
+    title,
+    kind,
+    status,
+    name,
+    input,
+    output,
     command: commandIn(fields),
     url: asText(fields.url),
     paths: namedPaths.length > 0 ? namedPaths : undefined,

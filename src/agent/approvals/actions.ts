@@ -66,7 +66,7 @@ export function applyOutcome(
   const keepsRunning =
     request.form === 'elicitation' && step.table('tools').get(toolCallId)?.started;
   markAnswered(step, toolCallId, allowed || keepsRunning === true, by);
-  // Set if the request came from a call to an own tool, and not from the agent.
+  // A request without an id came from a call to one of Holdfast's own tools, not over ACP.
   const ownToolCallId = request.id === undefined ? toolCallId : undefined;
   if (allowed && (ownToolCallId || by === 'answer')) {
     for (const { key } of request.deeds ?? [])
@@ -90,8 +90,20 @@ export function saveAction(step: Step, record: ActionRecord): void {
   const { inputRevision, policyRevision, requestedAt, expiresAt, optionId, decidedBy } = action;
   // A settled action is kept only to check later answers against, so its details are dropped.
   const settled: Action = {
-    ...{ actionId, sessionId, turnId, itemId, functionCallId, toolName, state, options },
-    ...{ inputRevision, policyRevision, requestedAt, expiresAt, optionId, decidedBy },
+    actionId,
+    sessionId,
+    turnId,
+    itemId,
+    functionCallId,
+    toolName,
+    state,
+    options,
+    inputRevision,
+    policyRevision,
+    requestedAt,
+    expiresAt,
+    optionId,
+    decidedBy,
     inputPreview: previewOf('', 0),
   };
   const said = answerDigest(action);

@@ -103,7 +103,10 @@ export function openAction(step: Step, request: AgentRequest, details: ActionDet
   const lastingWarning =
     request.lasting && 'The agent can only allow such calls permanently, and will not ask again.';
   const action: Action = {
-    ...{ actionId: newId('act'), sessionId: step.store.id, turnId, ...details },
+    actionId: newId('act'),
+    sessionId: step.store.id,
+    turnId,
+    ...details,
     state: 'requested',
     inputRevision: 1,
     policyRevision: String(state.approvalRevision),

@@ -32,7 +32,11 @@ function documentOf({ items }: Step, { itemId }: ToolRecord, part: string): Prev
 function detailsOf(step: Step, toolCallId: string, tool: ToolRecord, input: string): ActionDetails {
   const { itemId, toolName, title, kind, hasDiff, hidesOld } = tool;
   return {
-    ...{ itemId, functionCallId: toolCallId, toolName, title, ...shownFacts(tool) },
+    itemId,
+    functionCallId: toolCallId,
+    toolName,
+    title,
+    ...shownFacts(tool),
     ...(kind === 'switch_mode' && { type: 'plan', plan: documentOf(step, tool, 'plan') }),
     diff: hasDiff && documentOf(step, tool, 'diff'),
     warning: hidesOld && 'This overwrites a file whose current content the diff does not show.',

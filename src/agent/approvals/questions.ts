@@ -65,7 +65,11 @@ export function handleElicitation(step: Step, id: string | number, params: unkno
     step,
     { id, subject, form: 'elicitation', bounds },
     {
-      ...{ itemId, functionCallId: toolCallId, toolName, type: 'question', questions },
+      itemId,
+      functionCallId: toolCallId,
+      toolName,
+      type: 'question',
+      questions,
       title: headOf(message, TEXT_LENGTH),
       inputPreview: previewOf(message, TEXT_LENGTH),
     },

@@ -18,9 +18,7 @@ export function interruptPrompt(step: Step): void {
   if (turn.context.inFlight) requestCancel(step);
 }
 
-/**
- * An ACP denial can't carry text, so the agent is interrupted and then gets the message as a prompt.
- */
+/** An ACP denial can't carry text, so the agent is interrupted and then gets the message as a prompt. */
 function interruptWithMessage(
   step: Step,
   { title, toolName, type }: Action,

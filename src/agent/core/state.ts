@@ -71,9 +71,7 @@ export interface TurnProgress {
   ranCommands?: true;
   /** A tool call was denied, which pauses the queue when the turn ends. */
   denied?: true;
-  /**
-   * The message that came with a person's denial. It is sent as a prompt once the agent has stopped.
-   */
+  /** The message that came with a person's denial. It is sent as a prompt once the agent has stopped. */
   message?: string;
   /**
    * The agent must stop for that message by `until`. An agent that stops
@@ -91,9 +89,7 @@ export interface AgentState extends CoreState {
   runtime: ChartState<RuntimeContext>;
   /** The cursor up to which the process's stdout has been handled. */
   consumed: number;
-  /**
-   * The number of the last frame queued for the process, and of the last that its keeper acknowledged.
-   */
+  /** The number of the last frame queued for the process, and of the last that its keeper acknowledged. */
   lastOp: number;
   ackedOp: number;
   /** When the wait for a reply outside a turn began. */
@@ -134,14 +130,10 @@ export interface AgentState extends CoreState {
   /** The login method chosen with `agent.authenticate`. */
   authMethod?: string | null;
   trusted?: boolean;
-  /**
-   * The agent was answered with one of its `allow_always` options, which it may remember permanently.
-   */
+  /** The agent was answered with one of its `allow_always` options, which it may remember permanently. */
   toldAlways?: boolean;
   progress?: TurnProgress;
-  /**
-   * When the last prompt ended, and its turn (none for a compression). Late chunks are matched to it.
-   */
+  /** When the last prompt ended, and its turn (none for a compression). Late chunks are matched to it. */
   lastPrompt?: { endedAt: number; endedTicks?: number; turnId?: string };
   usage?: Usage;
   /** The last cumulative usage figures, for an agent that reports usage cumulatively. */
@@ -226,9 +218,7 @@ export interface ActionRecord {
     deny?: string;
     /** The `allow` option makes the agent stop asking about such calls. */
     lasting?: true;
-    /**
-     * How a question arrived: as an elicitation, or as a permission request with several ways to allow.
-     */
+    /** How a question arrived: as an elicitation, or as a permission request with several ways to allow. */
     form?: 'elicitation' | 'options';
     bounds?: Record<string, Bounds>;
   };
@@ -276,9 +266,7 @@ export interface Frame {
     error?: object;
   };
   promptFile?: string;
-  /**
-   * Add the MCP servers when sending. They are not stored, because their environment may hold secrets.
-   */
+  /** Add the MCP servers when sending. They are not stored, because their environment may hold secrets. */
   withServers?: true;
 }
 

@@ -23,9 +23,7 @@ export function hasProcess({ runtime: { value } }: AgentState): boolean {
   return value === 'starting' || value === 'ready' || value === 'stopping';
 }
 
-/**
- * Whether the process can be ended now without loss. An agent that can't resume would lose its history.
- */
+/** Whether the process can be ended now without loss. An agent that can't resume would lose its history. */
 export function isReleasable(state: AgentState): boolean {
   const { runtime, compression, extensions, offer, peer } = state;
   const unused = isBetweenTurns(state) && !compression && extensions.value !== 'starting';

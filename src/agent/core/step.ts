@@ -17,11 +17,17 @@ type AgentEntry = JournalEntry<AgentState, AgentTables>;
 export interface Steps {
   /** Stores `work` and everything that follows from it as one entry, and then acts on the new state. */
   run<T>(work: (step: Step) => T): T;
-  /** For work that no caller waits for. It is retried if it throws, and dropped if the session is not active. */
+  /**
+   * For work that no caller waits for. It is retried if it throws, and
+   * dropped if the session is not active.
+   */
   runOrRetry(work: (step: Step) => void): void;
 }
 
-/** What a step works with. Items and prompts are too large for the journal, and are written to files at once. */
+/**
+ * What a step works with. Items and prompts are too large for the journal,
+ * and are written to files at once.
+ */
 export interface StepDeps {
   readonly agent: AgentContext;
   readonly items: ItemFiles;

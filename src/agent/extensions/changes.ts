@@ -91,9 +91,7 @@ export function recordServerError(step: Step, serverId: string, rawError: string
   emitNotice(step, 'warning', `The agent does not have the MCP server ${serverId}: ${error}`);
 }
 
-/**
- * After a supervisor restart, replaces a process that has a server which the settings no longer permit.
- */
+/** After a supervisor restart, replaces a process that has a server which the settings no longer permit. */
 export function dropRevokedServers(step: Step): void {
   const { value } = step.state.runtime;
   if (value !== 'starting' && value !== 'ready') return;
@@ -154,7 +152,10 @@ export function manageServer(
   return mcp.operationId;
 }
 
-/** Every reply's facts ask the chart. Its answer depends only on the state's name, so it is cached by that. */
+/**
+ * Every reply's facts ask the chart. Its answer depends only on the
+ * state's name, so it is cached by that.
+ */
 const acceptedByState = new Map<string, boolean>();
 
 export function extensionsAccept(

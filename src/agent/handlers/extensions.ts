@@ -31,7 +31,9 @@ function serversOf<More extends object>(
   const { revision, operationId } = session.store.state.mcp;
   const servers = listServers(session.agent);
   return fit(MAX_TOOLS, (size) => ({
-    ...{ revision, supported: session.nextActions.includes('agent.manageMcp'), ...more },
+    revision,
+    supported: session.nextActions.includes('agent.manageMcp'),
+    ...more,
     servers: servers.map((each) => ({ ...each, tools: each.tools.slice(0, size) })),
     availableServers: offeredServers(session.agent.settings),
     operation: operationOf(session, more.operationId ?? operationId),

@@ -124,7 +124,9 @@ export const TURN_HANDLERS = {
         ? {}
         : withReceipt(session, call, (step) => ({ messageId: changeQueue(step, params) })),
     reply: (session, _, { messageId }) => ({
-      ...{ paused: session.store.state.queuePaused, messages: listQueue(session.store), messageId },
+      paused: session.store.state.queuePaused,
+      messages: listQueue(session.store),
+      messageId,
       session: session.facts(),
     }),
   },

@@ -6,9 +6,7 @@ import type { SessionEvent } from '../../protocol/session.js';
 import type { TurnRecord } from '../core/state.js';
 import type { StoreView } from '../core/store.js';
 
-/**
- * Text chunks are merged up to this length. The rest continues in another entry with the same item id.
- */
+/** Text chunks are merged up to this length. The rest continues in another entry with the same item id. */
 export const MERGED_LENGTH = 64 << 10;
 
 /** A page ends after reading this many events or this much text. */
@@ -61,9 +59,7 @@ export function transcriptEntries(
   return { entries, hasOlder: false };
 }
 
-/**
- * Returns a turn's messages, separated by blank lines. Stops once it has the last `length` characters.
- */
+/** Returns a turn's messages, separated by blank lines. Stops once it has the last `length` characters. */
 export async function readAnswer(
   journal: StoreView['journal'],
   turnId: string,

@@ -25,9 +25,7 @@ export interface Subject extends Tool {
 
 /** A call to one of Holdfast's own tools, as the policy and a person's grant see it. */
 export interface PermissionRequest {
-  /**
-   * Identifies the action: equal for a tool's input and the resulting call, if they do the same thing.
-   */
+  /** Identifies the action: equal for a tool's input and the resulting call, if they do the same thing. */
   key: string;
   subject: Subject;
 }

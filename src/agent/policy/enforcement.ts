@@ -90,9 +90,7 @@ export function launchRequirementsFor(
   return [...new Set(adapter?.launchRequirements?.([...rules, ...implied], planMode))].sort();
 }
 
-/**
- * Returns why the constraints can't be enforced, if so. `offered` lists the agent's modes, if known.
- */
+/** Returns why the constraints can't be enforced, if so. `offered` lists the agent's modes, if known. */
 export function whyUnsafe(
   agent: AgentContext,
   constraints: Constraints,

@@ -1,7 +1,7 @@
-// Describes calls to Holdfast's own tools as permission requests that rules and modes
-// can judge. Each request is computed twice: from the tool's input when the agent asks
-// for permission, and from the call that then reaches the supervisor. An approval
-// counts only if both give the same key.
+// Describes calls to Holdfast's "own tools", the MCP tools that it gives every agent, as permission
+// requests that rules and modes can judge. Each request is computed twice: from the tool's input
+// when the agent asks for permission, and from the call that then reaches the supervisor. An
+// approval counts only if both have the same key.
 import { resolve } from 'node:path';
 import { isPlainObject } from '../../protocol/codec.js';
 import {
@@ -23,7 +23,10 @@ const POSIX_SHELL = /^(?:bash|zsh|sh|dash)$/;
 
 type Fields = Record<string, unknown>;
 
-/** `identity` holds the values that an approval covers: a call that differs in any of them needs its own. */
+/**
+ * `identity` holds the values that an approval covers: a call that
+ * differs in any of them needs its own.
+ */
 function ownToolRequest(
   tool: OwnTool,
   kind: string,

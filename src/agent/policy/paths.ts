@@ -12,9 +12,7 @@ function isGuarded(relativePath: string): boolean {
   );
 }
 
-/**
- * Resolves a path, following symlinks. Returns `undefined` if agents could interpret it differently.
- */
+/** Resolves a path, following symlinks. Returns `undefined` if agents could interpret it differently. */
 export function resolvePath(path: string, directory: string): string | undefined {
   // Agents differ on whether `..` follows symlinks, and on expanding `~`, variables and URLs.
   if (/(?:^|\/)\.\.(?:\/|$)|^[~$@]|^\w+:\/|\0/.test(path)) return undefined;

@@ -11,9 +11,7 @@ interface Reader {
 
 const LINES: Reader = { flags: /^-[nc]?\d+$/, valued: /^-[nc]$/ };
 
-/**
- * With these options, these programs never write, run another program or follow symlinks recursively.
- */
+/** With these options, these programs never write, run another program or follow symlinks recursively. */
 const READERS = new Map<string, Reader>(
   Object.entries({
     cat: { flags: /^-[nbsAETv]+$/ },

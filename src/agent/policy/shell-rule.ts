@@ -64,9 +64,7 @@ export function allowsLine(texts: string[], line: ShellLine): boolean {
   return line.commands.every((command) => matchesAny(patterns, command));
 }
 
-/**
- * Whether a command might match indirectly, as `git -C . push` and `sudo git push` match `git push *`.
- */
+/** Whether a command might match indirectly, as `git -C . push` and `sudo git push` match `git push *`. */
 function mayMatch(patterns: Pattern[], [path = '', ...args]: string[]): boolean {
   const program = baseOf(path);
   if (SHELLS.test(program)) return true;
@@ -96,9 +94,7 @@ function mayMatch(patterns: Pattern[], [path = '', ...args]: string[]): boolean 
   });
 }
 
-/**
- * For `deny` and `ask` rules: whether any command in the line certainly or possibly matches a pattern.
- */
+/** For `deny` and `ask` rules: whether any command in the line certainly or possibly matches a pattern. */
 export function touchesLine(
   texts: string[],
   { commands, opaque }: ShellLine,

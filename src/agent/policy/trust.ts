@@ -17,9 +17,7 @@ function isRepository(agent: Project, dir: string): boolean {
   return agentSees(agent, `${dir}/.git/HEAD`) || Boolean(readAgentFile(agent, `${dir}/.git`));
 }
 
-/**
- * The session's directory and its parents, up to the repository root. The home directory is excluded.
- */
+/** The session's directory and its parents, up to the repository root. The home directory is excluded. */
 export function projectDirs(agent: Project): string[] {
   const { cwd } = agent.store.description;
   const home = realPath(homedir());

@@ -30,9 +30,7 @@ function definitions(settings: Settings): Map<string, AgentDefinition> {
   ]);
 }
 
-/**
- * Installation advice for an agent that no node has. Returns `undefined` unless it is a known agent.
- */
+/** Installation advice for an agent that no node has. Returns `undefined` unless it is a known agent. */
 export function howToInstall(agentId: string): string | undefined {
   const preset = PRESET_NAMES.find((each) => each === agentId);
   if (!preset) return undefined;
@@ -80,7 +78,10 @@ export function listAgents(
     const adapter = preset && ADAPTERS[preset];
     const modes = availableModes(adapter, offer?.modes, askingMode);
     return {
-      ...{ agentId, preset, nodes: [node], models: offer?.models ?? [] },
+      agentId,
+      preset,
+      nodes: [node],
+      models: offer?.models ?? [],
       installed: findProgram(command, process.env.PATH) !== undefined,
       modes: approvalModes(modes),
       planMode: modes.plan !== undefined,

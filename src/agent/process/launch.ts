@@ -92,9 +92,7 @@ export function launchFailure({ code, message }: HoldfastError): Failure {
   return { code: code === 'forbidden' ? 'unsafe' : 'agent_missing', message };
 }
 
-/**
- * The params for opening the agent's session that may hold secrets, and so are kept out of the journal.
- */
+/** The params for opening the agent's session that may hold secrets, and so are kept out of the journal. */
 export function openingParams(agent: AgentContext): object {
   const { servers = serversForLaunch(agent), sessionMeta } = adapterLaunch(agent);
   return { mcpServers: servers, _meta: sessionMeta };

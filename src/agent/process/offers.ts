@@ -1,4 +1,5 @@
-// Caches the capabilities that each agent last reported to each owner, so they are known before it starts.
+// Caches the capabilities that each agent last reported to each owner, so
+// they are known before it starts.
 import { mkdirSync } from 'node:fs';
 import type { AgentDefinition } from '../../config/agent-definitions.js';
 import type { Layout } from '../../store/layout.js';

@@ -6,9 +6,7 @@ import { isMethod, METHODS } from '../../protocol/methods.js';
 import { hashOf } from '../../system/hash.js';
 import { newId } from '../../system/new-id.js';
 
-/**
- * Returns the params to pass on, with the agent as caller and an idempotency key scoped to that agent.
- */
+/** Returns the params to pass on, with the agent as caller and an idempotency key scoped to that agent. */
 export function allowedParams(
   callerId: string,
   method: string,

@@ -176,9 +176,7 @@ function listChildren(
   return { sessions, nextPage: children[shown.length]?.sessionId };
 }
 
-/**
- * A command that the agent is waiting for is part of its turn, so cancelling the turn sends it Ctrl-C.
- */
+/** A command that the agent is waiting for is part of its turn, so cancelling the turn sends it Ctrl-C. */
 async function interruptOnCancel(
   parent: GateDeps,
   child: Session,

@@ -109,8 +109,12 @@ export function taskOf({ store }: TaskOwner, found: FoundTask): Task {
   }
   const { kind, createdAt } = child.store.description;
   return {
-    ...{ taskId: child.store.id, kind: kind === 'agent' ? 'child_agent' : 'background_shell' },
-    ...{ title: child.store.chart.context.title, createdAt, ...common, ...childState(child) },
+    taskId: child.store.id,
+    kind: kind === 'agent' ? 'child_agent' : 'background_shell',
+    title: child.store.chart.context.title,
+    createdAt,
+    ...common,
+    ...childState(child),
   };
 }
 

@@ -81,7 +81,8 @@ function proceed(step: Step, slot: Slot): void {
   const { inFlight } = state.turn.context;
   const busy = inFlight || state.compression?.sent;
 
-  // The worktree's setup, changed extensions and server checks come first, since a process starts with them.
+  // The worktree's setup, changed extensions and server checks come first,
+  // since a process starts with them.
   if (!advanceSetup(step)) return;
   if (!busy && state.extensions.value !== 'settled') advanceExtensions(step);
   if (!busy && !isBetweenTurns(state)) reconcileLaunch(step);

@@ -7,9 +7,7 @@ import type { FileChange } from '../acp/tool-report.js';
 import type { AgentContext } from '../core/context.js';
 import { agentSees, readAgentFile } from '../process/agent-files.js';
 
-/**
- * The time budget for diffing one edit. Once it is spent, files are shown as wholly removed and added.
- */
+/** The time budget for diffing one edit. Once it is spent, files are shown as wholly removed and added. */
 const COMPARE_MS = 20;
 
 function linesOf(text: string, mark: string): string[] {

@@ -31,7 +31,9 @@ export function shownFacts(
 ): Pick<Action, 'kind' | 'command' | 'paths' | 'url' | 'mcp'> {
   const { kind, command, paths, url, mcp = [] } = tool;
   return {
-    ...{ kind, paths, url },
+    kind,
+    paths,
+    url,
     command: command && headOf(command, MAX_LINE_LENGTH),
     mcp: mcp.length === 1 ? mcp[0] : undefined,
   };

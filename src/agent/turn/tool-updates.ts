@@ -75,9 +75,7 @@ function storeInput(step: Step, tool: ToolRecord, report: ToolReport): ToolRecor
   return { ...tool, hasDiff: true, hidesOld: hidesOld || undefined };
 }
 
-/**
- * Merges a report's description into the call's record. Returns `undefined` if too many calls are open.
- */
+/** Merges a report's description into the call's record. Returns `undefined` if too many calls are open. */
 export function mergeToolReport(step: Step, report: ToolReport): ToolRecord | undefined {
   const { toolCallId } = report;
   const known = step.table('tools').get(toolCallId);
@@ -140,9 +138,7 @@ export function amendEndedTool(step: Step, report: ToolReport): boolean {
   return true;
 }
 
-/**
- * Holdfast's own tools are exempt, because the gate judges their calls whether or not the agent asked.
- */
+/** Holdfast's own tools are exempt, because the gate judges their calls whether or not the agent asked. */
 function isForbidden({ agent, state }: Step, tool: ToolRecord): boolean {
   if (tool.mcp?.some(({ server }) => server === OWN_SERVER)) return false;
   const decision = decideWithAncestors(agent, state.policy, [toolOf(tool)]);

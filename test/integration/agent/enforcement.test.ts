@@ -143,7 +143,7 @@ describe('a rule', () => {
     await failsWith(
       newAgent(stack, { permissionRules: { deny: ['Read(/etc/**)'] } }),
       'invalid_request',
-      'can only allow',
+      'can only be an allow rule',
     );
     await failsWith(
       newAgent(stack, { permissionRules: { allow: ['Read(~/docs/**)'] } }),
