@@ -1,93 +1,125 @@
-import {
-  existsSync,
-  mkdirSync,
-  readdirSync,
-  readFileSync,
-  symlinkSync,
-  writeFileSync,
-} from 'node:fs';
+// Checks the manual's text against the code: generated pages, links, commands, flags and settings.
+import { execFileSync } from 'node:child_process';
+import { existsSync } from 'node:fs';
 import { dirname, join } from 'node:path';
+import { Command } from 'commander';
 import { describe, expect, it } from 'vitest';
 import { generatedPages } from '../../../scripts/docs/pages.js';
 import { COMMANDS } from '../../../src/cli/command-table.js';
 import { parseConfigFile } from '../../../src/config/config-file.js';
-import { ownScratch, runProgram } from '../../support/fixtures.js';
-import { describeWith } from '../../support/needs.js';
 import { CLI, ROOT } from '../../support/scratch.js';
-import { agentsSetting, SCRIPTED } from '../../support/scripted.js';
+import { codeBlocks, PAGES, readPage, readProse } from './manual.js';
 
-const PAGES = [
-  'README.md',
-  'CONTRIBUTING.md',
-  'CHANGELOG.md',
-  ...readdirSync(`${ROOT}docs`)
-    .filter((name) => name.endsWith('.md'))
-    .map((name) => `docs/${name}`),
-];
-const textOf = (page) => readFileSync(ROOT + page, 'utf8');
-const blocksOf = (page, languages) => [
-  ...textOf(page).matchAll(new RegExp(`^\`\`\`(${languages})\\n([^]*?)^\`\`\``, 'gm')),
-];
+const captures = (text, pattern) => [...text.matchAll(pattern)].map(([, capture]) => capture);
 
-describe('the docs', () => {
-  it('have generated pages that are current', async () => {
+describe('the generated pages', () => {
+  it('are up to date', async () => {
     for (const [page, text] of await generatedPages())
-      expect(textOf(page), 'Run "npm run docs"').toBe(text);
-  });
-
-  it.each(PAGES)('link only to files that exist: %s', (page) => {
-    const targets = [...textOf(page).matchAll(/\]\((?!https:|#)([^)#]+)/g)].map(
-      ([, target]) => target,
-    );
-    expect(targets.filter((target) => !existsSync(join(ROOT, dirname(page), target)))).toEqual([]);
-  });
-
-  it('name every command, and show config files that are valid', () => {
-    for (const { usage } of COMMANDS)
-      expect(textOf('docs/cli.md')).toContain(`\`${usage.split(' ')[0]}\``);
-    for (const [, , yaml] of PAGES.flatMap((page) => blocksOf(page, 'yaml')))
-      parseConfigFile(Buffer.from(yaml), 'config.yaml');
-    const [[, , yaml]] = blocksOf('docs/settings.md', 'yaml');
-    expect(parseConfigFile(Buffer.from(yaml), 'config.yaml')).toMatchObject({
-      'limits.sessionOutput': 2 ** 30,
-    });
+      expect(readPage(page), 'Run "npm run docs"').toBe(text);
   });
 });
 
-describeWith(['gzip', 'rev', 'curl', 'bwrap'], 'the examples', () => {
-  it.each(PAGES.filter((page) => blocksOf(page, 'sh|js').length > 0))(
-    'of %s print what they say',
-    async (page) => {
-      const scratch = ownScratch();
-      for (const directory of ['bin', 'node_modules']) mkdirSync(scratch.path(directory));
-      symlinkSync(CLI, scratch.path('bin/holdfast'));
-      symlinkSync(ROOT, scratch.path('node_modules/holdfast'));
-      for (const name of ['nats', 'ws', '@modelcontextprotocol', '@openclaw']) {
-        symlinkSync(`${ROOT}node_modules/${name}`, scratch.path('node_modules', name));
-      }
-      const options = {
-        cwd: scratch.user,
-        env: {
-          ...scratch.env,
-          SHELL: '/bin/sh',
-          HOLDFAST_AGENTS: agentsSetting({
-            qwen: { command: process.execPath, args: [SCRIPTED], skillsVariable: 'SKILLS' },
-          }),
-          PATH: `${scratch.path('bin')}:${process.env.PATH}`,
-        },
-      };
-      for (const [, language, source] of blocksOf(page, 'sh|js')) {
-        writeFileSync(scratch.path('example.mjs'), source);
-        const [program, ...args] =
-          language === 'sh'
-            ? ['sh', '-c', source]
-            : [process.execPath, scratch.path('example.mjs')];
-        const { status, stdout, stderr } = await runProgram(program, args, options);
-        expect([status, stderr.replace(/.*services are stopped.*\n/, '')]).toEqual([0, '']);
-        const promised = [...source.matchAll(/prints: (.*)/g)].map(([, text]) => text);
-        expect(promised.length).toBeGreaterThan(0);
-        for (const text of promised) expect(stdout).toContain(text);
-      }
-    },
-  );
+describe('links', () => {
+  /** The anchors that GitHub gives a page's headings. */
+  const anchorsOf = (page) =>
+    captures(readProse(page), /^#+ (.*)/gm).map((heading) =>
+      heading
+        .toLowerCase()
+        .replace(/[^\w -]/g, '')
+        .replaceAll(' ', '-'),
+    );
+
+  const linksOf = (page) =>
+    captures(readProse(page), /\]\((?!https?:)([^)]+)\)/g).map((link) => {
+      const [file, anchor] = link.split('#');
+      return { link, anchor, path: file ? join(dirname(page), file) : page };
+    });
+
+  it.each(PAGES)('point to files and headings that exist: %s', (page) => {
+    const broken = linksOf(page).filter(
+      ({ path, anchor }) =>
+        !existsSync(ROOT + path) || (anchor && !anchorsOf(path).includes(anchor)),
+    );
+    expect(broken.map(({ link }) => link)).toEqual([]);
+  });
+
+  it('in the index reach every guide and reference page', () => {
+    const linked = ['docs/README.md', ...linksOf('docs/README.md').map(({ path }) => path)];
+    const pages = PAGES.filter((page) => /^docs\/(guides\/)?[^/]+$/.test(page));
+    expect(pages.filter((page) => !linked.includes(page))).toEqual([]);
+  });
+});
+
+describe('commands and flags', () => {
+  const flagsIn = (text) => captures(text, /(?<![\w-])(--?[a-z][a-z-]*)/gi);
+  const help = execFileSync(process.execPath, [CLI, '--help'], { encoding: 'utf8' });
+  const commonFlags = captures(help, /^ +(?:-\w, )?(--[a-z-]+)/gm);
+
+  const commands = COMMANDS.map(({ usage, configure }) => {
+    const parser = new Command();
+    configure?.(parser);
+    const ownFlags = parser.options.flatMap(({ flags }) => flagsIn(flags));
+    return { name: usage.replace(/ [<[].*/, ''), flags: [...ownFlags, ...commonFlags] };
+  });
+
+  /** Flags of npm and of the agents' programs, which some pages mention on their own. */
+  const OTHER_PROGRAMS_FLAGS = [
+    '--install-links',
+    '--allow-all',
+    '--bare',
+    '--pure',
+    '--safe-mode',
+    '--yolo',
+  ];
+
+  const inlineCode = (page) => captures(readProse(page), /`([^`\n]+)`/g);
+
+  /** The arguments of each `holdfast` command on a page, without quoted text or a program to run. */
+  function invocationsIn(page) {
+    const lines = codeBlocks(page, 'sh', 'bash').flatMap(({ source }) => source.split('\n'));
+    // Tables shorten `holdfast agent run` to `agent run`.
+    const spans = inlineCode(page).map((span) => span.replace(/^agent [a-z]/, 'holdfast $&'));
+    return [...lines, ...spans]
+      .map((line) => line.replace(/'[^']*'|"[^"]*"/g, 'TEXT').replace(/ #.*/, ''))
+      .flatMap((line) => captures(line, /(?:^|[|&;(] *|=\S+ )holdfast ([a-z][^|&;)]*)/g))
+      .map((args) => args.replace(/ -- .*/, '').trim());
+  }
+
+  function isValid(args) {
+    const command = commands.find(({ name }) => `${args} `.startsWith(`${name} `));
+    // A group, such as `holdfast agent`, can be named without a subcommand.
+    if (!command) return commands.some(({ name }) => name.startsWith(`${args} `));
+    return flagsIn(args).every((flag) => command.flags.includes(flag));
+  }
+
+  it.each(PAGES)('are used as the CLI defines them: %s', (page) => {
+    expect(invocationsIn(page).filter((args) => !isValid(args))).toEqual([]);
+  });
+
+  it('exist when a page for users mentions them without a command', () => {
+    const known = [...commands.flatMap(({ flags }) => flags), ...OTHER_PROGRAMS_FLAGS];
+    // These pages are about other programs' flags: the agents' and the development tools'.
+    const skipped = /CONTRIBUTING|architecture|internals|agent-support/;
+    const mentioned = PAGES.filter((page) => !skipped.test(page))
+      .flatMap(inlineCode)
+      .flatMap((span) => captures(span, /^(--[a-z-]+)/g));
+    expect(mentioned.filter((flag) => !known.includes(flag))).toEqual([]);
+  });
+
+  it('are all listed in the command line reference', () => {
+    for (const { name } of commands)
+      expect(readPage('docs/cli.md')).toContain(`\`${name.split(' ')[0]}\``);
+  });
+});
+
+describe('example config files', () => {
+  const parse = ({ source }) => parseConfigFile(Buffer.from(source), 'config.yaml');
+
+  it('are valid', () => {
+    for (const block of PAGES.flatMap((page) => codeBlocks(page, 'yaml')))
+      expect(() => parse(block), block.source).not.toThrow();
+    expect(parse(codeBlocks('docs/settings.md', 'yaml')[0])).toMatchObject({
+      'limits.sessionOutput': 2 ** 30,
+    });
+  });
 });
