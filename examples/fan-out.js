@@ -1,5 +1,6 @@
-// Runs one command for each item, spread over the nodes, and prints each result as it comes.
-// The command has its item in $ITEM. With the same RUN, a second try picks up the first one's sessions.
+// Runs a command once per item, spread across the nodes, and prints each result as it arrives.
+// The command gets its item in $ITEM. RUN seeds the idempotency keys, so running this again with
+// the same RUN reuses the earlier sessions instead of starting new ones.
 //
 //   RUN=nightly node examples/fan-out.js 'make test-$ITEM' unit api browser
 import { randomUUID } from 'node:crypto';
@@ -8,13 +9,13 @@ import { connect } from 'holdfast';
 
 const [command, ...items] = process.argv.slice(2);
 if (items.length === 0) {
-  console.error('Give a command, and the items to run it for.');
+  console.error('Usage: fan-out.js COMMAND ITEM...');
   process.exit(2);
 }
 const run = process.env.RUN ?? randomUUID();
 const holdfast = await connect();
 
-/** Holdfast picks the least loaded node. If all are full, this waits for room. */
+/** Holdfast picks the least loaded node. If every node is full, this retries until one has room. */
 async function start(item, idempotencyKey) {
   for (; ; await sleep(500)) {
     try {
@@ -26,7 +27,7 @@ async function start(item, idempotencyKey) {
   }
 }
 
-/** The wait outlasts a node's silence. Only a session that is lost for good is run again. */
+/** The wait continues while a node is unreachable, so only a lost session is run again. */
 async function runItem(item, index) {
   for (let attempt = 1; ; attempt++) {
     const session = await start(item, `${run} ${index} ${attempt}`);

@@ -1,5 +1,5 @@
-// An agent that has only a NATS client and JSON. It opens a shell on whichever node has room, runs a
-// command that asks a question, answers it, and hears of the session's events as they happen.
+// Drives Holdfast with nothing but a NATS client and JSON. It starts a shell on any node, runs a
+// command that asks a question, answers the question, and prints the session's events as they arrive.
 //
 //   node examples/nats-agent.js "$(holdfast status --nats-url)" [OWNER]
 import { randomUUID } from 'node:crypto';
@@ -8,21 +8,21 @@ import { connect } from 'nats';
 
 const [address, owner = 'me'] = process.argv.slice(2);
 if (!URL.canParse(address)) {
-  console.error('Give one NATS address, as nats://user:password@host:4222.');
+  console.error('Usage: nats-agent.js nats://USER:PASSWORD@HOST:PORT [OWNER]');
   process.exit(2);
 }
 const url = new URL(address);
 const nats = await connect({
   servers: url.host,
   ...(url.username && { user: url.username, pass: decodeURIComponent(url.password) }),
-  // An owner's own NATS user may listen nowhere else.
+  // A per-owner NATS user can receive replies only under this prefix.
   inboxPrefix: `holdfast.inbox.${owner}`,
 });
 
 const WAIT_MS = 5000;
 const RETRY_FOR_MS = 60_000;
 
-/** A request that is not answered may have been carried out, so every attempt has the same key. */
+/** A request that gets no reply may still have taken effect, so all attempts share one key. */
 async function call(method, params) {
   const body = JSON.stringify({ ...params, idempotencyKey: randomUUID() });
   for (const giveUpAt = Date.now() + RETRY_FOR_MS; ; await sleep(250)) {
@@ -30,7 +30,7 @@ async function call(method, params) {
       .request(`holdfast.cmd.${owner}.any.${method}`, body, { timeout: 2 * WAIT_MS })
       .then(
         (message) => message.json(),
-        (error) => ({ error: { message: `no answer (${error.message})`, retryable: true } }),
+        (error) => ({ error: { message: `no reply (${error.message})`, retryable: true } }),
       );
     if (reply.ok) return reply.result;
     if (!reply.error.retryable || Date.now() > giveUpAt)
@@ -38,7 +38,7 @@ async function call(method, params) {
   }
 }
 
-/** A timeout is an outcome, and the command goes on. */
+/** Waits until the command finishes or needs input. A timeout leaves it running, so ask again. */
 async function follow(result) {
   const { commandId, session } = result;
   while (result.outcome?.kind === 'timeout')
@@ -58,7 +58,7 @@ let lastSeq = 0;
 const events = nats.subscribe(`holdfast.evt.${owner}.${sessionId}.>`, {
   callback(error, message) {
     const event = error ? undefined : message.json();
-    // An event can come twice.
+    // Events are delivered at least once, so skip duplicates.
     if (!event || event.seq <= lastSeq) return;
     lastSeq = event.seq;
     console.log(`  event ${event.seq}: ${event.type}`);

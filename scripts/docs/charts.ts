@@ -1,10 +1,16 @@
-// The manual's charts, each drawn from a table on its own page.
+// Draws the manual's bar charts as SVG, each from the Markdown table that it illustrates.
 import { readFileSync } from 'node:fs';
 
-const [WIDTH, LABELS, BARS, ROW, TOP] = [860, 430, 350, 22, 48];
+// Sizes are in pixels.
+const WIDTH = 860;
+const LABEL_WIDTH = 430;
+const BAR_WIDTH = 350;
+const ROW_HEIGHT = 22;
+const TITLE_HEIGHT = 48;
+
 const [GREEN, ORANGE, BLUE, INK] = ['#2a8a4a', '#d9730d', '#3b76c4', '#24292f'];
 
-/** The body of the first table whose first column is headed `head`. */
+/** Returns the rows of the page's first table whose first column is headed `head`. */
 function rowsOf(page: string, head: string): string[][] {
   const lines = readFileSync(page, 'utf8').split('\n');
   const cellsOf = (line: string): string[] =>
@@ -23,21 +29,21 @@ interface Bar {
   colour: string;
 }
 
-function text(x: number, y: number, words: string, more = ''): string {
-  const escaped = words.replaceAll('&', '&amp;').replaceAll('<', '&lt;');
-  return `<text x="${x}" y="${y}"${more}>${escaped}</text>`;
+function text(x: number, y: number, content: string, attributes = ''): string {
+  const escaped = content.replaceAll('&', '&amp;').replaceAll('<', '&lt;');
+  return `<text x="${x}" y="${y}"${attributes}>${escaped}</text>`;
 }
 
-function barChart(title: string, bars: Bar[], { digits = 0, line = 0 } = {}): string {
-  const most = Math.max(...bars.map(({ value }) => value));
-  const lengthOf = (value: number): number => Math.round((value / most) * BARS);
-  const height = TOP + bars.length * ROW + 12;
+function barChart(title: string, bars: Bar[], { digits = 0, referenceLine = 0 } = {}): string {
+  const longest = Math.max(...bars.map(({ value }) => value));
+  const lengthOf = (value: number): number => Math.round((value / longest) * BAR_WIDTH);
+  const height = TITLE_HEIGHT + bars.length * ROW_HEIGHT + 12;
   const rows = bars.flatMap(({ label, value, colour }, index) => {
-    const y = TOP + index * ROW;
+    const y = TITLE_HEIGHT + index * ROW_HEIGHT;
     return [
-      text(LABELS - 10, y + 12, label, ' text-anchor="end"'),
-      `<rect x="${LABELS}" y="${y}" width="${lengthOf(value)}" height="15" fill="${colour}"/>`,
-      text(LABELS + BARS + 55, y + 12, value.toFixed(digits), ' text-anchor="end"'),
+      text(LABEL_WIDTH - 10, y + 12, label, ' text-anchor="end"'),
+      `<rect x="${LABEL_WIDTH}" y="${y}" width="${lengthOf(value)}" height="15" fill="${colour}"/>`,
+      text(LABEL_WIDTH + BAR_WIDTH + 55, y + 12, value.toFixed(digits), ' text-anchor="end"'),
     ];
   });
   return [
@@ -45,8 +51,10 @@ function barChart(title: string, bars: Bar[], { digits = 0, line = 0 } = {}): st
     '<rect width="100%" height="100%" fill="#fff"/>',
     text(16, 28, title, ' font-size="15" font-weight="bold"'),
     ...rows,
-    ...(line
-      ? [`<path d="M${LABELS + lengthOf(line)} ${TOP - 6}V${height - 12}" stroke="${INK}"/>`]
+    ...(referenceLine
+      ? [
+          `<path d="M${LABEL_WIDTH + lengthOf(referenceLine)} ${TITLE_HEIGHT - 6}V${height - 12}" stroke="${INK}"/>`,
+        ]
       : []),
     '</svg>\n',
   ].join('\n');
@@ -55,14 +63,18 @@ function barChart(title: string, bars: Bar[], { digits = 0, line = 0 } = {}): st
 function speedChart(): string {
   const bars = rowsOf('docs/performance.md', 'Work').map(([label, measured, target, met]) => {
     const [, side, limit] = /(least|most|under) ([\d.]+)/.exec(target) ?? [];
-    const share = parseFloat(measured) / Number(limit);
-    const value = side === 'least' ? share : 1 / share;
+    const ratio = parseFloat(measured) / Number(limit);
+    const value = side === 'least' ? ratio : 1 / ratio;
     return { label, value, colour: met === 'Yes' ? GREEN : ORANGE };
   });
-  return barChart('Speed as a multiple of the target, which is the line. Longer is better.', bars, {
-    digits: 2,
-    line: 1,
-  });
+  return barChart(
+    'Speed as a multiple of the target (the vertical line). Longer is better.',
+    bars,
+    {
+      digits: 2,
+      referenceLine: 1,
+    },
+  );
 }
 
 function faultsChart(): string {
@@ -71,7 +83,7 @@ function faultsChart(): string {
     value: Number(times),
     colour: BLUE,
   }));
-  return barChart('The faults of one campaign', bars);
+  return barChart('Faults injected in one run', bars);
 }
 
 export function charts(): [path: string, text: string][] {

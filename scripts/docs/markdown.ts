@@ -1,4 +1,4 @@
-// Markdown's building blocks.
+// Formats inline code and tables as Markdown.
 
 export const code = (text: unknown): string => `\`${text}\``;
 

@@ -1,4 +1,4 @@
-// The protocol reference, from the table of methods.
+// Generates docs/protocol.md from the method table and the protocol's schemas.
 import * as z from 'zod';
 import {
   exportItem,
@@ -42,7 +42,7 @@ import { code, table } from './markdown.js';
 
 type Schema = z.core.JSONSchema.JSONSchema;
 
-/** Each has a table of its own, under this heading. */
+/** Schemas that get their own section, with its heading. Other tables link to that section. */
 const SHAPES = new Map<z.ZodType, string>([
   [commonFacts, 'Session'],
   [terminalFacts, 'Terminal'],
@@ -81,20 +81,21 @@ const SHAPES = new Map<z.ZodType, string>([
   [worktree, 'Worktree'],
 ]);
 
-/** The same, for those that come in kinds: with the heading of their last column. */
+/** Discriminated unions that get their own section: its heading, and its last column's. */
 const UNIONS = [
   [condition, 'Conditions', 'Met when'],
   [monitorCondition, 'Monitor conditions', 'Met when'],
-  [notify, 'Schedules', 'Tells of'],
+  [notify, 'Schedules', 'Emits an event for'],
   [lifetime, 'Lifetimes', 'Lasts until'],
-  [inputBlock, 'Input blocks', 'Is'],
+  [inputBlock, 'Input blocks', 'Meaning'],
 ] as const;
 
 function link(heading: string): string {
   return `[${heading.toLowerCase()}](#${heading.toLowerCase().replaceAll(' ', '-')})`;
 }
 
-const NAMED = new Map<unknown, string>([
+/** How a schema is written where it is a field's type. */
+const TYPE_NAMES = new Map<unknown, string>([
   ...[...SHAPES].map(([shape, heading]) => [shape, link(heading)] as const),
   ...UNIONS.map(([union, heading]) => [union, `one of the ${link(heading)}`] as const),
   [sessionFacts, link('Session')],
@@ -111,7 +112,8 @@ function schemaOf(type: z.ZodType): Schema {
     io: 'input',
     unrepresentable: 'any',
     override({ zodSchema, jsonSchema }) {
-      if (zodSchema !== type && NAMED.has(zodSchema)) jsonSchema.title = NAMED.get(zodSchema);
+      if (zodSchema !== type && TYPE_NAMES.has(zodSchema))
+        jsonSchema.title = TYPE_NAMES.get(zodSchema);
     },
   });
 }
@@ -121,35 +123,37 @@ function typeOf(schema: Schema): string {
   if (schema.anyOf) return schema.anyOf.map(typeOf).join(' or ');
   if (schema.const !== undefined) return code(schema.const);
   if (schema.enum) return schema.enum.map(code).join(', ');
+  // The cast is safe because no protocol schema is a tuple.
   if (schema.items) return `list of ${typeOf(schema.items as Schema)}`;
   if (schema.properties) return `{${inline(schema)}}`;
   if (schema.type !== 'object') return String(schema.type);
   return Object(schema.additionalProperties).type === 'string' ? 'map of strings' : 'map';
 }
 
-function fieldsOf(schema: Schema, leftOut: string[] = []): [name: string, field: Schema][] {
+function fieldsOf(schema: Schema, omitted: string[] = []): [name: string, field: Schema][] {
   return Object.entries(schema.properties ?? {})
-    .filter(([name]) => !leftOut.includes(name))
+    .filter(([name]) => !omitted.includes(name))
     .map(([name, field]) => [
       code(schema.required?.includes(name) ? name : `${name}?`),
+      // zod never emits the boolean form of a schema for a property.
       field as Schema,
     ]);
 }
 
-function inline(schema: Schema, leftOut?: string[]): string {
+function inline(schema: Schema, omitted?: string[]): string {
   const choices = (field: Schema): string => (field.enum ? ` (${typeOf(field)})` : '');
-  return fieldsOf(schema, leftOut)
+  return fieldsOf(schema, omitted)
     .map(([name, field]) => name + choices(field))
     .join(', ');
 }
 
-function fieldTable(title: string, type: z.ZodType, leftOut?: string[]): string {
-  const rows = fieldsOf(schemaOf(type), leftOut).map(([name, field]) => {
-    const initial =
+function fieldTable(title: string, type: z.ZodType, omitted?: string[]): string {
+  const rows = fieldsOf(schemaOf(type), omitted).map(([name, field]) => {
+    const defaultNote =
       field.default === undefined || ['[]', '{}'].includes(JSON.stringify(field.default))
         ? ''
         : `Default ${code(Object(field.default).kind ?? field.default)}.`;
-    return [name, typeOf(field), `${field.description ?? ''} ${initial}`.trim()];
+    return [name, typeOf(field), `${field.description ?? ''} ${defaultNote}`.trim()];
   });
   return rows.length > 0 ? table([title, 'Type', 'Meaning'], rows) : '';
 }
@@ -181,9 +185,12 @@ export function protocolPage(): string {
   const errors = Object.entries(ERROR_CODES).map(([name, meaning]) => [code(name), meaning]);
   return `# Protocol reference
 
-The methods of protocol version 1. [NATS](nats.md) says how they travel, and [Terminals](terminals.md), [Agents](agents.md), [Approvals](approvals.md), [Workspaces](workspaces.md) and [An agent's tools](tools.md) how they behave.
+This page lists the [methods](#methods), [data shapes](#shapes), [events](#events), [error codes](#errors) and [agent failure codes](#failures) of protocol version 1. Call the methods through the [SDK](sdk.md), [HTTP or a WebSocket](gateway.md), [NATS](nats.md), or \`holdfast call\`. Their behaviour is described in [Terminals](terminals.md), [Agents](agents.md), [Approvals](approvals.md), [Workspaces](workspaces.md) and [An agent's tools](tools.md).
 
-A name that ends in \`?\` is optional, and \`null\` counts as absent. An unknown param is refused. Clients must ignore result fields, event types and error codes that they don't know. Times are milliseconds since 1970, and durations are milliseconds.
+- A name that ends in \`?\` is optional. \`null\` counts as absent.
+- Unknown params are rejected.
+- Clients must ignore result fields, event types and error codes that they don't know.
+- Times are milliseconds since the Unix epoch, and durations are milliseconds.
 
 ## Methods
 
@@ -197,11 +204,15 @@ ${[...shapes, ...unions].join('\n\n')}
 
 ### Range
 
-\`{start, end}\` in bytes of raw output. \`end\` is excluded.
+\`{start, end}\` as byte offsets in the raw output. \`end\` is exclusive.
 
 ## Events
 
-An event is \`{sessionId, seq, at, type, turnId?, data}\`. \`seq\` counts from 1 in each session, with no holes. The lifecycle's events come in the order \`created\`, \`running\`, \`exited\` or \`lost\`, \`closed\`, each at most once. An agent session has no \`exited\`. Its own events are those from \`accepted\` on. \`stream_gap\` is not stored: the SDK and the gateway give it in place of events that are no longer kept.
+An event is \`{sessionId, seq, at, type, turnId?, data}\`. \`seq\` counts from 1 in each session, with no gaps.
+
+- Lifecycle events occur at most once each, in this order: \`created\`, \`running\`, \`exited\` or \`lost\`, \`closed\`. An agent session never emits \`exited\`.
+- The types from \`accepted\` to the end of the table occur only in agent sessions.
+- \`stream_gap\` is not stored. The SDK and the gateway emit it in place of events that are no longer retained.
 
 ${table(['`type`', '`data`'], events)}
 
@@ -211,7 +222,7 @@ ${table(['`code`', 'Meaning'], errors)}
 
 ## Failures
 
-Why an agent, a turn or a compression failed, or why Holdfast cancelled a turn.
+These codes say why an agent, a turn or a compression failed, or why Holdfast cancelled a turn.
 
 ${table(['`code`', 'Meaning'], failures)}
 `;

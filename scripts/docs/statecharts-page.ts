@@ -1,4 +1,4 @@
-// Diagrams of the statecharts, drawn from the charts themselves.
+// Generates docs/statecharts.md, with a Mermaid diagram of each chart in machines/.
 import type { AnyStateMachine, AnyStateNode } from 'xstate';
 import { approvalMachine } from '../../machines/approval.js';
 import { extensionsMachine } from '../../machines/extensions.js';
@@ -18,7 +18,7 @@ function arrowsOf(node: AnyStateNode): string[] {
     ...(node.always ?? []),
   ]) {
     const event = eventType.replace(/^xstate\.after\.(\w+).*/, 'after $1');
-    // Only a transition with no event is named for its guard.
+    // An eventless transition is labelled with its guard instead.
     const label = event || (typeof guard === 'string' ? `if ${guard}` : '');
     for (const { key } of target ?? []) labels.set(key, [...(labels.get(key) ?? []), label]);
   }
@@ -52,17 +52,17 @@ function diagram({ root }: AnyStateMachine): string {
 export function statechartsPage(): string {
   return `# Statecharts
 
-The charts in \`machines/\` are the only place where a lifecycle is decided. These diagrams show their changes of state, and leave out the events that change none and the guards on events.
+Every lifecycle in Holdfast is defined by a chart in \`machines/\`. These diagrams show the transitions between states. They omit events that don't change the state, and the guards on events.
 
 ## A session
 
-\`lifecycle\` follows the process, and \`teardown\` follows a close; the two run side by side. A method is valid when the chart takes the event of its name, which is where \`nextActions\` and \`invalid_lifecycle\` come from.
+\`lifecycle\` tracks the process and \`teardown\` tracks a close; the two regions run in parallel. A method is valid when the chart accepts the event with the method's name. That check produces both \`nextActions\` and the \`invalid_lifecycle\` error.
 
 ${diagram(sessionMachine)}
 
 ## A turn
 
-It runs beside an agent session's lifecycle. The innermost state is the \`phase\`.
+This chart runs alongside an agent session's lifecycle. Its innermost state is the session's \`phase\`.
 
 ${diagram(turnMachine)}
 
@@ -80,31 +80,31 @@ ${diagram(extensionsMachine)}
 
 ## A worktree
 
-The protocol shows \`discarding\` as \`removing\`.
+The protocol reports \`discarding\` as \`removing\`.
 
 ${diagram(worktreeMachine)}
 
 ## A lease
 
-The state is the kind of caller that holds it. An event that the chart does not take is a \`lease_conflict\`.
+The state is the kind of caller that holds the lease. A request that the chart does not accept fails with \`lease_conflict\`.
 
 ${diagram(leaseMachine)}
 
 ## A monitor
 
-The protocol shows \`holding\` and \`kept\` as \`matched\`.
+The protocol reports \`holding\` and \`kept\` as \`matched\`.
 
 ${diagram(monitorMachine)}
 
 ## A supervised child
 
-Each shard of a supervisor, and each service of \`holdfast up\`, has one.
+There is one instance of this chart for each of a supervisor's shards, and for each service that \`holdfast up\` runs.
 
 ${diagram(supervisedMachine)}
 
 ## The supervision tree
 
-Stages start in order and stop in reverse. When one child is given up, all are stopped.
+Stages start in order and stop in reverse. If one child fails too often to be restarted, all the children are stopped.
 
 ${diagram(supervisionMachine)}
 `;

@@ -1,4 +1,4 @@
-// docs/agent-support.md, from what the suite of real agents runs.
+// Generates docs/agent-support.md from the feature list of the real-agent test suite.
 import { ADAPTERS } from '../../src/agent/adapters/registry.js';
 import { FEATURES } from '../../test/system/real-agents/features.js';
 import { PACKAGES } from '../../test/system/real-agents/install.js';
@@ -31,7 +31,9 @@ export function supportPage(): string {
   });
   return `# What each agent can do
 
-\`npm run test:agents\` runs one suite against these six programs, and this page is made from that suite: every cell but a "no" stands for tests that it runs. **No real model was used.** Each program talks to a scripted model server, with loopback as its only network. Other versions have not been tested.
+\`npm run test:agents\` runs the same test suite against these six programs, and this page is generated from that suite. Every cell except a "no" is backed by tests.
+
+**The tests use no real model.** Each program talks to a scripted model server, and has no network except loopback. Other versions of the programs have not been tested.
 
 ${table(['Id', 'Agent', 'Tested with', 'Install'], versions)}
 
