@@ -48,6 +48,3 @@ export function requireStartDirectory(given = '.', roots?: string[]): string {
   }
   throw new HoldfastError('startup_failed', `The directory ${quote(cwd)} ${problem}. Check "cwd".`);
 }
-
-// TEMPORARY
-export { resolveAllowedShell } from './allowed-shells.js';

@@ -58,7 +58,7 @@ export function writeAtomically(
   withTemporaryFile(path, content, (temporary) => renameSync(temporary, path), flush);
 }
 
-/** Gives false, and changes nothing, if the file exists. */
+/** Returns false, and changes nothing, if the file exists. */
 export function createExclusively(path: string, content: string | Uint8Array): boolean {
   try {
     withTemporaryFile(path, content, (temporary) => linkSync(temporary, path));

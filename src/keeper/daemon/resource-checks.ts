@@ -7,7 +7,7 @@ import { closeSync, openSync, readdirSync, readFileSync } from 'node:fs';
 /** The child, node-pty's thread, and a margin for concurrent forks. */
 const TASKS_NEEDED = 8;
 
-/** A terminal's two sides, the process record, and the first segment with its timing. */
+/** The PTY's two sides, the process record, and the first segment with its timing file. */
 const DESCRIPTORS = 5;
 
 function readOrEmpty(path: string): string {

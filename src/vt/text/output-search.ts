@@ -6,7 +6,7 @@ import { isContinuation, wholeCharactersEnd } from './utf8.js';
 
 export interface Match {
   match: string;
-  /** Just past it. */
+  /** The cursor just after the match. */
   cursor: number;
 }
 

@@ -25,7 +25,7 @@ export interface TextLine {
   redrawnAt: number;
 }
 
-/** Above any cursor of one rendering, and small enough that V8 does not box it. */
+/** A sentinel above any cursor, yet small enough that V8 does not box it. */
 export const NOT_YET = (1 << 30) - 1;
 
 export class TextRow extends LineCells {

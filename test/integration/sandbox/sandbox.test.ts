@@ -12,7 +12,7 @@ import { createServer } from 'node:net';
 import { basename } from 'node:path';
 import { beforeAll, describe, expect, it, onTestFinished } from 'vitest';
 import { readProc } from '../../../src/system/process-identity.js';
-import { holdfast, ownStack, runProgram, sharedStack } from '../../support/fixtures.js';
+import { holdfast, ownScratch, ownStack, runProgram, sharedStack } from '../../support/fixtures.js';
 import { describeWith } from '../../support/needs.js';
 import { allPids, eventually } from '../../support/processes.js';
 import { ROOT } from '../../support/scratch.js';
@@ -279,13 +279,10 @@ describeWith(['bwrap', 'nsenter', 'python3', 'zsh', 'fish'], 'a sandboxed sessio
   it('is started by the CLI with --sandbox, and does not inherit the environment', async () => {
     const env = { AMBIENT: 'leaked' };
     const script = 'echo $$ $AMBIENT $GIVEN; exit 3';
-    const { scratch, nats } = stack;
+    // The CLI passes its environment on only to local services, so this can't use the shared stack.
+    const scratch = ownScratch();
     const run = (...more) =>
-      holdfast(
-        scratch,
-        ['run', '--nats', nats.url, ...more, '-e', 'GIVEN=given', '--clean', '-c', script],
-        { env },
-      );
+      holdfast(scratch, ['run', ...more, '-e', 'GIVEN=given', '--clean', '-c', script], { env });
     const cwd = mkdtempSync(scratch.path('work-'));
     expect(await run('--sandbox', 'offline', '--cwd', cwd)).toMatchObject({
       stdout: '2 given\n',

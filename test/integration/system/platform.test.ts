@@ -52,7 +52,7 @@ describe.each(Object.entries(PLATFORMS))('the %s platform', (_, system) => {
       expect(stat.startTicks).toBeGreaterThanOrEqual(before - system.tickError - 1);
       expect(stat.startTicks).toBeLessThanOrEqual(system.nowTicks() + 1);
       expect(system.arguments(pid).slice(0, 2)).toEqual([process.execPath, '-e']);
-      expect([system.directory(pid), system.sessionOf(pid), system.markOf(pid)]).toEqual([
+      expect([system.directory(pid), system.sessionOf(pid), system.sessionMarkerOf(pid)]).toEqual([
         cwd,
         pid,
         'term_x',
