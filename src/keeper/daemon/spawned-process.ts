@@ -2,7 +2,6 @@
 import type { OnReadOpts, Socket } from 'node:net';
 import type { Stream } from '../../protocol/session.js';
 import type { Size } from '../../store/timing-file.js';
-import type { ExitStatus } from '../../system/child-exit.js';
 
 export interface OutputDescriptor {
   fd: number;
