@@ -1,4 +1,4 @@
-// Runs a command that lives long from a private copy of the build.
+// The entry point of long-running commands, which run from a private copy of the build.
 import { pathToFileURL } from 'node:url';
 import { usePrivateBuild } from '../local/private-build.js';
 import { messageOf } from '../protocol/errors.js';
@@ -9,7 +9,7 @@ function codeDirectory(): string {
     return usePrivateBuild();
   } catch (error) {
     process.stderr.write(
-      `holdfast: No private copy of this build could be made (${messageOf(error)}). Restart this process after an upgrade.\n`,
+      `holdfast: Could not make a private copy of this build (${messageOf(error)}). Restart this process after you upgrade Holdfast.\n`,
     );
     return shippedFile('.');
   }

@@ -1,4 +1,5 @@
-// Finds the session that an argument means: a name, an id, or the start of an id.
+// Resolves a session argument (a name, an id or an id prefix), and formats sessions' names for
+// display.
 import pLimit from 'p-limit';
 import type { Client } from '../client/client.js';
 import { ofKind, type SessionHandle, type TerminalHandle } from '../client/session-handle.js';
@@ -7,13 +8,15 @@ import { IdPrefixes } from '../protocol/id-prefixes.js';
 import { NAME_PATTERN } from '../protocol/names.js';
 import type { SessionFacts } from '../protocol/session.js';
 
-const LOOKUPS_AT_ONCE = 64;
+const LOOKUP_CONCURRENCY = 64;
 const PREFIXES_PER_LIST = 1000;
 
-/** Fewer digits could be a word, and a mistyped name must not close some other session. */
+/**
+ * Needs at least four digits: fewer could be a mistyped name, which must not match another session.
+ */
 const ID_PREFIX = /^(?:[a-z]{1,8}_[0-9a-f]{1,31}|[0-9a-f]{4,32})$/;
 
-/** As much of an id as the CLI shows. */
+/** The prefix of an id that the CLI shows. */
 export function shortId(sessionId: string): string {
   return sessionId.slice(0, sessionId.indexOf('_') + 9);
 }
@@ -24,22 +27,7 @@ export function terminalOf(session: SessionHandle): TerminalHandle {
   throw new HoldfastError('unsupported', `${name} is an agent. See "holdfast agent --help".`);
 }
 
-async function* listByPrefixes(
-  client: Client,
-  idPrefixes: string[],
-  signal: AbortSignal | undefined,
-): AsyncGenerator<SessionFacts, void> {
-  const filter = { archiveState: 'all', limit: 1000 } as const;
-  try {
-    yield* client.list({ ...filter, idPrefixes }, { signal });
-  } catch (error) {
-    // A node that has yet to be upgraded took the call.
-    if (!(error instanceof HoldfastError && error.details?.param === 'idPrefixes')) throw error;
-    yield* client.list(filter, { signal });
-  }
-}
-
-/** The ids that each prefix starts. */
+/** Returns the session ids that match each prefix. */
 async function idsByPrefix(
   client: Client,
   prefixes: string[],
@@ -47,9 +35,10 @@ async function idsByPrefix(
 ): Promise<Map<string, Set<string>>> {
   const found = new Map(prefixes.map((prefix) => [prefix, new Set<string>()]));
   for (let at = 0; at < prefixes.length; at += PREFIXES_PER_LIST) {
-    const some = prefixes.slice(at, at + PREFIXES_PER_LIST);
-    const matcher = new IdPrefixes(some);
-    for await (const { sessionId } of listByPrefixes(client, some, signal))
+    const batch = prefixes.slice(at, at + PREFIXES_PER_LIST);
+    const matcher = new IdPrefixes(batch);
+    const filter = { archiveState: 'all', limit: 1000, idPrefixes: batch } as const;
+    for await (const { sessionId } of client.list(filter, { signal }))
       for (const prefix of matcher.matching(sessionId)) found.get(prefix)?.add(sessionId);
   }
   return found;
@@ -64,10 +53,10 @@ function onlyMatch(target: string, matches: string[]): string {
       `There is no session ${quote(target)}. See "holdfast ls".`,
     );
   }
-  const some = matches.slice(0, 5).join(', ');
+  const examples = matches.slice(0, 5).join(', ');
   throw new HoldfastError(
     'invalid_request',
-    `${quote(target)} starts ${matches.length} ids: ${some}.`,
+    `${quote(target)} is ambiguous: it matches ${matches.length} ids, such as ${examples}. Type more of the id.`,
   );
 }
 
@@ -75,17 +64,21 @@ function asError(thrown: unknown): Error {
   return thrown instanceof Error ? thrown : new Error(String(thrown));
 }
 
-/** For each target, its session or the reason why there is none. A name wins over the start of an id. */
+/**
+ * Returns each target's session, or the error for that target. A name takes priority over an id
+ * prefix.
+ */
 export async function resolveSessions(
   client: Client,
   targets: string[],
   signal?: AbortSignal,
 ): Promise<(SessionHandle | Error)[]> {
-  const limit = pLimit(LOOKUPS_AT_ONCE);
+  const limit = pLimit(LOOKUP_CONCURRENCY);
   let outage: Error | undefined;
   const lookUp = async (target: string): Promise<SessionHandle | Error> => {
     const result = outage ?? (await client.session(target, { signal }).catch(asError));
-    // Else each in the queue would be retried for its own time. One silent node stops no others.
+    // In an outage, fail the queued lookups at once instead of retrying each in turn. A single
+    // unreachable node is not an outage.
     if (result instanceof HoldfastError && result.code === 'unavailable' && !result.details?.node)
       outage = result;
     return result;
@@ -96,11 +89,11 @@ export async function resolveSessions(
   });
   const prefixes = targets.filter((target, at) => !exact[at] && ID_PREFIX.test(target));
   const byPrefix = await idsByPrefix(client, prefixes, signal).catch(asError);
-  const byItsPrefix = async (target: string): Promise<SessionHandle | Error> =>
+  const lookUpByPrefix = async (target: string): Promise<SessionHandle | Error> =>
     byPrefix instanceof Error
       ? byPrefix
       : lookUp(onlyMatch(target, [...(byPrefix.get(target) ?? [])]));
-  return limit.map(targets, (target, at) => exact[at] ?? byItsPrefix(target).catch(asError));
+  return limit.map(targets, (target, at) => exact[at] ?? lookUpByPrefix(target).catch(asError));
 }
 
 export async function resolveSession(

@@ -1,4 +1,4 @@
-// One agent session, as the SDK's user holds it.
+// The SDK's handle for one agent session.
 import type { Result } from '../protocol/methods.js';
 import type { AgentFacts } from '../protocol/session.js';
 import type { CallOptions } from './method-invoker.js';
@@ -9,29 +9,39 @@ import {
   type SessionParams,
 } from './session-handle.js';
 
-/** `answers` go with `allow`, and a `message` with `deny`. */
+/** Options of `respond`. Use `answers` with `allow`, and `message` with `deny`. */
 export type RespondOptions = CallOptions &
   Pick<SessionParams<'agent.respond'>, 'answers' | 'message' | 'inputRevision' | 'policyRevision'>;
 
+/** A handle for one agent session. */
 export interface AgentHandle extends CommonHandle<AgentFacts> {
-  /** Begins a turn, and gives its id once the prompt is stored. */
+  /** Starts a turn. Resolves with the turn's id once the prompt is stored. */
   prompt(prompt: string | SessionParams<'agent.prompt'>, options?: CallOptions): Promise<string>;
-  /** Until the turn, by default the newest, has ended or needs an answer. `timeoutMs` is 30 s by default, and may be `Infinity`. */
+  /**
+   * Waits until a turn (by default the latest) ends or needs an answer. `timeoutMs` defaults to 30
+   * s and may be `Infinity`.
+   */
   wait(
     options?: CallOptions & { turnId?: string; timeoutMs?: number },
   ): Promise<Result<'agent.wait'>>;
-  /** Answers an approval, a plan or a question. `always` also adds the action's `rules` to the session. */
+  /**
+   * Answers an approval request, a plan or a question. `always` allows the action and adds its
+   * `rules` to the session.
+   */
   respond(
     actionId: string,
     optionId: 'allow' | 'deny' | 'always',
     options?: RespondOptions,
   ): Promise<void>;
-  /** Resolves once the cancel is stored. `wait` tells when the turn has ended. */
+  /**
+   * Cancels a turn. Resolves once the request is stored; use `wait` to wait for the turn to end.
+   */
   cancel(turnId: string, options?: CallOptions): Promise<void>;
 }
 
-export function agentHandle(any: SessionHandle): AgentHandle {
-  const session = ofKind(any, 'agent');
+/** Wraps a session's handle. Throws `unsupported` if the session is a terminal. */
+export function agentHandle(handle: SessionHandle): AgentHandle {
+  const session = ofKind(handle, 'agent');
   const { id, call, refresh, close, events } = session;
   return {
     ...{ id, call, refresh, close, events, delete: session.delete },

@@ -1,9 +1,9 @@
-// The SDK's client: one owner's sessions.
+// The SDK's client, which reaches the sessions of one owner.
 import type { TokenFacts } from '../protocol/admin-methods.js';
+import type { Outcome } from '../protocol/conditions.js';
 import { codeOf, HoldfastError } from '../protocol/errors.js';
 import type { MethodName, Params, Result } from '../protocol/methods.js';
 import type { SessionFacts } from '../protocol/session.js';
-import type { Outcome } from '../protocol/conditions.js';
 import { agentHandle, type AgentHandle } from './agent-handle.js';
 import { MethodInvoker, type CallOptions } from './method-invoker.js';
 import {
@@ -14,57 +14,63 @@ import {
 } from './session-handle.js';
 import type { RequestSender } from './transport.js';
 
+/** Describes the token with which a client connected to a gateway. */
 export interface Login extends Pick<
   TokenFacts,
   'tokenId' | 'role' | 'caller' | 'sessionId' | 'expiresAt'
 > {
-  /** Revokes the token, by `POST /logout`, and can do nothing else. A link has none. */
+  /** A code that can only revoke the token, with `POST /logout`. Session links have none. */
   logoutCode?: string;
 }
 
+/** A connection to Holdfast, from `connect()`. */
 export interface Client {
+  /** The owner whose sessions this client reaches. */
   readonly owner: string;
-  /** Through a gateway: what its token is. */
+  /** Details of the token. Set only when connected through a gateway. */
   readonly login?: Login;
-  /** `close` has been called. */
+  /** True after `close` or `logOut`. */
   readonly closed: boolean;
-  /** Any method, retried until it is answered. It takes effect once. */
+  /** Calls any protocol method. Retries through outages, and takes effect at most once. */
   call<Name extends MethodName>(
     method: Name,
     params: Params<Name>,
     options?: CallOptions,
   ): Promise<Result<Name>>;
-  /** Starts a terminal. The handle's `outcome` is that of `until`. */
+  /** Starts a terminal session. The handle's `outcome` says how the wait for `until` ended. */
   start(
     params?: Params<'terminal.start'>,
     options?: CallOptions,
   ): Promise<TerminalHandle & { outcome: Outcome }>;
-  /** Creates an agent session. The handle's `turnId` is that of its prompt, if it has one. */
+  /** Creates an agent session. With a prompt, the handle's `turnId` identifies the first turn. */
   createAgent(
     params: Params<'agent.create'>,
     options?: CallOptions,
   ): Promise<AgentHandle & { turnId?: string }>;
-  /** An existing agent session, by its id or its name. */
+  /** Looks up an agent session by id or name. */
   agent(target: string, options?: CallOptions): Promise<AgentHandle>;
-  /** An existing session, by its id or its name. */
+  /** Looks up a session of either kind by id or name. */
   session(target: string, options?: CallOptions): Promise<SessionHandle>;
-  /** Every session that fits, newest first. */
+  /** Iterates over the sessions that match the filter, newest first. */
   list(filter?: Params<'session.list'>, options?: CallOptions): AsyncGenerator<SessionFacts, void>;
-  /** The events of all sessions, without end, in pages. Keep a page's `position` to go on from it. */
+  /**
+   * Streams the events of all sessions, a page at a time, and never ends. To resume later, pass the
+   * last page's `position`.
+   */
   feed(
     params?: Omit<Params<'session.feed'>, 'waitMs'>,
     options?: CallOptions,
   ): AsyncGenerator<Result<'session.feed'>, void>;
-  /** Through a gateway: revokes this client's token, which ends every use of it, and disconnects. */
+  /** Revokes this client's token for everyone who holds it, and disconnects. Needs a gateway. */
   logOut(options?: CallOptions): Promise<void>;
-  /** Disconnects, and rejects the calls under way. Sessions go on. */
+  /** Disconnects, and rejects the calls in progress. Sessions keep running. */
   close(): Promise<void>;
 }
 
-export function createClient(requester: RequestSender, owner: string, login?: Login): Client {
-  const caller = new MethodInvoker(requester);
-  const find: Client['session'] = async (sessionId, options) =>
-    sessionHandle(caller, (await caller.call('session.get', { sessionId }, options)).session);
+export function createClient(sender: RequestSender, owner: string, login?: Login): Client {
+  const invoker = new MethodInvoker(sender);
+  const findSession: Client['session'] = async (sessionId, options) =>
+    sessionHandle(invoker, (await invoker.call('session.get', { sessionId }, options)).session);
   let closed = false;
   return {
     owner,
@@ -72,21 +78,21 @@ export function createClient(requester: RequestSender, owner: string, login?: Lo
     get closed() {
       return closed;
     },
-    call: (method, params, options) => caller.call(method, params ?? {}, options),
+    call: (method, params, options) => invoker.call(method, params ?? {}, options),
     async start(params = {}, options) {
-      const { session, outcome } = await caller.call('terminal.start', params, options);
-      return Object.assign(ofKind(sessionHandle(caller, session), 'terminal'), { outcome });
+      const { session, outcome } = await invoker.call('terminal.start', params, options);
+      return Object.assign(ofKind(sessionHandle(invoker, session), 'terminal'), { outcome });
     },
     async createAgent(params, options) {
-      const { session, turnId } = await caller.call('agent.create', params, options);
-      return Object.assign(agentHandle(sessionHandle(caller, session)), { turnId });
+      const { session, turnId } = await invoker.call('agent.create', params, options);
+      return Object.assign(agentHandle(sessionHandle(invoker, session)), { turnId });
     },
-    agent: async (target, options) => agentHandle(await find(target, options)),
-    session: find,
+    agent: async (target, options) => agentHandle(await findSession(target, options)),
+    session: findSession,
     async *list(filter = {}, options) {
       let { page } = filter;
       do {
-        const { sessions, nextPage } = await caller.call(
+        const { sessions, nextPage } = await invoker.call(
           'session.list',
           { ...filter, page },
           options,
@@ -97,7 +103,7 @@ export function createClient(requester: RequestSender, owner: string, login?: Lo
     },
     async *feed(params = {}, options) {
       for (let { position } = params; ;) {
-        const page = await caller.call(
+        const page = await invoker.call(
           'session.feed',
           { ...params, position, waitMs: Infinity },
           options,
@@ -108,17 +114,20 @@ export function createClient(requester: RequestSender, owner: string, login?: Lo
     },
     async logOut(options) {
       if (!login)
-        throw new HoldfastError('unsupported', 'Only a client of a gateway has a token to revoke.');
-      await caller.call('token.revoke', { tokenId: login.tokenId }, options).catch((error) => {
-        // The token has ended already, perhaps by an attempt whose answer was lost.
+        throw new HoldfastError(
+          'unsupported',
+          "Can't log out: this client is not connected through a gateway, so it has no token.",
+        );
+      await invoker.call('token.revoke', { tokenId: login.tokenId }, options).catch((error) => {
+        // The token is already revoked, perhaps by an attempt whose reply was lost.
         if (codeOf(error) !== 'unauthenticated') throw error;
       });
       closed = true;
-      await requester.close();
+      await sender.close();
     },
     close() {
       closed = true;
-      return requester.close();
+      return sender.close();
     },
   };
 }

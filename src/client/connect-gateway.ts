@@ -6,13 +6,13 @@ import { Requester, requesterOptions, type RetryOptions } from './requester.js';
 export async function connectGateway(
   url: string,
   login: GatewayLogin,
-  patience: RetryOptions,
+  retryOptions: RetryOptions,
 ): Promise<Client> {
   const open = (address: string): Promise<GatewayConnection> =>
     GatewayConnection.open(address, login);
   const connection = await open(url);
   return createClient(
-    new Requester(connection, { ...requesterOptions(patience), open }),
+    new Requester(connection, { ...requesterOptions(retryOptions), open }),
     connection.owner,
     connection.login,
   );

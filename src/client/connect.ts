@@ -1,45 +1,51 @@
-// Connects to the services that the settings name, or else to this machine's.
+// Connects from Node: to the configured gateway or NATS server, or else to the local services.
 import { loadSettings } from '../config/load-settings.js';
 import type { Settings } from '../config/settings.js';
 import { LocalServices } from '../local/local-services.js';
 import { loginFor } from '../local/nats-login.js';
 import { ownerOfAddress } from '../protocol/address.js';
+import type { Caller } from '../protocol/caller.js';
 import { codeOf, HoldfastError } from '../protocol/errors.js';
 import { checkName, toName } from '../protocol/names.js';
-import type { Caller } from '../protocol/caller.js';
 import { steadyNow } from '../system/clock.js';
 import { Notifier } from '../system/timers.js';
 import { userName } from '../system/user-name.js';
 import { createClient, type Client } from './client.js';
 import { requesterOptions, type RetryOptions } from './requester.js';
 
-/** How long a local NATS server, which `up` restarts, may be away at the moment of connecting. */
+/** How long to keep trying a local NATS server, which `holdfast up` may be restarting. */
 const LOCAL_CONNECT_MS = 5000;
 const LOCAL_RETRY_MS = 50;
 
 export interface ClientBehaviour extends RetryOptions {
-  /** Whether local services are started when they are not up. By default they are. */
+  /** Start the local services if they are not running. Default: true. */
   startServices?: boolean;
-  /** Who is calling, which matters to leases. By default an agent named like the owner. A gateway goes by the token. */
+  /**
+   * Identifies the caller for leases. Default: an agent named after the owner. A gateway ignores
+   * this option and uses the token's caller.
+   */
   caller?: Caller;
 }
 
-/** What is left out comes from the `HOLDFAST_*` variables and the config file. */
+/**
+ * Options of `connect`. Defaults come from `HOLDFAST_*` environment variables and the config file.
+ */
 export interface ConnectOptions extends ClientBehaviour {
-  /** A gateway's address, with a `token` for it, which says whose sessions these are. */
+  /** A gateway's URL. Needs `token`. */
   url?: string;
+  /** An access token for the gateway. The token determines the owner. */
   token?: string;
-  /** A NATS server's address, with any credentials. Without it, the local services are used. */
+  /** A NATS server's URL, with any credentials. Default: use the local services. */
   nats?: string;
-  /** Whose sessions these are. By default the user's name. */
+  /** The owner whose sessions to use. Default: the current user's name. */
   owner?: string;
-  /** The local services' state directory. */
+  /** The state directory of the local services. */
   home?: string;
-  /** The config file. */
+  /** The path of the config file. */
   config?: string;
 }
 
-async function throughGateway(
+async function connectToGateway(
   url: string,
   token: string | undefined,
   behaviour: ClientBehaviour,
@@ -47,7 +53,7 @@ async function throughGateway(
   if (!token)
     throw new HoldfastError(
       'unauthenticated',
-      'A gateway needs a token. Give --token, or set HOLDFAST_TOKEN.',
+      'A gateway needs a token. Pass --token, or set HOLDFAST_TOKEN.',
     );
   const [{ WebSocket }, { connectGateway }] = await Promise.all([
     import('ws'),
@@ -60,16 +66,20 @@ async function throughGateway(
   );
 }
 
+/** Like `connect`, for callers that have already loaded the settings. */
 export async function connectWith(settings: Settings, behaviour: ClientBehaviour): Promise<Client> {
-  if (settings.url) return throughGateway(settings.url, settings.token, behaviour);
+  if (settings.url) return connectToGateway(settings.url, settings.token, behaviour);
   const { natsRequester } = await import('./nats-requester.js');
   const { startServices = true, onNotice, caller } = behaviour;
-  const outside = settings['nats.url'];
-  const owner = checkName('owner', settings.owner ?? ownerOfAddress(outside) ?? toName(userName()));
+  const externalUrl = settings['nats.url'];
+  const owner = checkName(
+    'owner',
+    settings.owner ?? ownerOfAddress(externalUrl) ?? toName(userName()),
+  );
   const options = { owner, caller, ...requesterOptions(behaviour) };
-  if (outside) {
-    const login = loginFor(settings, outside);
-    return createClient(await natsRequester(outside, { ...options, login }), owner);
+  if (externalUrl) {
+    const login = loginFor(settings, externalUrl);
+    return createClient(await natsRequester(externalUrl, { ...options, login }), owner);
   }
 
   const local = new LocalServices(settings, onNotice);
@@ -82,7 +92,10 @@ export async function connectWith(settings: Settings, behaviour: ClientBehaviour
   ) {
     const address = startServices ? await local.ensure() : local.status().natsUrl;
     if (!address)
-      throw new HoldfastError('unavailable', 'The services are not up. Run "holdfast up".');
+      throw new HoldfastError(
+        'unavailable',
+        'The services are not running. Start them with "holdfast up -d".',
+      );
     try {
       const requester = await natsRequester(address, {
         ...options,
@@ -98,6 +111,7 @@ export async function connectWith(settings: Settings, behaviour: ClientBehaviour
   }
 }
 
+/** Connects to Holdfast. With no options, uses the local services and starts them if needed. */
 export async function connect(options: ConnectOptions = {}): Promise<Client> {
   const { url, token, nats, owner, home, config } = options;
   if (owner !== undefined) checkName('owner', owner);

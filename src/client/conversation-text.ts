@@ -1,13 +1,14 @@
-// The parts of an agent's conversation in plain words, for the CLI, exports and the MCP tools. Callers escape them.
+// Formats parts of an agent's conversation as plain text, for the CLI and the MCP tools. The text
+// comes from the agent, so callers must escape it.
 import type { Answers, Content, Question, Todo, Usage } from '../protocol/agent-conversation.js';
 
 const TODO_MARKS = { pending: '[ ]', in_progress: '[>]', completed: '[x]' };
 
-function counted(count: number): string {
+function withThousandsSeparators(count: number): string {
   return String(count).replace(/\B(?=(?:\d{3})+$)/g, ',');
 }
 
-/** As in "1,500 tokens (1,200 in, 300 out), 0.02 USD". Empty if the agent reported nothing. */
+/** Example: "1,500 tokens (1,200 in, 300 out), 0.02 USD". Empty if the agent reported nothing. */
 export function describeUsage(usage: Usage = {}): string {
   const { inputTokens, outputTokens, cachedReadTokens, thoughtTokens, totalTokens, cost } = usage;
   const parts = Object.entries({
@@ -15,19 +16,20 @@ export function describeUsage(usage: Usage = {}): string {
     out: outputTokens,
     cached: cachedReadTokens,
     thinking: thoughtTokens,
-  }).flatMap(([label, count]) => (count ? `${counted(count)} ${label}` : []));
+  }).flatMap(([label, count]) => (count ? `${withThousandsSeparators(count)} ${label}` : []));
   const detail = parts.length > 0 ? ` (${parts.join(', ')})` : '';
   return [
-    totalTokens && `${counted(totalTokens)} tokens${detail}`,
+    totalTokens && `${withThousandsSeparators(totalTokens)} tokens${detail}`,
     cost && `${Number(cost.amount.toFixed(6))} ${cost.currency}`,
   ]
     .filter(Boolean)
     .join(', ');
 }
 
-/** As in "image: chart.png, image/png, 2,048 bytes". */
+/** Example: "image: chart.png, image/png, 2,048 bytes". */
 export function describeContent({ type, name, uri, mimeType, byteLength }: Content): string {
-  const size = byteLength === undefined ? undefined : `${counted(byteLength)} bytes`;
+  const size =
+    byteLength === undefined ? undefined : `${withThousandsSeparators(byteLength)} bytes`;
   return `${type}: ${[...new Set([name, uri, mimeType, size])].filter(Boolean).join(', ')}`;
 }
 
@@ -39,7 +41,7 @@ export function describeQuestion({ header, text }: Question): string {
   return header && header !== text ? `${header}: ${text}` : text;
 }
 
-/** A choice goes by its label. */
+/** Shows a choice by its label, not its value. */
 export function describeAnswer({ id, choices }: Question, answers: Answers = {}): string {
   const answer = Object.hasOwn(answers, id) ? answers[id] : undefined;
   if (answer === undefined) return 'no answer';

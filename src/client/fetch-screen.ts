@@ -4,17 +4,17 @@ import { HoldfastError } from '../protocol/errors.js';
 import type { Params, Result } from '../protocol/methods.js';
 import type { Screen } from '../protocol/screen.js';
 
-/** A supervisor that restarts between two pages no longer holds the screen. */
+/** Paging starts over if the supervisor restarts between two pages and loses the snapshot. */
 const MAX_ATTEMPTS = 3;
 
-type Request = Omit<Params<'terminal.screen'>, 'sessionId'>;
-type Fetch = (params: Request) => Promise<Result<'terminal.screen'>>;
+type ScreenParams = Omit<Params<'terminal.screen'>, 'sessionId'>;
+type CallScreen = (params: ScreenParams) => Promise<Result<'terminal.screen'>>;
 
-async function joinPages(fetch: Fetch, params: Request): Promise<Screen> {
+async function joinPages(callScreen: CallScreen, params: ScreenParams): Promise<Screen> {
   const { format = 'text' } = params;
   let contents = '';
   for (let page = FIRST_PAGE; ;) {
-    const { screen, part = '', nextPage } = await fetch({ ...params, page });
+    const { screen, part = '', nextPage } = await callScreen({ ...params, page });
     contents += part;
     if (nextPage === undefined)
       return { ...screen, [format]: format === 'cells' ? JSON.parse(contents) : contents };
@@ -22,18 +22,18 @@ async function joinPages(fetch: Fetch, params: Request): Promise<Screen> {
   }
 }
 
-export async function fetchScreen(fetch: Fetch, params: Request): Promise<Screen> {
+export async function fetchScreen(callScreen: CallScreen, params: ScreenParams): Promise<Screen> {
   try {
-    return (await fetch(params)).screen;
+    return (await callScreen(params)).screen;
   } catch (error) {
     if (!(error instanceof HoldfastError) || error.code !== 'payload_too_large') throw error;
   }
   for (let attempt = 1; ; attempt++) {
     try {
-      return await joinPages(fetch, params);
+      return await joinPages(callScreen, params);
     } catch (error) {
-      const dropped = error instanceof HoldfastError && error.details?.param === 'page';
-      if (!dropped || attempt === MAX_ATTEMPTS) throw error;
+      const snapshotLost = error instanceof HoldfastError && error.details?.param === 'page';
+      if (!snapshotLost || attempt === MAX_ATTEMPTS) throw error;
     }
   }
 }

@@ -1,5 +1,5 @@
-// A session's stdout and stderr in the order in which they came. Only the log has that order, so
-// this follows by reads that wait, and not by live chunks.
+// Follows stdout and stderr in their original order. Only the log records that order, so this
+// long-polls the log and does not use live chunks.
 import { isReadToEnd } from '../protocol/lifecycle.js';
 import type { Params, Result } from '../protocol/methods.js';
 import type { Stream } from '../protocol/session.js';
@@ -15,19 +15,20 @@ export async function* followBoth(
   read: ReadBoth,
   { cursor = 0, stderrCursor = 0 }: OutputOptions,
 ): AsyncGenerator<OutputChunk & { stream: Stream }, void> {
-  const place = { stream: 'both' as const, cursor, stderrCursor };
-  const readOn = (): ReturnType<ReadBoth> => read({ ...place, format: 'raw', waitMs: WAIT_MS });
-  for (let ahead: ReturnType<ReadBoth> | undefined; ;) {
-    const page = await (ahead ?? readOn());
+  const position = { stream: 'both' as const, cursor, stderrCursor };
+  const readNext = (): ReturnType<ReadBoth> =>
+    read({ ...position, format: 'raw', waitMs: WAIT_MS });
+  for (let prefetched: ReturnType<ReadBoth> | undefined; ;) {
+    const page = await (prefetched ?? readNext());
     const { session } = page;
-    place.cursor = page.range.end;
-    place.stderrCursor = page.stderrRange?.end ?? 0;
-    // In a flood the next page is on its way while this one is consumed. Such a read does not wait.
+    position.cursor = page.range.end;
+    position.stderrCursor = page.stderrRange?.end ?? 0;
+    // When behind, prefetch the next page while this one is consumed. That read returns at once.
     const behind =
-      place.cursor < session.cursor || place.stderrCursor < (session.stderrCursor ?? 0);
-    ahead = behind && !page.incomplete ? readOn() : undefined;
-    // Its failure is met where it is awaited, or else nobody is reading any more.
-    ahead?.catch(() => {});
+      position.cursor < session.cursor || position.stderrCursor < (session.stderrCursor ?? 0);
+    prefetched = behind && !page.incomplete ? readNext() : undefined;
+    // A failure is thrown where the promise is awaited, unless the consumer has stopped by then.
+    prefetched?.catch(() => {});
     const { data = new Uint8Array(), parts = [] } = page;
     for (const [stream, gap] of [
       ['stdout', page.gap] as const,
@@ -37,6 +38,6 @@ export async function* followBoth(
     let at = 0;
     for (const { stream, range, bytes } of parts)
       yield { stream, offset: range.start, data: data.subarray(at, (at += bytes)) };
-    if (isReadToEnd(session, place)) return;
+    if (isReadToEnd(session, position)) return;
   }
 }

@@ -1,33 +1,34 @@
-// A session's output with no byte missing or doubled. Live chunks are the quick way; whatever they
-// skip is read from the log, and only the log says where the output ends.
+// Follows one output stream, yielding every byte exactly once. Live chunks are the fast path. The
+// log fills in what they skip, and only the log decides where the output ends.
 import { isFinished, streamEnd } from '../protocol/lifecycle.js';
 import type { Result } from '../protocol/methods.js';
 import type { Range, Stream } from '../protocol/session.js';
 import { steadyNow } from '../system/clock.js';
 import type { OutputFeed } from './transport.js';
 
-/** After this long without a live chunk, the log is asked. */
+/** After this long without a live chunk, check the log. */
 const HEARTBEAT_MS = 2000;
 
-/** Once live chunks have failed to come, reads that wait take their place for this long. */
-const PULL_MS = 10_000;
+/** If the log had output that never arrived live, long-poll the log for this long instead. */
+const POLL_MS = 10_000;
 
+/** A piece of a session's output. */
 export interface OutputChunk {
-  /** The cursor of `data`'s first byte. */
+  /** The cursor (byte offset in the stream) of the first byte of `data`. */
   offset: number;
   data: Uint8Array;
-  /** Output just before this chunk that was evicted before it could be read. */
+  /** Set if the output just before this chunk was evicted before it could be read. */
   gap?: Range;
-  /** With `both`: whose bytes and cursors these are. */
+  /** With `stream: 'both'`, the stream that this chunk belongs to. */
   stream?: Stream;
 }
 
 export interface OutputOptions {
-  /** Where to begin. By default 0. */
+  /** The cursor to start from. Default: 0. */
   cursor?: number;
-  /** `both` is stdout and stderr in the order in which they came. */
+  /** Default: `stdout`. `both` interleaves stdout and stderr in their original order. */
   stream?: Stream | 'both';
-  /** With `both`, where `cursor` is that of stdout. */
+  /** With `stream: 'both'`, the cursor to start from in stderr. `cursor` then applies to stdout. */
   stderrCursor?: number;
   signal?: AbortSignal;
 }
@@ -41,26 +42,27 @@ export async function* followOutput(
   source: OutputSource,
   { cursor = 0, stream = 'stdout', signal }: OutputOptions & { stream?: Stream },
 ): AsyncGenerator<OutputChunk, void> {
-  // Subscribed before the read, it misses nothing that comes after.
+  // Subscribe before the first read, so that no output falls between the two.
   let live = source.follow(cursor);
-  let silent = false;
-  let pullUntil = 0;
-  let fromCopy = false;
+  let liveTimedOut = false;
+  let pollUntil = 0;
+  let fromReplica = false;
   try {
     for (;;) {
-      const pulling = fromCopy || steadyNow() < pullUntil;
-      const page = await source.read(cursor, pulling ? HEARTBEAT_MS : undefined);
+      const polling = fromReplica || steadyNow() < pollUntil;
+      const page = await source.read(cursor, polling ? HEARTBEAT_MS : undefined);
       const { data = new Uint8Array(), range, gap, session, incomplete = false } = page;
-      // A copy's gap may be on the node's disk. A read that waits gives only those that are for good.
-      fromCopy = incomplete;
-      if (incomplete && !pulling) continue;
+      // Output that a replica lacks may still be on the node's disk. A long poll reports only
+      // permanent gaps, so read again that way.
+      fromReplica = incomplete;
+      if (incomplete && !polling) continue;
       if (data.length > 0 || gap) yield { offset: range.start, data, ...(gap && { gap }) };
       cursor = range.end;
       const behind = cursor < streamEnd(session, stream);
       if (!behind && isFinished(session.lifecycle)) return;
-      if (silent && data.length > 0) pullUntil = steadyNow() + PULL_MS;
-      silent = false;
-      const wantsLive = !behind && !fromCopy && steadyNow() >= pullUntil;
+      if (liveTimedOut && data.length > 0) pollUntil = steadyNow() + POLL_MS;
+      liveTimedOut = false;
+      const wantsLive = !behind && !fromReplica && steadyNow() >= pollUntil;
       if (!wantsLive || !live || live.ended) {
         live?.close();
         live = wantsLive ? source.follow(cursor) : undefined;
@@ -68,13 +70,14 @@ export async function* followOutput(
       }
       for (;;) {
         const chunk = await live.next(HEARTBEAT_MS, signal);
-        silent = !chunk && !live.ended;
+        liveTimedOut = !chunk && !live.ended;
         if (!chunk) break;
         if ((chunk.stream ?? 'stdout') !== stream) continue;
+        // A skipped range or an empty chunk (the end of output) sends the loop back to the log.
         if (chunk.offset > cursor || chunk.data.length === 0) break;
-        const fresh = chunk.data.subarray(cursor - chunk.offset);
-        if (fresh.length > 0) yield { offset: cursor, data: fresh };
-        cursor += fresh.length;
+        const unseen = chunk.data.subarray(cursor - chunk.offset);
+        if (unseen.length > 0) yield { offset: cursor, data: unseen };
+        cursor += unseen.length;
         signal?.throwIfAborted();
       }
     }

@@ -1,5 +1,5 @@
-// A client's WebSocket to a gateway. It uses nothing of Node's, so that it runs in a browser too.
-import type { LiveChunk, Reply } from '../protocol/codec.js';
+// The SDK's transport over a WebSocket to a gateway. Uses no Node API, so it also runs in browsers.
+import type { LiveChunk, NoReplyReason, Reply } from '../protocol/codec.js';
 import { ERROR_CODES, HoldfastError, type ErrorBody, type ErrorCode } from '../protocol/errors.js';
 import {
   FRAME_PROTOCOL,
@@ -12,20 +12,25 @@ import { pack, unpack } from '../protocol/msgpack.js';
 import { Notifier } from '../system/timers.js';
 import type { Login } from './client.js';
 import { identityChallenge, needsIdentity } from './gateway-identity.js';
-import type { OutputFeed, FeedPosition, Transport } from './transport.js';
-import type { NoReplyReason } from '../protocol/codec.js';
+import type { FeedPosition, OutputFeed, Transport } from './transport.js';
 
 const CONNECT_MS = 10_000;
 
-/** The gateway sends at most this much output that has not been taken. A browser can't push back. */
+/**
+ * The most unacknowledged output that the gateway may send. Browser sockets have no backpressure.
+ */
 const WINDOW_BYTES = 2 << 20;
 
-/** For the common mistakes: how the socket's error shows each, its cause if that is obscure, and the remedy. */
-const REMEDIES: [sign: RegExp, cause: string | undefined, remedy: string][] = [
-  [/EPROTO/, 'it does not speak TLS', 'Try http://.'],
-  [/socket hang up/, undefined, 'If it has a certificate, use https://.'],
-  [/self.signed|unable to (?:verify|get)/, undefined, 'Name its authority in NODE_EXTRA_CA_CERTS.'],
-  [/server response: 40[14]/, undefined, "Give the gateway's own address, with no route after it."],
+/** Common set-up mistakes: the socket error, a clearer cause if one is needed, and the fix. */
+const CONNECT_ERROR_HINTS: [symptom: RegExp, cause: string | undefined, fix: string][] = [
+  [/EPROTO/, 'it does not use TLS', 'Try http://.'],
+  [/socket hang up/, undefined, 'If the gateway uses TLS, try https://.'],
+  [
+    /self.signed|unable to (?:verify|get)/,
+    undefined,
+    'Set NODE_EXTRA_CA_CERTS to the certificate of its authority.',
+  ],
+  [/server response: 40[14]/, undefined, "Use the gateway's base URL, with no route after it."],
 ];
 
 /** What a browser's WebSocket and the `ws` package's have in common. */
@@ -46,32 +51,37 @@ function socketUrl(address: string): string {
   if (!/^(?:http|ws)s?:\/\/[^\s/?#@]+(?:\/[^\s?#]*)?$/.test(address)) {
     throw new HoldfastError(
       'invalid_request',
-      "The gateway's address is not a URL like http://host:7433.",
+      "The gateway's address must be a URL like http://host:7433.",
     );
   }
   return address.replace(/^http/, 'ws');
 }
 
-/** The framing has codes of its own, in capitals. A refused handshake gives ours as its reason. */
+/**
+ * Converts a frame's error. The frame protocol has its own upper-case codes; a rejected handshake
+ * carries the Holdfast code in `details.reason`.
+ */
 function errorOf({ code, message, details, retryable = false }: FrameError): ErrorBody {
-  const known = (name: unknown): name is ErrorCode => Object.hasOwn(ERROR_CODES, String(name));
-  const framing = code === code.toUpperCase();
-  const ours = [framing && details?.reason, code.toLowerCase()].find(known) ?? 'internal';
-  return { code: ours, message, retryable, details: framing ? undefined : details };
+  const isErrorCode = (name: unknown): name is ErrorCode =>
+    Object.hasOwn(ERROR_CODES, String(name));
+  const isFramingError = code === code.toUpperCase();
+  const errorCode =
+    [isFramingError && details?.reason, code.toLowerCase()].find(isErrorCode) ?? 'internal';
+  return { code: errorCode, message, retryable, details: isFramingError ? undefined : details };
 }
 
 export class GatewayConnection implements Transport {
   closed = false;
-  /** The token's, once it has connected. */
+  /** The token's owner. Set by the handshake. */
   owner = '';
   login?: Login;
   readonly #pending = new Map<number | string, (outcome: Reply | NoReplyReason) => void>();
   readonly #feeds = new Map<string, GatewayFeed>();
   #lastId = 0;
-  #framesHeard = 0;
-  /** From `performance.now()` to the gateway's clock. It errs on the side of making a request look late. */
+  #framesReceived = 0;
+  /** The gateway's clock minus `performance.now()`. Errs towards making a request look late. */
   #clockOffset = 0;
-  #trouble = 'the connection was closed';
+  #closeReason = 'the connection was closed';
 
   private constructor(
     private readonly socket: Socket,
@@ -79,10 +89,10 @@ export class GatewayConnection implements Transport {
   ) {
     socket.binaryType = 'arraybuffer';
     socket.addEventListener('message', ({ data }) => this.#receive(data));
-    socket.addEventListener('close', () => this.#end());
+    socket.addEventListener('close', () => this.#onClosed());
     socket.addEventListener('error', (event) => {
-      if ('message' in event) this.#trouble = String(event.message);
-      this.#end();
+      if ('message' in event) this.#closeReason = String(event.message);
+      this.#onClosed();
     });
   }
 
@@ -101,7 +111,7 @@ export class GatewayConnection implements Transport {
         })
       : 'timeout';
     if (typeof reply === 'object' && reply.ok) {
-      // This is the gateway's `hello-ok`.
+      // A successful `connect` always returns the gateway's `hello-ok` payload.
       const { snapshot } = reply.result as { snapshot: Login & { owner: string } };
       const { owner, tokenId, role, caller, sessionId, expiresAt, logoutCode } = snapshot;
       connection.owner = owner;
@@ -110,11 +120,12 @@ export class GatewayConnection implements Transport {
     }
     await connection.close();
     if (typeof reply === 'object') throw new HoldfastError(reply.error.code, reply.error.message);
-    const cause = reply === 'timeout' ? 'it did not answer' : connection.#trouble;
-    const [, said = cause, remedy = ''] = REMEDIES.find(([sign]) => sign.test(cause)) ?? [];
+    const cause = reply === 'timeout' ? 'it did not respond' : connection.#closeReason;
+    const [, shownCause = cause, fix = ''] =
+      CONNECT_ERROR_HINTS.find(([symptom]) => symptom.test(cause)) ?? [];
     throw new HoldfastError(
       'unavailable',
-      `The gateway at ${address} can't be reached (${said}). ${remedy}`.trim(),
+      `The gateway at ${address} can't be reached (${shownCause}). ${fix}`.trim(),
     );
   }
 
@@ -127,7 +138,7 @@ export class GatewayConnection implements Transport {
   ): Promise<Reply | NoReplyReason> {
     if (this.closed || signal?.aborted) return Promise.resolve('interrupted');
     const id = this.#send(method, params, Math.round(performance.now() + this.#clockOffset));
-    const heardBefore = this.#framesHeard;
+    const framesBefore = this.#framesReceived;
     return new Promise((resolve) => {
       const settle = (outcome: Reply | NoReplyReason): void => {
         clearTimeout(timer);
@@ -135,16 +146,17 @@ export class GatewayConnection implements Transport {
         this.#pending.delete(id);
         resolve(outcome);
       };
-      // Else the gateway would go on trying, or carry it out when it reads it at last.
-      const giveUp = (silence: NoReplyReason): void => {
-        settle(silence);
+      // Without a cancel, the gateway would keep retrying, or run the request when it finally reads
+      // it.
+      const giveUp = (reason: NoReplyReason): void => {
+        settle(reason);
         if (this.login) this.notify('', 'request.cancel', { id });
       };
       const interrupt = (): void => giveUp('interrupted');
       const timer = setTimeout(() => {
         giveUp('timeout');
-        // A link that has died says nothing, and no close may ever come.
-        if (this.#framesHeard === heardBefore) void this.close();
+        // No frame at all arrived, so assume a dead link, which may never report a close.
+        if (this.#framesReceived === framesBefore) void this.close();
       }, timeoutMs);
       signal?.addEventListener('abort', interrupt);
       this.#pending.set(id, settle);
@@ -159,13 +171,13 @@ export class GatewayConnection implements Transport {
     if (this.closed) return undefined;
     const ids = { sessionId, subscriptionId: String(++this.#lastId) };
     const feed = new GatewayFeed(
-      (taken) => this.notify('', 'stream.ack', { ...ids, cursor: taken }),
+      (consumed) => this.notify('', 'stream.ack', { ...ids, cursor: consumed }),
       () => this.#feeds.delete(ids.subscriptionId) && this.notify('', 'stream.unsubscribe', ids),
       cursor,
       stream,
     );
     this.#feeds.set(ids.subscriptionId, feed);
-    // If it is refused, the reader's own reads go on, and tell why.
+    // If the subscription is rejected, the follower falls back on reads, which report the error.
     this.notify('', 'stream.subscribe', {
       ...ids,
       stream,
@@ -178,7 +190,7 @@ export class GatewayConnection implements Transport {
 
   async close(): Promise<void> {
     this.socket.close();
-    this.#end();
+    this.#onClosed();
   }
 
   async #handshake(token: string): Promise<Reply | NoReplyReason> {
@@ -190,13 +202,13 @@ export class GatewayConnection implements Transport {
       if (!reply.ok && reply.error.code === 'invalid_request')
         throw new HoldfastError(
           'unsupported',
-          `What listens at ${address} can't prove that it is the gateway, so it was not sent the token. If it is an older gateway, upgrade it.`,
+          `The server at ${address} can't prove that it is the gateway, so the token was not sent. Check the URL. If it is an older gateway, upgrade it.`,
         );
       if (!reply.ok) return reply;
       if (Object(reply.result).proof !== proof)
         throw new HoldfastError(
           'unauthenticated',
-          `The token is wrong, or what listens at ${address} is not its gateway. The token was not sent.`,
+          `The token is wrong, or the server at ${address} is not its gateway. The token was not sent.`,
         );
     }
     const client = { id: 'holdfast', version: '1', platform: 'sdk', mode: 'backend' };
@@ -210,28 +222,28 @@ export class GatewayConnection implements Transport {
     if (frame.length > MAX_FRAME_BYTES) {
       throw new HoldfastError(
         'payload_too_large',
-        `${method}: ${frame.length} bytes is over the gateway's ${MAX_FRAME_BYTES}.`,
+        `${method}: the request is ${frame.length} bytes, over the gateway's limit of ${MAX_FRAME_BYTES}.`,
       );
     }
-    // The packer's buffer is used again before a socket need have taken it.
+    // Copy, because the packer may reuse its buffer before the socket has sent it.
     this.socket.send(new Uint8Array(frame));
     return id;
   }
 
   #receive(data: unknown): void {
-    this.#framesHeard++;
-    // Only the challenge comes as text, and without a device it is not needed.
+    this.#framesReceived++;
+    // The only text frame is the challenge for device logins, which this client does not use.
     if (!(data instanceof ArrayBuffer)) return;
     try {
-      // A gateway speaks this protocol.
-      this.#take(unpack(new Uint8Array(data)) as ServerFrame);
+      // Not validated: anything other than a gateway's frame fails to unpack or is ignored.
+      this.#handleFrame(unpack(new Uint8Array(data)) as ServerFrame);
     } catch {
-      this.#trouble = 'what answers there is not a gateway';
+      this.#closeReason = 'the server there is not a gateway';
       void this.close();
     }
   }
 
-  #take(frame: ServerFrame): void {
+  #handleFrame(frame: ServerFrame): void {
     if (frame.type === 'res') {
       if (frame.clock !== undefined) this.#clockOffset = frame.clock - performance.now();
       return this.#pending.get(frame.id)?.(
@@ -240,7 +252,8 @@ export class GatewayConnection implements Transport {
           : { ok: false, error: errorOf(frame.error) },
       );
     }
-    // See above. At its end a stream gives no data, which sends the reader to the log.
+    // Only output events carry a subscription's id and data. The event that ends a stream has no
+    // data, and the empty chunk sends the follower to the log.
     const {
       subscriptionId = '',
       offset = 0,
@@ -249,13 +262,14 @@ export class GatewayConnection implements Transport {
     this.#feeds.get(subscriptionId)?.add(offset, bytes);
   }
 
-  #end(): void {
+  #onClosed(): void {
     this.closed = true;
     for (const settle of [...this.#pending.values()]) settle('interrupted');
     for (const feed of [...this.#feeds.values()]) feed.close();
   }
 }
 
+/** Buffers one subscription's chunks, and acknowledges them as they are consumed. */
 class GatewayFeed implements OutputFeed {
   ended = false;
   readonly #chunks: LiveChunk[] = [];
@@ -276,9 +290,9 @@ class GatewayFeed implements OutputFeed {
   async next(ms: number, signal?: AbortSignal): Promise<LiveChunk | undefined> {
     if (this.#chunks.length === 0 && !this.ended) await this.#arrived.wait(ms, signal);
     const chunk = this.#chunks.shift();
-    const taken = chunk ? chunk.offset + chunk.data.length : 0;
-    if (taken - this.acknowledged >= WINDOW_BYTES / 4)
-      this.acknowledge((this.acknowledged = taken));
+    const consumed = chunk ? chunk.offset + chunk.data.length : 0;
+    if (consumed - this.acknowledged >= WINDOW_BYTES / 4)
+      this.acknowledge((this.acknowledged = consumed));
     return chunk;
   }
 

@@ -1,5 +1,6 @@
-// Without TLS, anything may be listening at a gateway's address, as while the gateway is down. So it
-// is asked to prove that it has the token's hash before it is sent the token.
+// Authenticates a gateway to the client. Without TLS, any program could be listening at the
+// gateway's address, so the server must prove that it knows the token's hash before it gets the
+// token.
 import { HoldfastError } from '../protocol/errors.js';
 import { identityText } from '../protocol/frames.js';
 
@@ -9,12 +10,15 @@ function hex(bytes: Uint8Array): string {
   return Array.from(bytes, (byte) => byte.toString(16).padStart(2, '0')).join('');
 }
 
-/** A page from another machine, without TLS, has no `subtle`. Its token crosses the network in the clear anyway. */
+/**
+ * Browsers offer no `crypto.subtle` to a remote page without TLS. The check is skipped there, since
+ * the token crosses the network unencrypted anyway.
+ */
 export function needsIdentity(address: string): boolean {
   return !/^(?:https|wss):/.test(address) && crypto.subtle !== undefined;
 }
 
-/** The params of `identify`, and the proof with which the token's own gateway answers. */
+/** Returns the params for `identify`, and the proof that the real gateway will reply with. */
 export async function identityChallenge(
   token: string,
 ): Promise<{ params: { tokenId: string; nonce: string }; proof: string }> {

@@ -1,3 +1,3 @@
-// The package's exports. All of them are kept for good.
+// The exports of the `holdfast` package. All are public API and must stay compatible.
 export { connect, type ConnectOptions } from './connect.js';
 export * from './shared-exports.js';

@@ -1,31 +1,35 @@
-// Makes any method safe to retry: it gets a key, its wait is cut into slices, and writes keep order.
+// Makes every method safe to retry: adds an idempotency key, splits a long wait into short requests
+// ("slices"), and keeps each session's writes in order.
 import { CLIENT_TRAITS } from '../protocol/client-traits.js';
 import { isPlainObject } from '../protocol/codec.js';
 import { DEFAULT_TIMEOUT_MS } from '../protocol/defaults.js';
 import { codeOf, HoldfastError, quote } from '../protocol/errors.js';
 import type { MethodName, Params, Result } from '../protocol/methods.js';
 import { steadyNow } from '../system/clock.js';
-import type { RawParams, RequestSender } from './transport.js';
 import { uploadLargeInputs } from './large-inputs.js';
+import type { RawParams, RequestSender } from './transport.js';
 import { WriteQueue } from './write-queue.js';
 
-/** The longest that one request waits, and so the longest that a lost one goes unnoticed. */
+/** The longest wait in one request, which bounds how long a lost request goes unnoticed. */
 const SLICE_MS = 10_000;
 
-/** A repeated request waits less, so that it is answered even between frequent restarts. */
-const REPEATED_SLICE_MS = 500;
+/** A retry waits less, so that it completes even between frequent restarts. */
+const RETRY_SLICE_MS = 500;
 
 export interface CallOptions {
-  /** Rejects the call with the signal's reason, and ends its retries. An attempt that has reached its node is not undone. */
+  /**
+   * Aborts the call: it rejects with the signal's reason and is not retried. A request that already
+   * reached the node is not undone.
+   */
   signal?: AbortSignal;
 }
 
-type Waited = Result<'terminal.wait'>;
-type Polled = Partial<
+type WaitResult = Result<'terminal.wait'>;
+type PollResult = Partial<
   Result<'terminal.read'> & Result<'session.events'> & Pick<Result<'session.feed'>, 'position'>
 >;
 
-// A page that is not served securely has no `randomUUID`.
+// `crypto.randomUUID` is missing in pages outside a secure context.
 const ID_PREFIX = Array.from(crypto.getRandomValues(new Uint32Array(4)), (part) =>
   part.toString(36),
 ).join('');
@@ -35,32 +39,33 @@ function uniqueId(): string {
   return `${ID_PREFIX}-${(++lastId).toString(36)}`;
 }
 
-interface Slicer {
-  /** What is left until the deadline, up to one slice. A bad duration goes through, to be refused. */
-  left(): unknown;
-  /** The same for each attempt of one request. */
-  attempts(): () => unknown;
-  over(): boolean;
+/** Divides a caller's timeout among requests. An invalid one is passed on for the supervisor to reject. */
+interface WaitBudget {
+  /** The time remaining, up to one slice. */
+  nextSliceMs(): unknown;
+  /** Returns a function to call for each attempt of one request. Retries get shorter slices. */
+  slicePerAttempt(): () => unknown;
+  isSpent(): boolean;
 }
 
-function slicer(duration: unknown): Slicer {
+function waitBudget(duration: unknown): WaitBudget {
   const valid = typeof duration === 'number' && duration >= 0;
   const deadline = valid ? steadyNow() + duration : 0;
-  const left = (most = SLICE_MS): unknown =>
-    valid ? Math.ceil(Math.min(Math.max(deadline - steadyNow(), 0), most)) : duration;
-  const attempts = (): (() => unknown) => {
-    let made = 0;
-    return () => left(made++ === 0 ? SLICE_MS : REPEATED_SLICE_MS);
+  const nextSliceMs = (maxMs = SLICE_MS): unknown =>
+    valid ? Math.ceil(Math.min(Math.max(deadline - steadyNow(), 0), maxMs)) : duration;
+  const slicePerAttempt = (): (() => unknown) => {
+    let attempts = 0;
+    return () => nextSliceMs(attempts++ === 0 ? SLICE_MS : RETRY_SLICE_MS);
   };
-  return { left, attempts, over: () => steadyNow() >= deadline };
+  return { nextSliceMs, slicePerAttempt, isSpent: () => steadyNow() >= deadline };
 }
 
-function timeouts(time: Slicer): () => RawParams {
-  const next = time.attempts();
+function timeoutPerAttempt(budget: WaitBudget): () => RawParams {
+  const next = budget.slicePerAttempt();
   return () => ({ timeoutMs: next() });
 }
 
-function untilAborted<T>(work: Promise<T>, signal: AbortSignal, onAbort: () => void): Promise<T> {
+function raceWithAbort<T>(work: Promise<T>, signal: AbortSignal, onAbort: () => void): Promise<T> {
   return new Promise((resolve, reject) => {
     const abort = (): void => {
       onAbort();
@@ -72,9 +77,9 @@ function untilAborted<T>(work: Promise<T>, signal: AbortSignal, onAbort: () => v
 }
 
 export class MethodInvoker {
-  readonly #writes = new Map<unknown, WriteQueue>();
+  readonly #writeQueues = new Map<unknown, WriteQueue>();
 
-  constructor(readonly requester: RequestSender) {}
+  constructor(readonly sender: RequestSender) {}
 
   async call<Name extends MethodName>(
     method: Name,
@@ -93,63 +98,67 @@ export class MethodInvoker {
     const waits = params.until !== undefined || params.waitMs !== undefined || abortable;
     if (signal && waits) params = { ...params, requestId: params.requestId ?? uniqueId() };
     const followsWrites = afterWrites || (method === 'session.close' && params.policy !== 'force');
-    const writes = followsWrites && this.#writes.get(params.sessionId);
+    const writes = followsWrites && this.#writeQueues.get(params.sessionId);
     const perform = (): Promise<unknown> => this.#perform(method, params, signal);
     const work = writes ? writes.after(perform) : perform();
     const cancel = (): void => {
       const { requestId, sessionId } = params;
-      if (waits) this.requester.notify('session.abort', { requestId, sessionId });
+      if (waits) this.sender.notify('session.abort', { requestId, sessionId });
     };
-    // The supervisor answers each method with the result that the table gives it.
-    return (await (signal ? untilAborted(work, signal, cancel) : work)) as Result<Name>;
+    // The method table defines each method's result, and the supervisor is trusted to follow it.
+    return (await (signal ? raceWithAbort(work, signal, cancel) : work)) as Result<Name>;
   }
 
   #perform(method: string, params: RawParams, signal?: AbortSignal): Promise<unknown> {
     if (method === 'terminal.exec') return this.#exec(params, signal);
     if (method === 'agent.wait') return this.#awaitTurn(params, signal);
-    if (CLIENT_TRAITS[method]?.takesBlobs) return this.#large(method, params, signal);
+    if (CLIENT_TRAITS[method]?.takesBlobs) return this.#sendWithBlobs(method, params, signal);
     if (params.until !== undefined && params.until !== null)
       return this.#wait(method, params, signal);
     if (method === 'terminal.write') return this.#write(params, signal);
     if (params.waitMs !== undefined) return this.#poll(method, params, signal);
-    return this.#keyed(method, params, () => ({}), signal);
+    return this.#sendWithKey(method, params, () => ({}), signal);
   }
 
-  /** Methods that change nothing ignore the key. */
-  async #keyed<T>(
+  /** Every call gets a key; read-only methods ignore it. */
+  async #sendWithKey<T>(
     method: string,
     params: RawParams,
-    varying: () => RawParams,
+    attemptParams: () => RawParams,
     signal?: AbortSignal,
   ): Promise<T> {
     const idempotencyKey = params.idempotencyKey ?? uniqueId();
-    const paramsNow = (): RawParams => ({ ...params, idempotencyKey, ...varying() });
-    // See `call`.
-    return (await this.requester.request(method, paramsNow, signal)) as T;
+    const paramsForAttempt = (): RawParams => ({ ...params, idempotencyKey, ...attemptParams() });
+    // The caller passes the method's result type as `T`.
+    return (await this.sender.request(method, paramsForAttempt, signal)) as T;
   }
 
   #write(params: RawParams, signal?: AbortSignal): Promise<Result<'terminal.write'>> {
     const { sessionId } = params;
     const queue =
-      this.#writes.get(sessionId) ??
+      this.#writeQueues.get(sessionId) ??
       new WriteQueue(
-        (next, unwanted) => this.#keyed('terminal.write', next, () => ({}), unwanted),
-        () => this.#writes.delete(sessionId),
+        (next, batchSignal) => this.#sendWithKey('terminal.write', next, () => ({}), batchSignal),
+        () => this.#writeQueues.delete(sessionId),
       );
-    this.#writes.set(sessionId, queue);
+    this.#writeQueues.set(sessionId, queue);
     return queue.write(params, signal);
   }
 
   async #wait(method: string, params: RawParams, signal?: AbortSignal): Promise<unknown> {
-    const time = slicer(params.timeoutMs ?? DEFAULT_TIMEOUT_MS);
-    // A write's own wait would hold up the writes behind it, so it only learns where to look from.
+    const budget = waitBudget(params.timeoutMs ?? DEFAULT_TIMEOUT_MS);
+    // Waiting inside a write would block the writes queued behind it. So the write only returns the
+    // cursor to match from, and `terminal.wait` does the waiting.
     const first =
       method === 'terminal.write'
-        ? await this.#write({ ...params, timeoutMs: time.over() ? time.left() : 0 }, signal)
-        : await this.#keyed<Waited>(method, params, timeouts(time), signal);
+        ? await this.#write(
+            { ...params, timeoutMs: budget.isSpent() ? budget.nextSliceMs() : 0 },
+            signal,
+          )
+        : await this.#sendWithKey<WaitResult>(method, params, timeoutPerAttempt(budget), signal);
     const { until, requestId, caller } = params;
     let result = first;
-    while (result.outcome?.kind === 'timeout' && !time.over()) {
+    while (result.outcome?.kind === 'timeout' && !budget.isSpent()) {
       const next = {
         sessionId: first.session.sessionId,
         from: result.outcome.from,
@@ -157,83 +166,87 @@ export class MethodInvoker {
         requestId,
         caller,
       };
-      const slice = timeouts(time);
-      const waited = await this.requester.request(
+      const slice = timeoutPerAttempt(budget);
+      const waited = await this.sender.request(
         'terminal.wait',
         () => ({ ...next, ...slice() }),
         signal,
       );
-      // See `call`.
-      result = { ...first, ...(waited as Waited) };
+      // `request` is untyped, and the method was `terminal.wait`.
+      result = { ...first, ...(waited as WaitResult) };
     }
     return result;
   }
 
   async #exec(params: RawParams, signal?: AbortSignal): Promise<unknown> {
-    const time = slicer(params.timeoutMs ?? DEFAULT_TIMEOUT_MS);
-    // It may need its whole slice for the shell to come to a prompt.
-    const slice = (): RawParams => ({ timeoutMs: time.left() });
+    const budget = waitBudget(params.timeoutMs ?? DEFAULT_TIMEOUT_MS);
+    // Retries get a full slice too, because the shell may need that long to reach a prompt.
+    const slice = (): RawParams => ({ timeoutMs: budget.nextSliceMs() });
     const keyed = { ...params, idempotencyKey: params.idempotencyKey ?? uniqueId() };
     const send = (): Promise<Result<'terminal.exec'>> => {
       const sentAt = steadyNow();
-      return this.#keyed<Result<'terminal.exec'>>('terminal.exec', keyed, slice, signal).catch(
-        (error: unknown) => {
-          const waitedSlice = codeOf(error) === 'terminal_busy' && steadyNow() - sentAt >= SLICE_MS;
-          if (waitedSlice && !time.over()) return send();
-          throw error;
-        },
-      );
+      return this.#sendWithKey<Result<'terminal.exec'>>(
+        'terminal.exec',
+        keyed,
+        slice,
+        signal,
+      ).catch((error: unknown) => {
+        const waitedSlice = codeOf(error) === 'terminal_busy' && steadyNow() - sentAt >= SLICE_MS;
+        if (waitedSlice && !budget.isSpent()) return send();
+        throw error;
+      });
     };
     let result = await send();
     const { commandId, session, replayed } = result;
     const { from, maxBytes, peek, until, requestId, caller } = params;
-    while (result.outcome?.kind === 'timeout' && !time.over()) {
+    while (result.outcome?.kind === 'timeout' && !budget.isSpent()) {
       const again = { sessionId: session.sessionId, commandId, untilFrom: result.outcome.from };
       const next = { ...again, from, maxBytes, peek, until, requestId, caller };
-      result = await this.#keyed('terminal.exec', next, timeouts(time), signal);
+      result = await this.#sendWithKey('terminal.exec', next, timeoutPerAttempt(budget), signal);
     }
     return replayed ? { ...result, replayed } : result;
   }
 
   async #awaitTurn(params: RawParams, signal?: AbortSignal): Promise<unknown> {
-    const time = slicer(params.timeoutMs ?? DEFAULT_TIMEOUT_MS);
+    const budget = waitBudget(params.timeoutMs ?? DEFAULT_TIMEOUT_MS);
     for (;;) {
-      const result = await this.#keyed<Result<'agent.wait'>>(
+      const result = await this.#sendWithKey<Result<'agent.wait'>>(
         'agent.wait',
         params,
-        timeouts(time),
+        timeoutPerAttempt(budget),
         signal,
       );
-      if (result.outcome.kind !== 'timeout' || time.over()) return result;
+      if (result.outcome.kind !== 'timeout' || budget.isSpent()) return result;
       params = { ...params, sessionId: result.session.sessionId, turnId: result.outcome.turnId };
     }
   }
 
-  async #large(method: string, given: RawParams, signal?: AbortSignal): Promise<unknown> {
+  async #sendWithBlobs(method: string, given: RawParams, signal?: AbortSignal): Promise<unknown> {
     const { sessionId, workspaceId } = given;
-    const params = await uploadLargeInputs(given, (piece) =>
-      this.requester.request('blob.put', () => ({ sessionId, workspaceId, ...piece }), signal),
+    const params = await uploadLargeInputs(given, (chunk) =>
+      this.sender.request('blob.put', () => ({ sessionId, workspaceId, ...chunk }), signal),
     );
-    return this.#keyed(method, params, () => ({}), signal);
+    return this.#sendWithKey(method, params, () => ({}), signal);
   }
 
   async #poll(method: string, params: RawParams, signal?: AbortSignal): Promise<unknown> {
-    const time = slicer(params.waitMs ?? 0);
+    const budget = waitBudget(params.waitMs ?? 0);
     for (;;) {
-      const next = time.attempts();
+      const next = budget.slicePerAttempt();
       let dueAt = 0;
       const slice = (): RawParams => {
-        // A silent node's copy gives a read that waits no gap, so a wait never dwindles to none.
+        // Never let the wait shrink to 0: a replica reports its temporary gaps to reads that do not
+        // wait.
         const waitMs = next() || (params.waitMs ? 1 : 0);
         dueAt = steadyNow() + Number(waitMs);
         return { waitMs };
       };
-      const result = await this.#keyed<Polled>(method, params, slice, signal);
+      const result = await this.#sendWithKey<PollResult>(method, params, slice, signal);
       const { events, range, gap, position } = result;
       const found = events ? events.length > 0 : range?.end !== range?.start;
-      // An answer before its time means that something happened, if only an unfinished line.
+      // An early reply means that something changed, even if only an unfinished line.
       const early = steadyNow() < dueAt - 1;
-      if (found || gap || early || time.over()) return result;
+      if (found || gap || early || budget.isSpent()) return result;
       if (position) params = { ...params, position };
     }
   }

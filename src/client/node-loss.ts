@@ -1,13 +1,13 @@
-// What a follower does about a node that falls silent, or is forgotten.
+// Lets followers of output and events survive a node that is unreachable or has been forgotten.
 import { HoldfastError } from '../protocol/errors.js';
 import type { Result } from '../protocol/methods.js';
 
 type EventPage = Result<'session.events'>;
 
-/** An agent's `failed`, `lost` and `closed`. */
-const LAST_WORDS = 3;
+/** Forgetting a node appends up to three events to a session: `failed`, `lost` and `closed`. */
+const MAX_LOSS_EVENTS = 3;
 
-/** Each attempt has been retried for a while already. */
+/** Needs no backoff, because each attempt already retries for a while. */
 export async function retryWhileNodeUnreachable<T>(attempt: () => Promise<T>): Promise<T> {
   for (;;) {
     try {
@@ -20,15 +20,15 @@ export async function retryWhileNodeUnreachable<T>(attempt: () => Promise<T>): P
 }
 
 /**
- * A follower can have had events that were never copied, and `lost` then takes the `seq` of one of
- * them. This gives the `after` from which it hears of the loss.
+ * Returns the `after` value to resume from in order to see the loss. A follower may have received
+ * events that were never replicated, in which case `lost` reuses one of their `seq` numbers.
  */
 export async function seqBeforeLoss(
   after: number,
   { lastSeq }: EventPage,
   read: (after: number) => Promise<EventPage>,
 ): Promise<number> {
-  const { events } = await read(Math.max(0, lastSeq - LAST_WORDS));
+  const { events } = await read(Math.max(0, lastSeq - MAX_LOSS_EVENTS));
   const first = events.find(
     (event) =>
       event.type === 'lost' || (event.type === 'failed' && event.data.code === 'agent_lost'),

@@ -1,49 +1,53 @@
-// Gets one request answered, across restarts of the services and of NATS.
+// Retries one request until it gets a reply, across restarts of the services and of NATS.
 import { withoutCredentials } from '../protocol/address.js';
+import type { Caller } from '../protocol/caller.js';
 import { CLIENT_TRAITS } from '../protocol/client-traits.js';
-import { isLate, type Reply, type NoReplyReason } from '../protocol/codec.js';
+import { isLate, type NoReplyReason, type Reply } from '../protocol/codec.js';
 import { DEADLINE_MS } from '../protocol/defaults.js';
 import { codeOf, HoldfastError, messageOf, type ErrorBody } from '../protocol/errors.js';
 import { isSessionId } from '../protocol/names.js';
-import type { Caller } from '../protocol/caller.js';
 import { ANY } from '../protocol/subjects.js';
 import { steadyNow } from '../system/clock.js';
 import { Notifier } from '../system/timers.js';
-import type { OutputFeed, FeedPosition, RawParams, RequestSender, Transport } from './transport.js';
+import type { FeedPosition, OutputFeed, RawParams, RequestSender, Transport } from './transport.js';
 
-/** How long an attempt may take besides its wait. It doubles with each timeout. */
-const FIRST_PATIENCE_MS = 3000;
-const LAST_PATIENCE_MS = 24_000;
+/** An attempt's timeout, on top of any wait that it asks for. Doubles after each timeout. */
+const INITIAL_TIMEOUT_MS = 3000;
+const MAX_TIMEOUT_MS = 24_000;
 
-/** Above a wait's slice. */
-const LONGEST_WORK_MS = 30_000;
+/** Extra time allowed for slow methods and waits. Must exceed the invoker's slice. */
+const MAX_WORK_MS = 30_000;
 
 /**
- * The deadline of an attempt, by how many were refused as late before it. One stall leaves it short,
- * and a node that is always slow is given longer.
+ * An attempt's deadline, indexed by how many earlier attempts were rejected as late. One stall
+ * keeps the deadline short; a consistently slow node gets more time.
  */
 const DEADLINES_MS = [1, 1, 2, 4, 8].map((factor) => factor * DEADLINE_MS);
 
-const STRANDED_KEPT = 1024;
+const MAX_UNREACHABLE_SESSIONS = 1024;
 
-const FIRST_RETRY_MS = 10;
-const LAST_RETRY_MS = 500;
+const INITIAL_BACKOFF_MS = 10;
+const MAX_BACKOFF_MS = 500;
 
+/** Controls how a client behaves during an outage. */
 export interface RetryOptions {
-  /** How long a call is retried while nothing answers. By default a minute; may be `Infinity`. */
+  /** How long to retry a call that gets no reply. Default: 60 s. May be `Infinity`. */
   retryForMs?: number;
-  /** Hears what a person might want to know, as that the services are away. */
+  /** Called with messages meant for the user, such as that the services are unavailable. */
   onNotice?: (message: string) => void;
-  /** Hears the cause when calls begin to go unanswered, and nothing when that is over. */
+  /** Called with the cause when an outage starts, and with `undefined` when it ends. */
   onTrouble?: (cause: string | undefined) => void;
 }
 
+/** Ordered from less to more specific. */
+const OUTAGE = { none: 0, services: 1, node: 2 } as const;
+
 export interface RequesterOptions extends Pick<RetryOptions, 'onTrouble'> {
   open(address: string): Promise<Transport>;
-  /** For calls that name none. */
+  /** The default for calls that have no `caller` param. */
   caller?: Caller;
   retryForMs: number;
-  /** After a failure: gives the server's address, having restarted local services if they crashed. */
+  /** Called after a failure. Restarts crashed local services, and returns the server's address. */
   relocate?: () => Promise<string | undefined>;
 }
 
@@ -59,7 +63,7 @@ export function requesterOptions({
       onNotice?.(
         cause
           ? `${cause.replace(/ Try again\.$/, '')} Still trying.`
-          : 'The supervisor answers again.',
+          : 'The supervisor is responding again.',
       );
     },
   };
@@ -74,12 +78,15 @@ function clientClosed(): HoldfastError {
 }
 
 export class Requester implements RequestSender {
-  #repair?: Promise<void>;
+  #reconnecting?: Promise<void>;
   #closed = false;
-  #trouble = 0;
+  #outage: number = OUTAGE.none;
   readonly #closing = new Notifier();
-  /** Sessions whose copies last answered. Their direct path may lead nowhere, and not say so. */
-  readonly #stranded = new Set<unknown>();
+  /**
+   * Sessions last served from a replica. Requests on their direct subject could vanish without an
+   * error, so they go to the `any` subject.
+   */
+  readonly #unreachableSessions = new Set<unknown>();
 
   constructor(
     private connection: Transport,
@@ -88,83 +95,91 @@ export class Requester implements RequestSender {
 
   async request(
     method: string,
-    paramsNow: () => RawParams,
+    paramsForAttempt: () => RawParams,
     signal?: AbortSignal,
   ): Promise<unknown> {
-    let patienceMs = FIRST_PATIENCE_MS;
+    let baseTimeoutMs = INITIAL_TIMEOUT_MS;
     let giveUpAt: number | undefined;
     let direct = true;
     let lateAttempts = 0;
-    /** Until then an attempt that was cut off may yet take effect. */
-    let unsettledUntil = 0;
-    /** The last word that its node is silent. */
-    let nodeAway: ErrorBody | undefined;
+    /**
+     * An interrupted attempt may still take effect until this time, so failure is reported after
+     * it.
+     */
+    let inDoubtUntil = 0;
+    /** The latest error that said the session's node is unreachable. */
+    let nodeError: ErrorBody | undefined;
     for (
-      let retryMs = 0;
+      let backoffMs = 0;
       ;
-      retryMs = Math.min(Math.max(retryMs * 2, FIRST_RETRY_MS), LAST_RETRY_MS)
+      backoffMs = Math.min(Math.max(backoffMs * 2, INITIAL_BACKOFF_MS), MAX_BACKOFF_MS)
     ) {
       signal?.throwIfAborted();
       if (this.#closed) throw clientClosed();
-      const params = { ...paramsNow() };
+      const params = { ...paramsForAttempt() };
       params.caller ??= this.options.caller;
       const { sessionId, timeoutMs, waitMs } = params;
       const target =
         direct &&
-        !this.#stranded.has(sessionId) &&
+        !this.#unreachableSessions.has(sessionId) &&
         typeof sessionId === 'string' &&
         isSessionId(sessionId)
           ? sessionId
           : ANY;
       const workMs =
         CLIENT_TRAITS[method]?.slow || params.worktree
-          ? LONGEST_WORK_MS
-          : Math.min(Number(timeoutMs ?? waitMs) || 0, LONGEST_WORK_MS);
+          ? MAX_WORK_MS
+          : Math.min(Number(timeoutMs ?? waitMs) || 0, MAX_WORK_MS);
       const deadlineMs = DEADLINES_MS[lateAttempts] ?? DEADLINE_MS;
-      const attemptMs = Math.max(patienceMs, 1.5 * deadlineMs) + workMs;
+      const attemptMs = Math.max(baseTimeoutMs, 1.5 * deadlineMs) + workMs;
       const send = (to: string): Promise<Reply | NoReplyReason> =>
         this.connection.request(to, method, params, attemptMs, signal, deadlineMs);
       const [sentAt, connected] = [steadyNow(), !this.connection.closed];
       let reply = await send(target);
       if (reply === 'no_responders' && target !== ANY) reply = await send(ANY);
-      if (reply === 'interrupted' && connected) unsettledUntil = sentAt + deadlineMs;
-      // The node is answering, so this is no outage.
+      if (reply === 'interrupted' && connected) inDoubtUntil = sentAt + deadlineMs;
+      // The node did reply, so this is not an outage.
       if (isLate(reply) && lateAttempts < DEADLINES_MS.length - 1) {
         lateAttempts++;
         continue;
       }
       if (typeof reply === 'object' && (reply.ok || reply.error.code !== 'unavailable')) {
-        // An answer from a silent node's copies is not the end of that trouble.
-        if (!reply.ok || Object(reply.result).session?.reachable !== false) this.#report(undefined);
-        if (reply.ok) this.#noteReach(sessionId, reply.result);
+        // A reply from an unreachable node's replica does not end the outage.
+        if (!reply.ok || Object(reply.result).session?.reachable !== false)
+          this.#reportOutage(undefined);
+        if (reply.ok) this.#trackReachability(sessionId, reply.result);
         if (reply.ok) return reply.result;
         throw errorFrom(reply.error);
       }
       signal?.throwIfAborted();
       if (reply === 'timeout') {
-        patienceMs = Math.min(patienceMs * 2, LAST_PATIENCE_MS);
-        // A passive subscriber turns a finished session's "no responders" into a timeout.
+        baseTimeoutMs = Math.min(baseTimeoutMs * 2, MAX_TIMEOUT_MS);
+        // Try the other subject: a passive subscriber on a finished session's direct subject turns
+        // "no responders" into a timeout.
         direct = !direct;
       }
-      if (typeof reply === 'object') nodeAway = reply.error.details?.node ? reply.error : undefined;
-      if (nodeAway) direct = false;
+      if (typeof reply === 'object')
+        nodeError = reply.error.details?.node ? reply.error : undefined;
+      if (nodeError) direct = false;
       let cause =
-        typeof reply === 'object' ? reply.error.message : this.#silence(reply === 'timeout');
-      // Silence is not loss, so a wait goes on for its own time.
-      const waitsOn = nodeAway !== undefined && Number(timeoutMs ?? waitMs) > 1;
+        typeof reply === 'object'
+          ? reply.error.message
+          : this.#describeNoReply(reply === 'timeout');
+      // An unreachable node may return, so a wait lasts for its own timeout.
+      const keepWaiting = nodeError !== undefined && Number(timeoutMs ?? waitMs) > 1;
       giveUpAt ??= steadyNow() + this.options.retryForMs;
-      if (retryMs > 0) await this.#closing.wait(retryMs, signal);
-      await this.#repairConnection().catch((error: unknown) => {
+      if (backoffMs > 0) await this.#closing.wait(backoffMs, signal);
+      await this.#reconnect().catch((error: unknown) => {
         if (codeOf(error) === 'unauthenticated') throw error;
         cause = messageOf(error);
       });
-      if (steadyNow() >= giveUpAt && !waitsOn) {
+      if (steadyNow() >= giveUpAt && !keepWaiting) {
         if (!this.#closed)
-          await this.#closing.wait(Math.max(0, unsettledUntil - steadyNow()), signal);
-        throw new HoldfastError('unavailable', cause, nodeAway?.details);
+          await this.#closing.wait(Math.max(0, inDoubtUntil - steadyNow()), signal);
+        throw new HoldfastError('unavailable', cause, nodeError?.details);
       }
-      if (retryMs === LAST_RETRY_MS || reply === 'timeout')
-        this.#report(cause, nodeAway !== undefined);
+      if (backoffMs === MAX_BACKOFF_MS || reply === 'timeout')
+        this.#reportOutage(cause, nodeError !== undefined);
     }
   }
 
@@ -172,8 +187,8 @@ export class Requester implements RequestSender {
     this.connection.notify(ANY, method, params);
   }
 
-  follow(sessionId: string, place: FeedPosition): OutputFeed | undefined {
-    return this.connection.follow(sessionId, place);
+  follow(sessionId: string, position: FeedPosition): OutputFeed | undefined {
+    return this.connection.follow(sessionId, position);
   }
 
   async close(): Promise<void> {
@@ -182,28 +197,31 @@ export class Requester implements RequestSender {
     await this.connection.close();
   }
 
-  #noteReach(sessionId: unknown, { session }: { session?: { reachable: boolean } }): void {
-    if (session?.reachable) this.#stranded.delete(sessionId);
-    else if (session && this.#stranded.add(sessionId).size > STRANDED_KEPT) this.#stranded.clear();
+  #trackReachability(sessionId: unknown, { session }: { session?: { reachable: boolean } }): void {
+    if (session?.reachable) this.#unreachableSessions.delete(sessionId);
+    else if (session && this.#unreachableSessions.add(sessionId).size > MAX_UNREACHABLE_SESSIONS)
+      this.#unreachableSessions.clear();
   }
 
-  #silence(timedOut: boolean): string {
-    const where = withoutCredentials(this.connection.address);
+  #describeNoReply(timedOut: boolean): string {
+    const address = withoutCredentials(this.connection.address);
     return timedOut
-      ? `The supervisor did not answer in time through ${where}.`
-      : `No supervisor answers on ${where}. "holdfast up" starts one.`;
+      ? `The supervisor did not respond in time through ${address}.`
+      : `No supervisor is responding on ${address}. Start one with "holdfast up".`;
   }
 
-  /** Once for each spell of trouble, and once more when it turns out to be a node's. */
-  #report(cause: string | undefined, ofNode = false): void {
-    const level = cause === undefined ? 0 : ofNode ? 2 : 1;
-    if (level === this.#trouble || (level > 0 && level < this.#trouble)) return;
-    this.#trouble = level;
+  /** Reports each outage once, and once more if it turns out that a node is unreachable. */
+  #reportOutage(cause: string | undefined, isNodeOutage = false): void {
+    const kind = isNodeOutage ? OUTAGE.node : OUTAGE.services;
+    const level = cause === undefined ? OUTAGE.none : kind;
+    if (level === this.#outage || (level !== OUTAGE.none && level < this.#outage)) return;
+    this.#outage = level;
     this.options.onTrouble?.(cause);
   }
 
-  #repairConnection(): Promise<void> {
-    const repair = async (): Promise<void> => {
+  /** Concurrent requests share one reconnection. */
+  #reconnect(): Promise<void> {
+    const reconnect = async (): Promise<void> => {
       if (this.#closed) return;
       const address = (await this.options.relocate?.()) ?? this.connection.address;
       if (!this.connection.closed && address === this.connection.address) return;
@@ -211,6 +229,6 @@ export class Requester implements RequestSender {
       this.connection = await this.options.open(address);
       if (this.#closed) await this.connection.close();
     };
-    return (this.#repair ??= repair().finally(() => (this.#repair = undefined)));
+    return (this.#reconnecting ??= reconnect().finally(() => (this.#reconnecting = undefined)));
   }
 }

@@ -1,93 +1,118 @@
-// One session, as the SDK's user holds it.
+// The SDK's handle for one session: typed wrappers for its methods, and iterators over its output
+// and events.
+import type { Condition, Outcome } from '../protocol/conditions.js';
 import { HoldfastError } from '../protocol/errors.js';
 import type { SearchMatch } from '../protocol/inspection-methods.js';
-import type { Screen } from '../protocol/screen.js';
 import type { Params, Result, SessionMethod } from '../protocol/methods.js';
+import type { Screen } from '../protocol/screen.js';
 import type { Range, SessionEvent, SessionFacts, TerminalFacts } from '../protocol/session.js';
 import type { SignalName } from '../protocol/signals.js';
-import type { Condition, Outcome } from '../protocol/conditions.js';
-import type { MethodInvoker, CallOptions } from './method-invoker.js';
+import { fetchScreen } from './fetch-screen.js';
 import { followBoth, type ReadBoth } from './follow-both.js';
 import { followOutput, type OutputChunk, type OutputOptions } from './follow-output.js';
+import type { CallOptions, MethodInvoker } from './method-invoker.js';
 import { retryWhileNodeUnreachable, seqBeforeLoss } from './node-loss.js';
 import type { OutputFeed } from './transport.js';
-import { fetchScreen } from './fetch-screen.js';
 
-const SEARCH_PAGE = 1000;
+const SEARCH_PAGE_SIZE = 1000;
+const EVENT_POLL_MS = 10_000;
 
-/** A method's params, less the session, which the handle supplies. */
+/** A method's params without `sessionId`, which the handle supplies. */
 export type SessionParams<Name extends SessionMethod> = Omit<Params<Name>, 'sessionId'>;
 
 export interface EventOptions extends CallOptions {
-  /** The last `seq` seen. By default 0. */
+  /** Start after the event with this `seq`. Default: 0, which starts at the first event. */
   after?: number;
-  /** Called if events up to `through` are no longer kept. `seq` jumps there in any case. */
+  /** Called when the events up to `through` are no longer stored and are skipped. */
   onGap?: (through: number) => void;
 }
 
 export interface PageOptions extends CallOptions {
-  /** Called for output that is no longer kept, and was passed over. */
+  /** Called for each range of output that is no longer stored and is skipped. */
   onGap?: (gap: Range) => void;
 }
 
-/** What a session of either kind has. */
+/** The members that terminal and agent handles share. */
 export interface CommonHandle<Facts> {
   readonly id: string;
-  /** As of the last answer. */
+  /** The session's state as of the latest reply. Call `refresh` to update it. */
   readonly facts: Facts;
-  /** Any method of this session. */
+  /** Calls any protocol method on this session. */
   call<Name extends SessionMethod>(
     method: Name,
     params: SessionParams<Name>,
     options?: CallOptions,
   ): Promise<Result<Name>>;
+  /** Fetches the session's current state, and updates `facts`. */
   refresh(options?: CallOptions): Promise<Facts>;
+  /** Ends the session's processes. The output and events are kept. */
   close(params?: SessionParams<'session.close'>, options?: CallOptions): Promise<Facts>;
+  /** Closes the session, and erases its output and events. */
   delete(options?: CallOptions): Promise<void>;
-  /** Every event, once and in order. It ends after `closed`. An agent's has `stream_gap` for those no longer kept. */
+  /**
+   * Streams the session's events, once each and in order, and ends after `closed`. For an agent, a
+   * `stream_gap` event replaces events that are no longer stored.
+   */
   events(options?: EventOptions): AsyncGenerator<SessionEvent, void>;
 }
 
+/** A handle for one session. The members declared here work only on terminals. */
 export interface SessionHandle<
   Facts extends SessionFacts = SessionFacts,
 > extends CommonHandle<Facts> {
+  /** Reads one page of stored output. */
   read(
     params?: SessionParams<'terminal.read'>,
     options?: CallOptions,
   ): Promise<Result<'terminal.read'>>;
-  /** A string is typed as it is. Writes arrive in the order of the calls, awaited or not. */
+  /**
+   * Sends input. A string is typed as is, without Enter. Writes arrive in call order, even if you
+   * do not await them.
+   */
   write(
     input: string | Uint8Array | SessionParams<'terminal.write'>,
     options?: CallOptions,
   ): Promise<Result<'terminal.write'>>;
-  /** `timeoutMs` is 30 s by default, and may be `Infinity`. */
+  /**
+   * Waits until a condition is met or the process ends. A timeout is an outcome, not an error.
+   * `timeoutMs` defaults to 30 s and may be `Infinity`.
+   */
   wait(
     until: Condition | Condition[],
     options?: CallOptions & { timeoutMs?: number; from?: number },
   ): Promise<Outcome>;
-  /** Runs a command in the session's shell. `timeoutMs` is 30 s by default, and may be `Infinity`. */
+  /**
+   * Runs a command in the session's shell, and waits for it. `timeoutMs` defaults to 30 s and may
+   * be `Infinity`.
+   */
   exec(
     command: string | SessionParams<'terminal.exec'>,
     options?: CallOptions,
   ): Promise<Result<'terminal.exec'>>;
-  /** The whole screen, in however many pages it has to come. */
+  /** Returns the current screen, however large it is. */
   screen(
     params?: Omit<SessionParams<'terminal.screen'>, 'page'>,
     options?: CallOptions,
   ): Promise<Screen>;
-  /** Every line that holds the pattern, up to `limit` if that is given. */
+  /** Iterates over the output lines that match a pattern, up to `limit` if given. */
   search(
     params: SessionParams<'terminal.search'>,
     options?: PageOptions,
   ): AsyncGenerator<SearchMatch, void>;
-  /** An asciicast v2 file, in pieces. */
+  /** Exports the output as an asciicast v2 file, in chunks. */
   recording(options?: PageOptions): AsyncGenerator<string, void>;
+  /** Resizes the terminal. An omitted dimension is unchanged. */
   resize(size: { rows?: number; cols?: number }, options?: CallOptions): Promise<TerminalFacts>;
+  /** Signals the foreground job. With `jobOnly`, never signals the interactive shell itself. */
   signal(signal: SignalName, options?: CallOptions & { jobOnly?: boolean }): Promise<TerminalFacts>;
-  /** Every byte, once and in order, of one stream or of both. It ends when the session has finished and all has been given. */
+  /**
+   * Streams the output, every byte once and in order. Ends when the session has finished and all
+   * output has been yielded.
+   */
   output(options?: OutputOptions): AsyncGenerator<OutputChunk, void>;
 }
 
+/** A handle for a session that is known to be a terminal. */
 export type TerminalHandle = SessionHandle<TerminalFacts>;
 
 type FactsOf<Kind> = Extract<SessionFacts, { kind: Kind }>;
@@ -96,13 +121,16 @@ export function requireKind<Kind extends SessionFacts['kind']>(
   facts: SessionFacts,
   kind: Kind,
 ): FactsOf<Kind> {
-  // The compiler does not narrow by a generic.
+  // TypeScript cannot narrow a union by a generic discriminant.
   if (facts.kind === kind) return facts as FactsOf<Kind>;
-  const is =
-    kind === 'agent' ? 'a terminal, and this is for agents' : 'an agent, and this is for terminals';
-  throw new HoldfastError('unsupported', `${facts.name ?? facts.sessionId} is ${is}.`);
+  const mismatch =
+    kind === 'agent'
+      ? 'a terminal, but this needs an agent'
+      : 'an agent, but this needs a terminal';
+  throw new HoldfastError('unsupported', `${facts.name ?? facts.sessionId} is ${mismatch}.`);
 }
 
+/** Narrows a handle's type. Throws `unsupported` if the session is of the other kind. */
 export function ofKind<Kind extends SessionFacts['kind']>(
   session: SessionHandle,
   kind: Kind,
@@ -112,12 +140,12 @@ export function ofKind<Kind extends SessionFacts['kind']>(
   return session as SessionHandle<FactsOf<Kind>>;
 }
 
-export function sessionHandle(caller: MethodInvoker, first: SessionFacts): SessionHandle {
-  const id = first.sessionId;
-  let facts = first;
+export function sessionHandle(invoker: MethodInvoker, initialFacts: SessionFacts): SessionHandle {
+  const id = initialFacts.sessionId;
+  let facts = initialFacts;
   const call: SessionHandle['call'] = async (method, params, options) => {
-    // `Omit` hides from the compiler that this restores the method's params.
-    const result = await caller.call(
+    // Adding `sessionId` restores the method's params, which TypeScript cannot see through `Omit`.
+    const result = await invoker.call(
       method,
       { ...params, sessionId: id } as Params<typeof method>,
       options,
@@ -148,7 +176,7 @@ export function sessionHandle(caller: MethodInvoker, first: SessionFacts): Sessi
       for (let next: number | undefined = from; next !== undefined && limit > 0;) {
         const page: Result<'terminal.search'> = await call(
           'terminal.search',
-          { ...params, from: next, limit: Math.min(limit, SEARCH_PAGE) },
+          { ...params, from: next, limit: Math.min(limit, SEARCH_PAGE_SIZE) },
           { signal },
         );
         if (page.gap) onGap?.(page.gap);
@@ -183,7 +211,7 @@ export function sessionHandle(caller: MethodInvoker, first: SessionFacts): Sessi
           call('terminal.read', { format: 'raw', cursor, stream, waitMs }, { signal }),
         );
       const follow = (cursor: number): OutputFeed | undefined =>
-        caller.requester.follow(id, { stream: stream ?? 'stdout', cursor });
+        invoker.sender.follow(id, { stream: stream ?? 'stdout', cursor });
       return followOutput({ read, follow }, { ...options, stream });
     },
     async *events({ after = 0, onGap, signal } = {}) {
@@ -191,12 +219,12 @@ export function sessionHandle(caller: MethodInvoker, first: SessionFacts): Sessi
         retryWhileNodeUnreachable(() =>
           call('session.events', { after: from, waitMs }, { signal }),
         );
-      for (let gone = facts.lostReason === 'node_gone'; ;) {
+      for (let nodeGone = facts.lostReason === 'node_gone'; ;) {
         const page = await read(
           after,
-          facts.lifecycle === 'closed' && facts.reachable ? 1 : 10_000,
+          facts.lifecycle === 'closed' && facts.reachable ? 1 : EVENT_POLL_MS,
         );
-        if (!gone && (gone = page.session.lostReason === 'node_gone')) {
+        if (!nodeGone && (nodeGone = page.session.lostReason === 'node_gone')) {
           after = await seqBeforeLoss(after, page, read);
           continue;
         }

@@ -1,4 +1,5 @@
-// What the package exports both for Node and for browsers. All of it is kept for good.
+// The exports common to `holdfast` and `holdfast/browser`. All are public API and must stay
+// compatible.
 export type {
   Answers,
   AuthMethod,

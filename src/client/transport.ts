@@ -1,28 +1,32 @@
-// What the SDK needs of a connection, whether that is to NATS or to a gateway.
-import type { LiveChunk, Reply, NoReplyReason } from '../protocol/codec.js';
+// The interfaces between the SDK and its connection, whether to NATS, a gateway or a Unix socket.
+import type { LiveChunk, NoReplyReason, Reply } from '../protocol/codec.js';
 import type { Stream } from '../protocol/session.js';
 
 export type RawParams = Record<string, unknown>;
 
-/** A session's output as it comes, within a window. It may skip some, and may end at any time. */
+/**
+ * A subscription to a session's live output. Best effort: it may skip chunks or end at any time.
+ */
 export interface OutputFeed {
   readonly ended: boolean;
-  /** Gives nothing after `ms` of silence, on an abort, or once it has ended. */
+  /** Returns `undefined` after `ms` without a chunk, on abort, or once the feed has ended. */
   next(ms: number, signal?: AbortSignal): Promise<LiveChunk | undefined>;
   close(): void;
 }
 
-/** Where a reader stands. A feed need not begin there. */
+/** The reader's position. Only a hint: a feed may start elsewhere. */
 export interface FeedPosition {
   stream: Stream;
   cursor: number;
 }
 
-/** It does not reconnect: its user opens another. */
+/** One connection. It never reconnects; `Requester` opens a new one instead. */
 export interface Transport {
   readonly address: string;
   readonly closed: boolean;
-  /** After `deadlineMs` the request must no longer begin to take effect. */
+  /**
+   * Makes one attempt. The node must not start to carry it out later than `deadlineMs` from now.
+   */
   request(
     target: string,
     method: string,
@@ -31,17 +35,21 @@ export interface Transport {
     signal?: AbortSignal,
     deadlineMs?: number,
   ): Promise<Reply | NoReplyReason>;
-  /** Sends a command that wants no answer. */
+  /** Sends a request that needs no reply. */
   notify(target: string, method: string, params: object): void;
-  follow(sessionId: string, place: FeedPosition): OutputFeed | undefined;
+  follow(sessionId: string, position: FeedPosition): OutputFeed | undefined;
   close(): Promise<void>;
 }
 
-/** Gets requests answered, across the failures of connections. */
+/** Sends requests, and retries them across connection failures. */
 export interface RequestSender {
-  /** `paramsNow` is called for each attempt, so that a wait can be shortened to what is left of it. */
-  request(method: string, paramsNow: () => RawParams, signal?: AbortSignal): Promise<unknown>;
+  /** Calls `paramsForAttempt` before each attempt, so that a retry can shorten its wait. */
+  request(
+    method: string,
+    paramsForAttempt: () => RawParams,
+    signal?: AbortSignal,
+  ): Promise<unknown>;
   notify(method: string, params: RawParams): void;
-  follow(sessionId: string, place: FeedPosition): OutputFeed | undefined;
+  follow(sessionId: string, position: FeedPosition): OutputFeed | undefined;
   close(): Promise<void>;
 }

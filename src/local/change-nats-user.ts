@@ -1,4 +1,4 @@
-// Adds or removes an owner's user on the private NATS server, and waits until that is in force.
+// Adds or removes an owner's user on the private NATS server, and waits for the change to apply.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { openConnection } from '../bus/connection.js';
 import { OWNER_USER_PREFIX } from '../protocol/address.js';
@@ -10,10 +10,11 @@ import type { LocalServices } from './local-services.js';
 import { newPassword, readNatsUsers, writeNatsUsers } from './nats-users.js';
 import { rewriteNatsConfig } from './private-nats.js';
 
-const RELOAD_MS = 10_000;
-const LOOK_MS = 20;
+const RELOAD_TIMEOUT_MS = 10_000;
+const POLL_MS = 20;
 
-async function accepts(url: string, privateHome: string): Promise<boolean | undefined> {
+/** Returns `undefined` if the server could not be asked. */
+async function acceptsLogin(url: string, privateHome: string): Promise<boolean | undefined> {
   try {
     await (await openConnection(url, { reconnect: false }, { privateHome })).close();
     return true;
@@ -22,9 +23,9 @@ async function accepts(url: string, privateHome: string): Promise<boolean | unde
   }
 }
 
-/** Gives the user's address. Adding one that exists gives it a new password. */
+/** Returns the user's URL, with credentials. Adding an existing user resets its password. */
 export async function changeNatsUser(
-  local: LocalServices,
+  local: Pick<LocalServices, 'layout' | 'ensure' | 'status'>,
   action: 'add' | 'remove',
   owner: string,
 ): Promise<string> {
@@ -35,17 +36,17 @@ export async function changeNatsUser(
   if (!natsServer()) {
     throw new HoldfastError(
       'unsupported',
-      'The services run no private NATS server now. For an outside one, give --nats to get an entry for its config.',
+      'The services are not running a private NATS server. For an external server, pass --nats to print an entry for its config.',
     );
   }
-  const deadline = steadyNow() + RELOAD_MS;
-  const pause = async (): Promise<void> => {
+  const deadline = steadyNow() + RELOAD_TIMEOUT_MS;
+  const sleepOrTimeOut = async (): Promise<void> => {
     if (steadyNow() > deadline)
-      throw new Error(`The NATS server has not taken the change. See ${layout.natsLog}.`);
-    await sleep(LOOK_MS);
+      throw new Error(`The NATS server did not apply the change in time. See ${layout.natsLog}.`);
+    await sleep(POLL_MS);
   };
   let lock;
-  while ('holder' in (lock = acquireLock(layout.natsUsersLock))) await pause();
+  while ('holder' in (lock = acquireLock(layout.natsUsersLock))) await sleepOrTimeOut();
   try {
     const users = readNatsUsers(layout);
     const password = action === 'add' ? newPassword() : users.get(owner);
@@ -58,7 +59,8 @@ export async function changeNatsUser(
     const server = natsServer();
     if (server) sendSignal(server.pid, 'SIGHUP');
     Object.assign(url, { username: OWNER_USER_PREFIX + owner, password });
-    while ((await accepts(url.href, layout.home)) !== (action === 'add')) await pause();
+    while ((await acceptsLogin(url.href, layout.home)) !== (action === 'add'))
+      await sleepOrTimeOut();
     return url.href;
   } finally {
     lock.release();

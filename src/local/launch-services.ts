@@ -1,4 +1,5 @@
-// Starts the processes of `holdfast up`, and tells when each is ready and why it ended.
+// Spawns the child processes of `holdfast up`, and reports when each is ready and why it exited.
+// All children are detached, so that Ctrl-C reaches only `up`, which stops them in order.
 import { spawn, type ChildProcess } from 'node:child_process';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Settings } from '../config/settings.js';
@@ -15,43 +16,44 @@ import type { PrivateNats } from './private-nats.js';
 import { serviceEnvironment } from './service-environment.js';
 import { KILLED_BY, type Service } from './services-record.js';
 
-const LISTENING_LOOK_MS = 10;
+const LISTEN_POLL_MS = 10;
 
-/** What a supervisor or a gateway that `up` started tells it. */
+/** The IPC messages from a supervisor or a gateway to the `up` that spawned it. */
 export type ServiceMessage = { ready: true; url?: string } | { error: string };
 
 export interface LaunchedService {
   child: ChildProcess;
-  /** Its own account of why it ended. */
+  /** The error that the service reported before it exited, if any. */
   failureReason(): string | undefined;
 }
 
-/** `nats.server` may be a script that runs the server as its child. That is looked for after so many looks. */
-const LOOKS_AT_CHILD = 50;
+/**
+ * `nats.server` may be a wrapper script that runs the server as its child. Listing those processes
+ * is costly, so only one poll in this many does it.
+ */
+const POLLS_PER_WIDE_SCAN = 50;
 
-async function listenerAmong(
+async function findListener(
   child: number,
   port: number,
-  looks: number,
+  polls: number,
 ): Promise<number | undefined> {
-  const wide = looks > 0 && looks % LOOKS_AT_CHILD === 0;
+  const wide = polls > 0 && polls % POLLS_PER_WIDE_SCAN === 0;
   const pids = wide ? (await platform.sessionMembers(child)).map(({ pid }) => pid) : [child];
   for (const pid of pids) if (await listensOn(pid, port)) return pid;
   return undefined;
 }
 
-// All are detached, so that Ctrl-C reaches only `up`, which stops them in order.
-
 export function launchNats(
   program: string,
   nats: PrivateNats,
   layout: Layout,
-  reports: ChildCallbacks,
+  callbacks: ChildCallbacks,
   onListening: (server: ProcessIdentity) => void,
 ): LaunchedService {
   const child = spawn(program, nats.args, {
     cwd: layout.nats,
-    // Its heap is so small that Go's default would have it collecting all through a flood.
+    // The server's heap is so small that Go's default would collect garbage constantly under load.
     env: { GOGC: '300', ...process.env },
     detached: true,
     stdio: ['ignore', 'ignore', 'inherit'],
@@ -61,21 +63,21 @@ export function launchNats(
   const { signal } = ended;
   void (async () => {
     let pid: number | undefined;
-    for (let looks = 0; !pid && !signal.aborted; looks++) {
-      // What a shortage of descriptors hides is seen at the next look.
-      pid = await listenerAmong(child.pid ?? 0, nats.port, looks).catch(() => undefined);
-      if (!pid) await sleep(LISTENING_LOOK_MS);
+    for (let polls = 0; !pid && !signal.aborted; polls++) {
+      // A poll can fail when file descriptors run short. The next poll tries again.
+      pid = await findListener(child.pid ?? 0, nats.port, polls).catch(() => undefined);
+      if (!pid) await sleep(LISTEN_POLL_MS);
     }
     if (!pid || signal.aborted) return;
     const server = identify(pid);
     signal.addEventListener('abort', () => isAlive(server) && sendSignal(server.pid, 'SIGTERM'));
     onListening(server);
-    reports.ready();
-    if (await waitUntilStuck(nats.url, layout, signal)) reports.unresponsive();
+    callbacks.ready();
+    if (await waitUntilStuck(nats.url, layout, signal)) callbacks.unresponsive();
   })();
-  const lastWords = (): string | undefined =>
+  const failureReason = (): string | undefined =>
     /\[FTL\] (.*)\n*$/.exec(readIfPresent(layout.natsLog)?.subarray(-1000).toString() ?? '')?.[1];
-  return { child, failureReason: lastWords };
+  return { child, failureReason };
 }
 
 export function launchHoldfastService(
@@ -99,20 +101,22 @@ export function launchHoldfastService(
 
 export function childSpecOf(
   name: Service,
-  launch: (reports: ChildCallbacks) => LaunchedService,
+  launch: (callbacks: ChildCallbacks) => LaunchedService,
   onSpawn: (identity: ProcessIdentity) => void,
 ): ChildSpec {
   return {
     name,
     policy: RESTART_POLICY,
-    launch(reports) {
-      const { child, failureReason: lastWords } = launch(reports);
+    launch(callbacks) {
+      const { child, failureReason } = launch(callbacks);
       const ended = new Promise<string>((resolve, reject) => {
         child.once('error', reject);
         onChildExit(child, ({ exitCode, signal }) =>
           child.once('close', () => {
             resolve(
-              signal ? `${KILLED_BY} ${signal}` : (lastWords() ?? `it exited with ${exitCode}`),
+              signal
+                ? `${KILLED_BY} ${signal}`
+                : (failureReason() ?? `it exited with code ${exitCode}`),
             );
           }),
         );

@@ -1,4 +1,4 @@
-// A client's view of the services on this machine: finding them, starting them and stopping them.
+// Finds, starts and stops the services on this machine, on behalf of a client.
 import { existsSync } from 'node:fs';
 import { createInterface } from 'node:readline';
 import { setTimeout as sleep } from 'node:timers/promises';
@@ -28,23 +28,24 @@ import {
   type ServicesRecord,
 } from './services-record.js';
 
-/** What an `up` in the background says on its stdout, a line each, until it is ready. */
-export type DaemonMessage = { say: string } | { error: string } | { done: true };
+/** A background `up` writes these to its stdout, one per line, until it is ready. */
+export type DaemonMessage = { notice: string } | { error: string } | { done: true };
 
-/** Another client's `up` may be fetching the NATS server. */
-const START_MS = 600_000;
-const LOOK_MS = 20;
+/** Long, because another client's `up` may be downloading nats-server. */
+const START_TIMEOUT_MS = 600_000;
+const POLL_MS = 20;
 
-/** A start that somebody killed says nothing about the next. */
-const KILLS_ALLOWED = 3;
+/** How often to retry a start that was killed or that failed after a crash. */
+const MAX_START_RETRIES = 3;
 
+/** The start was killed by a signal, so another attempt may well succeed. */
 class StartKilled extends HoldfastError {}
 
-type Start = Partial<Pick<ServicesRecord, 'only' | 'settings'>>;
+type StartPlan = Partial<Pick<ServicesRecord, 'only' | 'settings'>>;
 
 interface ServicesStatus {
   home: string;
-  /** With its credentials. */
+  /** Includes the credentials. */
   natsUrl?: string;
   gatewayUrl?: string;
   services: { service: Service | 'up'; pid: number }[];
@@ -52,33 +53,33 @@ interface ServicesStatus {
 
 export class LocalServices {
   readonly layout: Layout;
-  #failedRevivals = 0;
+  #failedRestarts = 0;
 
   constructor(
     private readonly settings: Settings,
-    private readonly say: (message: string) => void = () => {},
+    private readonly onNotice: (message: string) => void = () => {},
   ) {
     this.layout = new Layout(settings.home);
   }
 
-  /** The record of services that are ready, and watched over. */
+  /** Returns the services' record if they are ready and their `up` is alive. */
   running(): ServicesRecord | undefined {
     const record = this.#record();
     return record?.state === 'ready' && isAlive(record.up) ? record : undefined;
   }
 
-  /** For the server that the services use, which may be an outside one. */
+  /** Returns the login for the NATS server that the services use, private or external. */
   login(): NatsLogin {
     const settings = readServices(this.layout)?.settings;
-    const outside = settings?.['nats.url'];
-    return outside ? loginFor(settings, outside) : { privateHome: this.layout.home };
+    const externalUrl = settings?.['nats.url'];
+    return externalUrl ? loginFor(settings, externalUrl) : { privateHome: this.layout.home };
   }
 
-  /** What to tell the user, if the running services are of an older build than this program. */
+  /** Returns a notice if the running services are from an older build than this program. */
   outdatedNotice(): string | undefined {
     const record = this.running();
     return record && isOlderThanCurrentBuild(record.build)
-      ? 'The services are older than this program. "holdfast up --restart" upgrades them, and sessions go on.'
+      ? 'The services are older than this program. Upgrade them with "holdfast up --restart"; sessions keep running.'
       : undefined;
   }
 
@@ -89,9 +90,9 @@ export class LocalServices {
       each && isAlive(each) ? each : undefined,
     );
     const found = [
-      ['up', this.#holder(layout.servicesLock)],
+      ['up', this.#lockHolder(layout.servicesLock)],
       ['nats', nats],
-      ['supervisor', this.#holder(layout.supervisorLock)],
+      ['supervisor', this.#lockHolder(layout.supervisorLock)],
       ['gateway', gateway],
     ] as const;
     const services = found.flatMap(([service, identity]) =>
@@ -106,22 +107,22 @@ export class LocalServices {
   }
 
   /**
-   * Starts the services in the background unless they are up, and gives the NATS address. Services
-   * that crashed come back as they were, unless `afresh` says how to start them.
+   * Starts the services in the background if needed, and returns the NATS URL. Services that
+   * crashed restart with their previous settings, unless `plan` overrides those.
    */
-  async ensure(afresh?: Start): Promise<string> {
+  async ensure(plan?: StartPlan): Promise<string> {
     let kills = 0;
-    for (const deadline = steadyNow() + START_MS; steadyNow() < deadline;) {
+    for (const deadline = steadyNow() + START_TIMEOUT_MS; steadyNow() < deadline;) {
       const running = this.running();
       if (running) return running.natsUrl;
       const last = readServices(this.layout);
       const crashed =
         last?.up.boot === bootId() && ['starting', 'ready'].includes(last?.state ?? '');
       try {
-        if (this.#holder(this.layout.servicesLock)) await sleep(LOOK_MS);
-        else await this.#startDaemon(afresh ?? (crashed ? last : undefined));
+        if (this.#lockHolder(this.layout.servicesLock)) await sleep(POLL_MS);
+        else await this.#startDaemon(plan ?? (crashed ? last : undefined));
       } catch (error) {
-        if (!(error instanceof StartKilled) || ++kills > KILLS_ALLOWED) throw error;
+        if (!(error instanceof StartKilled) || ++kills > MAX_START_RETRIES) throw error;
       }
     }
     throw new HoldfastError(
@@ -136,45 +137,51 @@ export class LocalServices {
     if (!record || record.state === 'stopping') {
       throw new HoldfastError(
         'unavailable',
-        'The services were stopped. "holdfast up -d" starts them.',
+        'The services were stopped. Start them with "holdfast up -d".',
       );
     }
-    if (record.state === 'ready') this.#failedRevivals = 0;
-    if (record.state === 'failed' && ++this.#failedRevivals > KILLS_ALLOWED) {
-      const remedy = `See ${this.layout.serviceLog}, and run "holdfast up -d".`;
-      throw new HoldfastError('unavailable', `The services keep failing. ${remedy}`);
+    if (record.state === 'ready') this.#failedRestarts = 0;
+    if (record.state === 'failed' && ++this.#failedRestarts > MAX_START_RETRIES) {
+      const advice = `See ${this.layout.serviceLog}, and run "holdfast up -d".`;
+      throw new HoldfastError('unavailable', `The services keep failing. ${advice}`);
     }
-    if (!isAlive(record.up) && !this.#holder(this.layout.servicesLock))
+    if (!isAlive(record.up) && !this.#lockHolder(this.layout.servicesLock))
       await this.#startDaemon(record);
     return this.#record()?.natsUrl;
   }
 
-  /** Has this build take over, with the present settings. The addresses stay, and so does `--only`. */
+  /**
+   * Restarts the services with this build and the current settings. Keeps their addresses and
+   * `--only`.
+   */
   async restart(only: Service | undefined): Promise<void> {
     const last = this.running();
     await this.stop();
-    const outside = this.settings['nats.url'] ?? last?.settings['nats.url'];
-    const settings = { ...this.settings, 'nats.url': outside, lastGateway: last?.gatewayUrl };
+    const externalUrl = this.settings['nats.url'] ?? last?.settings['nats.url'];
+    const settings = { ...this.settings, 'nats.url': externalUrl, lastGateway: last?.gatewayUrl };
     await this.ensure({ only: only ?? last?.only, settings });
   }
 
-  /** Gives false if nothing was running. Keepers, and so sessions, are left alone. */
+  /** Returns false if nothing was running. Keepers are not stopped, so sessions keep running. */
   async stop(): Promise<boolean> {
     const { layout } = this;
     const wasRunning = this.status().services.length > 0;
-    await stopProcess(this.#holder(layout.servicesLock));
+    await stopProcess(this.#lockHolder(layout.servicesLock));
     const record = readServices(layout);
     if (record) writeServices(layout, { ...record, state: 'stopping' });
-    await stopProcess(this.#holder(layout.supervisorLock));
+    await stopProcess(this.#lockHolder(layout.supervisorLock));
     await stopLeftovers(layout);
     if (record) removeServices(layout);
     return wasRunning;
   }
 
-  /** For a service of `up`, which may have been killed: ends the others too if the directory goes. */
+  /**
+   * Called by a service that `up` spawned. If the state directory disappears, the service kills its
+   * siblings as it exits, in case `up` is no longer there to do so.
+   */
   guardAsOrphan(): void {
     let record = readServices(this.layout);
-    // The NATS server may be replaced for as long as `up` lives.
+    // `up` may have restarted NATS since, so read the record again when `up` exits.
     process.once('disconnect', () => (record = this.#record() ?? record));
     guardStateDirectory(this.layout, { beforeExit: () => killServices(record) });
   }
@@ -188,11 +195,11 @@ export class LocalServices {
     return record && isInPlace(this.layout, record) ? record : undefined;
   }
 
-  #holder(lock: string): ProcessIdentity | undefined {
+  #lockHolder(lock: string): ProcessIdentity | undefined {
     return lockHolder(lock, originalHomeOf(this.layout) !== undefined);
   }
 
-  async #startDaemon({ only, settings }: Start = {}): Promise<void> {
+  async #startDaemon({ only, settings }: StartPlan = {}): Promise<void> {
     const { layout } = this;
     layout.create();
     const args = [
@@ -208,7 +215,7 @@ export class LocalServices {
       for await (const line of createInterface(stdout)) {
         const message: DaemonMessage = JSON.parse(line);
         if ('done' in message) return;
-        if ('say' in message) this.say(message.say);
+        if ('notice' in message) this.onNotice(message.notice);
         else error = message.error;
       }
     } finally {

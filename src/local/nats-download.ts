@@ -1,4 +1,5 @@
-// The two sources of nats-server. Each unpacks it in a scratch directory, and needs no root.
+// Downloads nats-server from apt or from the official release, into a scratch directory and without
+// root.
 import { execFile } from 'node:child_process';
 import { createHash } from 'node:crypto';
 import { mkdirSync, readdirSync, writeFileSync } from 'node:fs';
@@ -15,29 +16,29 @@ export const RELEASE: Release = {
   version: 'v2.12.15',
 };
 
-const STEP_MS = 300_000;
+const STEP_TIMEOUT_MS = 300_000;
 const MAX_DOWNLOAD_BYTES = 128 << 20;
 
-/** Gives what it complained of, and whether it succeeded. */
-function attempt(
+/** Runs a program. Returns whether it succeeded, and its error output. */
+function tryRun(
   cwd: string,
   file: string,
   ...args: string[]
-): Promise<{ ok: boolean; said: string }> {
-  const options = { cwd, timeout: STEP_MS, env: { ...process.env, LC_ALL: 'C' } };
+): Promise<{ ok: boolean; errorOutput: string }> {
+  const options = { cwd, timeout: STEP_TIMEOUT_MS, env: { ...process.env, LC_ALL: 'C' } };
   return new Promise((resolve) => {
     execFile(file, args, options, (error, _, stderr) => {
-      resolve({ ok: !error, said: stderr.trim() || (error?.message ?? '') });
+      resolve({ ok: !error, errorOutput: stderr.trim() || (error?.message ?? '') });
     });
   });
 }
 
 async function run(cwd: string, file: string, ...args: string[]): Promise<void> {
-  const { ok, said } = await attempt(cwd, file, ...args);
-  if (!ok) throw new Error(`${file} failed: ${said}`);
+  const { ok, errorOutput } = await tryRun(cwd, file, ...args);
+  if (!ok) throw new Error(`${file} failed: ${errorOutput}`);
 }
 
-/** Gives nothing if the system has no apt, or its sources have no such package. */
+/** Returns the program's path, or `undefined` if apt is missing or has no such package. */
 export async function fetchFromApt(scratch: string): Promise<string | undefined> {
   if (!findProgram('apt-get', process.env.PATH)) return undefined;
   for (const directory of ['lists/partial', 'cache'])
@@ -46,28 +47,28 @@ export async function fetchFromApt(scratch: string): Promise<string | undefined>
     (option) => ['-o', option],
   );
   // One broken source fails the update, though another may have the package.
-  const update = await attempt(scratch, 'apt-get', ...options, 'update');
-  const download = await attempt(scratch, 'apt-get', ...options, 'download', 'nats-server');
+  const update = await tryRun(scratch, 'apt-get', ...options, 'update');
+  const download = await tryRun(scratch, 'apt-get', ...options, 'download', 'nats-server');
   const archive = readdirSync(scratch).find((name) => name.endsWith('.deb'));
   if (!download.ok || !archive) {
-    const listsWhole = update.ok && !update.said.includes('Failed to fetch');
-    if (listsWhole && /Unable to locate package|has no candidate/.test(download.said))
+    const listsComplete = update.ok && !update.errorOutput.includes('Failed to fetch');
+    if (listsComplete && /Unable to locate package|has no candidate/.test(download.errorOutput))
       return undefined;
-    throw new Error(`apt-get failed: ${(listsWhole ? download : update).said}`);
+    throw new Error(`apt-get failed: ${(listsComplete ? download : update).errorOutput}`);
   }
   await run(scratch, 'dpkg-deb', '-x', archive, 'package');
   const program = findProgram('nats-server', 'usr/sbin:usr/bin', join(scratch, 'package'));
-  if (!program) throw new Error(`${archive} does not hold the program`);
+  if (!program) throw new Error(`${archive} does not contain nats-server`);
   return program;
 }
 
 async function download(url: string): Promise<Buffer> {
-  const response = await fetch(url, { signal: AbortSignal.timeout(STEP_MS) }).catch(
+  const response = await fetch(url, { signal: AbortSignal.timeout(STEP_TIMEOUT_MS) }).catch(
     (cause: unknown) => {
       throw new Error(`${url} can't be reached`, { cause });
     },
   );
-  if (!response.ok || !response.body) throw new Error(`${url} answered ${response.status}`);
+  if (!response.ok || !response.body) throw new Error(`${url} returned HTTP ${response.status}`);
   const chunks: Uint8Array[] = [];
   let bytes = 0;
   for await (const chunk of response.body) {
@@ -77,6 +78,7 @@ async function download(url: string): Promise<Buffer> {
   return Buffer.concat(chunks);
 }
 
+/** Returns the program's path, after verifying the archive's checksum. */
 export async function fetchRelease(
   scratch: string,
   { baseUrl, version }: Release,

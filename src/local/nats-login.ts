@@ -1,10 +1,11 @@
-// How a client logs in to a NATS server, and whether that is this state directory's private one.
+// Chooses how to log in to a NATS server: as this state directory's private server, or as
+// configured.
 import type { NatsLogin } from '../bus/connection.js';
 import type { Settings } from '../config/settings.js';
 import { Layout } from '../store/layout.js';
 import { readIfPresent } from '../system/files.js';
 
-/** The private server is known by its passwords, so also when its address is given with `--nats`. */
+/** Recognises the private server by its password, so this also works when `--nats` names it. */
 export function loginFor(settings: Settings, address: string): NatsLogin {
   const password = /^nats:\/\/[^:]+:(\w+)@127\.0\.0\.1:\d+$/.exec(address)?.[1];
   const config = password && readIfPresent(new Layout(settings.home).natsConfig);

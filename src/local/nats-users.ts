@@ -1,4 +1,5 @@
-// NATS users that can act only as one owner, and the private server's list of them.
+// Defines NATS users that are restricted to one owner, and stores the private server's list of
+// them.
 import { randomBytes } from 'node:crypto';
 import { join } from 'node:path';
 import { OWNER_USER_PREFIX } from '../protocol/address.js';
@@ -26,8 +27,8 @@ export function newPassword(): string {
 }
 
 /**
- * An entry for a server's `users`. It has no `_INBOX`, no JetStream API and no `allow_responses`,
- * each of which would let it read or write past its own subjects.
+ * Returns an entry for the `users` list in a NATS config. The user gets no `_INBOX`, JetStream API
+ * or `allow_responses`, since each would give access beyond the owner's own subjects.
  */
 export function userEntry(owner: string, password: string): string {
   const subscribe = [

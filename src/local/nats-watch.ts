@@ -1,16 +1,18 @@
-// Notices a private NATS server whose JetStream has stopped answering. A full disk can leave 2.9
-// deadlocked like that for good, and only a restart cures it.
+// Detects a private NATS server whose JetStream has stopped responding. A full disk can deadlock
+// version 2.9 permanently, and only a restart fixes that.
 import { existsSync } from 'node:fs';
 import { openConnection, type NatsConnection } from '../bus/connection.js';
 import { diskSpaceLevel } from '../store/disk-space.js';
 import type { Layout } from '../store/layout.js';
 import { Notifier } from '../system/timers.js';
 
-const LOOK_MS = 5000;
-const MISSES_ALLOWED = 1;
+const PROBE_INTERVAL_MS = 5000;
+const MAX_MISSES = 1;
 
-/** It keeps its connection, since one for each look leaves garbage that is collected only after many minutes. */
-class Probe {
+/**
+ * Reuses its connection, because one per probe leaves garbage that takes many minutes to collect.
+ */
+class JetStreamProbe {
   #connection?: NatsConnection;
 
   constructor(
@@ -18,18 +20,20 @@ class Probe {
     private readonly privateHome: string,
   ) {}
 
-  async answers(): Promise<boolean> {
+  async isResponding(): Promise<boolean> {
     try {
       if (!this.#connection || this.#connection.isClosed())
         this.#connection = await openConnection(
           this.url,
-          { reconnect: false, timeout: LOOK_MS },
+          { reconnect: false, timeout: PROBE_INTERVAL_MS },
           { privateHome: this.privateHome },
         );
-      const reply = await this.#connection.request('$JS.API.INFO', undefined, { timeout: LOOK_MS });
+      const reply = await this.#connection.request('$JS.API.INFO', undefined, {
+        timeout: PROBE_INTERVAL_MS,
+      });
       return !reply.json<{ error?: object }>().error;
     } catch {
-      // That is the answer.
+      // Any failure counts as not responding.
       return false;
     }
   }
@@ -43,18 +47,20 @@ function isFull(directory: string): boolean {
   return existsSync(directory) && diskSpaceLevel(directory) === 'full';
 }
 
-/** Gives true when the server is stuck, and false on an abort. */
+/** Resolves to true when the server is stuck, or to false on abort. */
 export async function waitUntilStuck(
   url: string,
   layout: Layout,
   signal: AbortSignal,
 ): Promise<boolean> {
-  const probe = new Probe(url, layout.home);
+  const probe = new JetStreamProbe(url, layout.home);
   let misses = 0;
-  while (misses <= MISSES_ALLOWED && !signal.aborted) {
-    await new Notifier().wait(LOOK_MS, signal);
-    // On a full disk a new server might not start, and this one still carries the deletes.
-    if (!signal.aborted) misses = (await probe.answers()) || isFull(layout.nats) ? 0 : misses + 1;
+  while (misses <= MAX_MISSES && !signal.aborted) {
+    await new Notifier().wait(PROBE_INTERVAL_MS, signal);
+    // Never restart on a full disk: a new server might not start, and this one can still carry the
+    // delete requests that free space.
+    if (!signal.aborted)
+      misses = (await probe.isResponding()) || isFull(layout.nats) ? 0 : misses + 1;
   }
   await probe.close();
   return !signal.aborted;

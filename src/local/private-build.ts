@@ -1,5 +1,6 @@
-// A copy of this build for the services to run from. They start threads and keepers, and load code,
-// for as long as they live, and an upgrade may replace or remove the package at any time.
+// Copies this build to a private directory for the services to run from. Services load code and
+// spawn threads and keepers throughout their life, and an upgrade may replace the package at any
+// time.
 import { createHash } from 'node:crypto';
 import {
   accessSync,
@@ -22,13 +23,13 @@ import { readDirectoryIfPresent, readIfPresent, writeAtomically } from '../syste
 import { ORIGIN_FILE, shippedFile } from '../system/installation.js';
 import { identify, isAlive } from '../system/process-identity.js';
 
-/** A running agent may start its tools again from the build that it began under. */
-const UNUSED_KEPT = 2;
+/** A running agent may restart its tools from the build that it started under. */
+const UNUSED_COPIES_TO_KEEP = 2;
 
-/** Another process may be about to use a copy that is younger than this, or still be making it. */
-const SETTLED_MS = 60_000;
+/** Another process may still be making a younger copy, or be about to use it. */
+const MIN_AGE_TO_REMOVE_MS = 60_000;
 
-/** What the bundles load from outside, and the parts of it that this machine needs. */
+/** The packages that are not bundled, and the parts of each that this platform needs. */
 const PACKAGES = {
   'node-pty': [
     'package.json',
@@ -51,10 +52,10 @@ function fingerprint(root: string): string {
   return hash.digest('hex').slice(0, 16);
 }
 
-function copyBuild(root: string, place: string): void {
-  const draft = mkdtempSync(`${place}.`);
+function copyBuild(root: string, copyPath: string): void {
+  const staging = mkdtempSync(`${copyPath}.`);
   const copy = (from: string, to: string): void =>
-    cpSync(from, join(draft, to), {
+    cpSync(from, join(staging, to), {
       recursive: true,
       dereference: true,
       filter: (path) => !UNNEEDED.test(basename(path)),
@@ -66,22 +67,22 @@ function copyBuild(root: string, place: string): void {
       for (const part of parts.map((each) => join(source, each)).filter(existsSync))
         copy(part, join('node_modules', name, relative(source, part)));
     }
-    writeFileSync(join(draft, ORIGIN_FILE), root);
-    if (fingerprint(root) !== basename(place)) throw new Error('the package is being replaced');
-    renameSync(draft, place);
+    writeFileSync(join(staging, ORIGIN_FILE), root);
+    if (fingerprint(root) !== basename(copyPath)) throw new Error('the package is being replaced');
+    renameSync(staging, copyPath);
   } catch (error) {
-    // Another process was quicker.
-    if (!existsSync(place)) throw error;
+    // Not an error if another process finished the same copy first.
+    if (!existsSync(copyPath)) throw error;
   } finally {
-    rmSync(draft, { recursive: true, force: true });
+    rmSync(staging, { recursive: true, force: true });
   }
 }
 
-/** Forgets the processes that have ended. */
-function isInUse(place: string): boolean {
-  const users = readDirectoryIfPresent(join(place, 'users')).filter(Number);
+/** Also removes the entries of processes that have exited. */
+function isInUse(copyPath: string): boolean {
+  const users = readDirectoryIfPresent(join(copyPath, 'users')).filter(Number);
   const alive = users.filter((name) => {
-    const path = join(place, 'users', name);
+    const path = join(copyPath, 'users', name);
     const text = readIfPresent(path)?.toString();
     if (text && isAlive(JSON.parse(text))) return true;
     rmSync(path, { force: true });
@@ -93,30 +94,38 @@ function isInUse(place: string): boolean {
 function removeUnused(directory: string): void {
   const unused = readdirSync(directory)
     .map((name) => join(directory, name))
-    .filter((place) => !isInUse(place))
-    .map((place) => ({ place, at: statSync(place, { throwIfNoEntry: false })?.mtimeMs ?? 0 }))
+    .filter((copyPath) => !isInUse(copyPath))
+    .map((copyPath) => ({
+      place: copyPath,
+      at: statSync(copyPath, { throwIfNoEntry: false })?.mtimeMs ?? 0,
+    }))
     .sort((a, b) => b.at - a.at);
-  for (const { place, at } of unused.slice(UNUSED_KEPT))
-    if (Math.abs(Date.now() - at) > SETTLED_MS) rmSync(place, { recursive: true, force: true });
+  for (const { place: copyPath, at } of unused.slice(UNUSED_COPIES_TO_KEEP))
+    if (Math.abs(Date.now() - at) > MIN_AGE_TO_REMOVE_MS)
+      rmSync(copyPath, { recursive: true, force: true });
 }
 
-/** Returns the directory of the copy's code. The copy is kept for as long as this process lives. */
+/** Returns the copy's `dist` directory. The copy is kept for as long as this process runs. */
 export function usePrivateBuild(): string {
   const root = realpathSync(shippedFile('..'));
   const isCopy = existsSync(join(root, ORIGIN_FILE));
-  const place = isCopy ? root : join(buildsDirectory(), fingerprint(root));
-  if (!existsSync(place)) {
-    mkdirSync(dirname(place), { recursive: true, mode: 0o700 });
-    copyBuild(root, place);
+  const copyPath = isCopy ? root : join(buildsDirectory(), fingerprint(root));
+  if (!existsSync(copyPath)) {
+    mkdirSync(dirname(copyPath), { recursive: true, mode: 0o700 });
+    copyBuild(root, copyPath);
   }
   // This fails on a file system that is mounted noexec, where node-pty could not be loaded.
-  accessSync(join(place, 'dist/holdfast.cjs'), constants.X_OK);
+  accessSync(join(copyPath, 'dist/holdfast.cjs'), constants.X_OK);
   try {
-    mkdirSync(join(place, 'users'), { recursive: true });
-    writeAtomically(join(place, 'users', `${process.pid}`), JSON.stringify(identify(process.pid)));
-    if (!isCopy) removeUnused(dirname(place));
+    mkdirSync(join(copyPath, 'users'), { recursive: true });
+    writeAtomically(
+      join(copyPath, 'users', `${process.pid}`),
+      JSON.stringify(identify(process.pid)),
+    );
+    if (!isCopy) removeUnused(dirname(copyPath));
   } catch {
-    // On a full disk the copy is still good, and no other can be made to take its place.
+    // Registering fails on a full disk. The copy is still usable, and no newer copy can be made
+    // that would evict it.
   }
-  return join(place, 'dist');
+  return join(copyPath, 'dist');
 }

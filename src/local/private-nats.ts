@@ -1,4 +1,5 @@
-// The private NATS server's address and config: loopback only, with a generated password.
+// Chooses the private NATS server's port and writes its config: loopback only, with a generated
+// password.
 import { randomInt } from 'node:crypto';
 import { createServer } from 'node:net';
 import { Layout } from '../store/layout.js';
@@ -8,8 +9,8 @@ import { newPassword, readNatsUsers, userEntry } from './nats-users.js';
 const HOST = '127.0.0.1';
 const USER = 'holdfast';
 
-/** Below the ports that the system hands to outgoing connections, which could take it in a restart. */
-const PORTS = [20_000, 32_000] as const;
+/** Below the ephemeral range, so that no outgoing connection takes the port during a restart. */
+const PORT_RANGE = [20_000, 32_000] as const;
 
 export interface PrivateNats {
   url: string;
@@ -26,28 +27,31 @@ export function isPortFree(port: number, host = HOST): Promise<boolean> {
 
 export async function freePort(): Promise<number> {
   for (let tries = 0; tries < 100; tries++) {
-    const port = randomInt(...PORTS);
+    const port = randomInt(...PORT_RANGE);
     if (await isPortFree(port)) return port;
   }
-  throw new Error(`No port on ${HOST} can be listened on.`);
+  throw new Error(`No free port was found on ${HOST}.`);
 }
 
-async function choosePort(asked: number | undefined, last: number | undefined): Promise<number> {
-  const wanted = asked ?? last;
+async function choosePort(
+  configured: number | undefined,
+  last: number | undefined,
+): Promise<number> {
+  const wanted = configured ?? last;
   if (wanted !== undefined && (await isPortFree(wanted))) return wanted;
-  if (asked === undefined) return freePort();
-  throw new Error(`Port ${asked} (nats.port) is taken. Free it, or choose another.`);
+  if (configured === undefined) return freePort();
+  throw new Error(`Port ${configured} (nats.port) is taken. Free it, or choose another.`);
 }
 
 interface NatsConfig {
   text: string;
   port?: number;
   password: string;
-  /** The state directory that it was written in. */
+  /** The state directory in which the config was written. */
   home?: string;
 }
 
-/** The port and the password stay the same across restarts, so that clients can come back. */
+/** The port and password are reused across restarts, so that clients can reconnect. */
 function lastConfig(layout: Layout): NatsConfig {
   const text = readIfPresent(layout.natsConfig)?.toString() ?? '';
   const port = Number(/^port: (\d+)$/m.exec(text)?.[1]) || undefined;
@@ -56,14 +60,21 @@ function lastConfig(layout: Layout): NatsConfig {
   return { text, port, password, home: home && decodeURI(home) };
 }
 
-/** A copy takes neither, or the original's clients would act on it while the original is down. */
-function isShared({ password }: NatsConfig, layout: Layout, original: string | undefined): boolean {
+/**
+ * A copied state directory needs its own port and password. Otherwise the original's clients would
+ * connect to the copy while the original is down.
+ */
+function sharesPasswordWithOriginal(
+  { password }: NatsConfig,
+  layout: Layout,
+  original: string | undefined,
+): boolean {
   const id = original && inodeId(original);
   if (!id || id === inodeId(layout.home)) return false;
   return lastConfig(new Layout(original)).password === password;
 }
 
-/** Writes it with the owners' users as they now are. */
+/** Writes the config with the current list of owners' users. */
 export function rewriteNatsConfig(
   layout: Layout,
   { text, port, password } = lastConfig(layout),
@@ -84,15 +95,15 @@ jetstream { store_dir: ".", max_file_store: 1TB }
   if (config !== text) writeAtomically(layout.natsConfig, config);
 }
 
-/** `original` is the state directory that this one is known to be a copy of. */
+/** `original` is set if this state directory is known to be a copy, and names its source. */
 export async function preparePrivateNats(
   layout: Layout,
-  askedPort: number | undefined,
+  configuredPort: number | undefined,
   original: string | undefined,
 ): Promise<PrivateNats> {
   const last = lastConfig(layout);
-  const shared = isShared(last, layout, original ?? last.home);
-  const port = await choosePort(askedPort, shared ? undefined : last.port);
+  const shared = sharesPasswordWithOriginal(last, layout, original ?? last.home);
+  const port = await choosePort(configuredPort, shared ? undefined : last.port);
   const password = shared ? newPassword() : last.password;
   rewriteNatsConfig(layout, { ...last, port, password });
   return {

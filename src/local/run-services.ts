@@ -1,4 +1,5 @@
-// `holdfast up`: runs the private NATS server, the supervisor and the gateway, and restarts any that dies.
+// The body of `holdfast up`: runs NATS, the supervisor and the gateway, and restarts any that
+// exits.
 import { existsSync, rmSync } from 'node:fs';
 import { onPrivateServer, type Settings } from '../config/settings.js';
 import { DiskReserve } from '../store/disk-reserve.js';
@@ -17,9 +18,9 @@ import {
   type ChildSpec,
 } from '../system/supervision-tree.js';
 import {
-  launchNats,
-  launchHoldfastService,
   childSpecOf,
+  launchHoldfastService,
+  launchNats,
   type LaunchedService,
 } from './launch-services.js';
 import { findNatsServer, obtainNatsServer } from './nats-program.js';
@@ -36,24 +37,24 @@ import {
   type ServicesRecord,
 } from './services-record.js';
 
-const UPKEEP_MS = 1000;
+const MAINTENANCE_INTERVAL_MS = 1000;
 
-/** How often in a row the NATS server may find its port taken. */
-const PORTS_TRIED = 3;
+/** How many times in a row to retry when the NATS port is taken. */
+const MAX_PORT_CONFLICTS = 3;
 
 interface ServicesOptions {
   only?: Service;
   signal: AbortSignal;
-  say(message: string): void;
+  onNotice(message: string): void;
   onReady(): void;
 }
 
-class Services {
+class ServiceRunner {
   readonly #log;
   readonly #guard: StateGuard;
   #record?: ServicesRecord;
   #wasReady = false;
-  #portsTaken = 0;
+  #portConflicts = 0;
 
   constructor(
     private readonly settings: Settings,
@@ -70,18 +71,21 @@ class Services {
 
   async run(): Promise<void> {
     const { settings, layout } = this;
-    const { only, say } = this.options;
-    const outside = settings['nats.url'];
-    const upkeep = setInterval(() => {
+    const { only, onNotice } = this.options;
+    const externalUrl = settings['nats.url'];
+    const maintenance = setInterval(() => {
       [layout.serviceLog, layout.natsLog, layout.keeperLog].forEach(rotateLog);
-      // Somebody may have deleted it, or restored an older one.
+      // Rewrite the record if it was deleted, or restored from a backup.
       if (!isRecorded(layout, this.#record)) this.#update({});
-    }, UPKEEP_MS);
+    }, MAINTENANCE_INTERVAL_MS);
     try {
-      if (only === 'nats' && outside)
-        throw new Error('With nats.url set, there is no NATS server to run.');
-      if (only && only !== 'nats' && !outside) throw new Error(`--only ${only} needs --nats URL.`);
-      const program = outside ? undefined : await obtainNatsServer(settings, say);
+      if (only === 'nats' && externalUrl)
+        throw new Error(
+          "--only nats runs the private NATS server, so it can't be used with --nats or nats.url.",
+        );
+      if (only && only !== 'nats' && !externalUrl)
+        throw new Error(`--only ${only} needs --nats URL.`);
+      const program = externalUrl ? undefined : await obtainNatsServer(settings, onNotice);
       while (await this.#supervise(program));
       this.#guard.check();
       removeServices(layout);
@@ -89,7 +93,7 @@ class Services {
       this.#update({ state: 'failed' });
       throw error;
     } finally {
-      clearInterval(upkeep);
+      clearInterval(maintenance);
       this.#guard.stop();
     }
   }
@@ -103,27 +107,27 @@ class Services {
         writeServices(layout, Object.assign(record, change)),
       );
     } catch (error) {
-      this.#log.error({ err: error }, 'the services could not be recorded');
+      this.#log.error({ err: error }, 'failed to write the services record');
     }
   }
 
-  #note(name: Service, identity: ProcessIdentity): void {
+  #recordProcess(name: Service, identity: ProcessIdentity): void {
     this.#update({ processes: { ...this.#record?.processes, [name]: identity } });
   }
 
-  #spec(name: Service, launch: (reports: ChildCallbacks) => LaunchedService): ChildSpec {
+  #spec(name: Service, launch: (callbacks: ChildCallbacks) => LaunchedService): ChildSpec {
     return childSpecOf(
       name,
-      (reports) => {
-        // A new supervisor would make a deleted state directory again.
+      (callbacks) => {
+        // A new supervisor would recreate a deleted state directory.
         this.#guard.check();
-        return launch(reports);
+        return launch(callbacks);
       },
-      (identity) => this.#note(name, identity),
+      (identity) => this.#recordProcess(name, identity),
     );
   }
 
-  /** Returns true if the services must start again, since another program has taken the NATS port. */
+  /** Returns true if the services must start over, because another program took the NATS port. */
   async #supervise(program: string | undefined): Promise<boolean> {
     const { settings, layout, options } = this;
     const { only, signal } = options;
@@ -145,11 +149,11 @@ class Services {
     let portTaken = false;
     const stages: ChildSpec[][] = [];
     if (nats) {
-      const launch = (reports: ChildCallbacks): LaunchedService => {
-        // The program may have been upgraded away.
+      const launch = (callbacks: ChildCallbacks): LaunchedService => {
+        // An upgrade may have moved the executable.
         const path = existsSync(program) ? program : (findNatsServer(settings) ?? program);
-        const launched = launchNats(path, nats, layout, reports, (server) =>
-          this.#note('nats', server),
+        const launched = launchNats(path, nats, layout, callbacks, (server) =>
+          this.#recordProcess('nats', server),
         );
         launched.child.once('exit', async () => {
           if (!/address already in use/.test(launched.failureReason() ?? '')) return;
@@ -159,17 +163,17 @@ class Services {
       };
       stages.push([this.#spec('nats', launch)]);
     }
-    const own = nats ? onPrivateServer(settings, natsUrl) : settings;
-    const supervisor = this.#spec('supervisor', (reports) =>
-      launchHoldfastService('supervisor', own, () => reports.ready()),
+    const serviceSettings = nats ? onPrivateServer(settings, natsUrl) : settings;
+    const supervisor = this.#spec('supervisor', (callbacks) =>
+      launchHoldfastService('supervisor', serviceSettings, () => callbacks.ready()),
     );
-    const gateway = this.#spec('gateway', (reports) =>
-      launchHoldfastService('gateway', { ...own, lastGateway }, (url) => {
+    const gateway = this.#spec('gateway', (callbacks) =>
+      launchHoldfastService('gateway', { ...serviceSettings, lastGateway }, (url) => {
         this.#update({ gatewayUrl: (lastGateway = url) });
-        reports.ready();
+        callbacks.ready();
       }),
     );
-    // Neither needs the other in order to start.
+    // These two do not depend on each other, so they start in one stage.
     const wanted = [supervisor, gateway].filter(({ name }) => name === (only ?? name));
     if (wanted.length > 0) stages.push(wanted);
     if (signal.aborted) return false;
@@ -182,21 +186,23 @@ class Services {
     if (await tree.started) {
       this.#update({ state: 'ready' });
       if (!this.#wasReady) options.onReady();
-      [this.#wasReady, this.#portsTaken] = [true, 0];
+      [this.#wasReady, this.#portConflicts] = [true, 0];
     }
     const failure = await tree.stopped;
     signal.removeEventListener('abort', stop);
     if (portTaken && !signal.aborted) {
-      this.#log.warn('another program has taken the NATS port, so the services start again');
-      if (++this.#portsTaken <= PORTS_TRIED) return true;
-      throw new Error('Another program takes each port that the NATS server is given.');
+      this.#log.warn('another program took the NATS port; restarting the services');
+      if (++this.#portConflicts <= MAX_PORT_CONFLICTS) return true;
+      throw new Error(
+        'NATS could not start: another program took every port that was tried. Set nats.port to a free port.',
+      );
     }
     if (failure) throw new Error(failure);
     return false;
   }
 }
 
-/** Runs until `signal` is aborted. Gives the other `up` at once, if there is one. */
+/** Runs until `signal` aborts. If another `up` is running, returns its identity at once. */
 export async function runServices(
   settings: Settings,
   options: ServicesOptions,
@@ -209,7 +215,7 @@ export async function runServices(
   );
   if ('holder' in lock) return lock.holder;
   try {
-    await new Services(settings, layout, options, lock.path).run();
+    await new ServiceRunner(settings, layout, options, lock.path).run();
     return undefined;
   } finally {
     lock.release();

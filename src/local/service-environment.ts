@@ -1,13 +1,13 @@
-// The environment in which one of Holdfast's processes starts another.
+// Builds the environment with which one Holdfast process spawns a service.
 import { INHERITED_SETTINGS } from '../config/load-settings.js';
 import type { Settings } from '../config/settings.js';
 
 export function serviceEnvironment(settings: Settings): NodeJS.ProcessEnv {
-  // With the mark of the session that it was started from, that session's close would end it.
   return {
     ...process.env,
+    // If the service kept this marker, closing the session that started it would kill it.
     HOLDFAST_SESSION: undefined,
-    // These are meant for the caller's own program, and may name files in its directory.
+    // Node options are meant for the caller's own program, and may name files in its directory.
     NODE_OPTIONS: undefined,
     [INHERITED_SETTINGS]: JSON.stringify(settings),
   };

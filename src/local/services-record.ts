@@ -1,5 +1,5 @@
-// What `holdfast up` runs, as it tells clients and its own successor. A record that outlives its
-// `up` is the sign of a crash; a deliberate stop removes it.
+// The file in which `holdfast up` records what it runs, for clients and for the next `up`. A clean
+// stop removes the file, so a record that outlives its `up` means a crash.
 import { rmSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Settings } from '../config/settings.js';
@@ -20,7 +20,7 @@ export type Service = (typeof SERVICES)[number];
 export interface ServicesRecord {
   state: 'starting' | 'ready' | 'stopping' | 'failed';
   up: ProcessIdentity;
-  /** The id of the state directory. It and `build` are absent from the first release's record. */
+  /** The state directory's inode id. The first release's records lack this field and `build`. */
   directory?: string;
   build?: Build;
   only?: Service;
@@ -30,8 +30,8 @@ export interface ServicesRecord {
   processes: Partial<Record<Service, ProcessIdentity>>;
 }
 
-const STOP_MS = 15_000;
-const LOOK_MS = 10;
+const STOP_TIMEOUT_MS = 15_000;
+const POLL_MS = 10;
 
 function readRecord(layout: Layout): ServicesRecord | undefined {
   const file = readIfPresent(layout.services);
@@ -40,12 +40,12 @@ function readRecord(layout: Layout): ServicesRecord | undefined {
       typeof value?.pid === 'number' ? completeIdentity(value, layout.services) : value;
     return file && JSON.parse(file.toString(), complete);
   } catch {
-    // A power cut emptied it, and ended what it told of.
+    // A power cut left the file empty, and also ended the services that it described.
     return undefined;
   }
 }
 
-/** The other state directory whose services the record tells of, if this is a copy. */
+/** If this state directory is a copy, returns the original directory that the record describes. */
 export function originalHomeOf(layout: Layout, record = readRecord(layout)): string | undefined {
   const here = inodeId(layout.home);
   if (!record || record.directory === here) return undefined;
@@ -53,13 +53,15 @@ export function originalHomeOf(layout: Layout, record = readRecord(layout)): str
   return [here, undefined].includes(inodeId(home)) ? undefined : home;
 }
 
-/** A copy's record is not its own. */
+/** Ignores a record that was copied from another state directory. */
 export function readServices(layout: Layout): ServicesRecord | undefined {
   const record = readRecord(layout);
   return record && !originalHomeOf(layout, record) ? record : undefined;
 }
 
-/** False if the directory was moved or replaced under those services, which are then about to stop. */
+/**
+ * False if the directory was moved or replaced under the services, which are then about to stop.
+ */
 export function isInPlace(layout: Layout, { settings, directory }: ServicesRecord): boolean {
   const here = inodeId(layout.home);
   return inodeId(settings.home) === here && (directory ?? here) === here;
@@ -73,7 +75,7 @@ export function isRecorded(layout: Layout, record: ServicesRecord | undefined): 
   try {
     return readIfPresent(layout.services)?.toString() === JSON.stringify(record);
   } catch {
-    // Writing it is the best that can be done.
+    // An unreadable record should be rewritten too.
     return false;
   }
 }
@@ -82,32 +84,36 @@ export function removeServices(layout: Layout): void {
   rmSync(layout.services, { force: true });
 }
 
-/** Asks a process that is not our child to stop, kills it if it won't, and waits for its end. */
+/** Stops a process that is not our child: SIGTERM, then SIGKILL if needed. Waits for it to exit. */
 export async function stopProcess(identity: ProcessIdentity | undefined): Promise<void> {
   if (!identity || !isAlive(identity)) return;
   for (const signal of ['SIGTERM', 'SIGCONT']) sendSignal(identity.pid, signal);
-  const killAt = steadyNow() + STOP_MS;
+  const killAt = steadyNow() + STOP_TIMEOUT_MS;
   while (isAlive(identity)) {
-    if (steadyNow() > 2 * STOP_MS + killAt)
-      throw new Error(`Process ${identity.pid} will not end.`);
+    if (steadyNow() > 2 * STOP_TIMEOUT_MS + killAt)
+      throw new Error(`Process ${identity.pid} did not exit, even after SIGKILL.`);
     if (steadyNow() > killAt) sendSignal(identity.pid, 'SIGKILL');
-    await sleep(LOOK_MS);
+    await sleep(POLL_MS);
   }
 }
 
-/** Stops the services that an `up` left behind when it was killed, or lost its directory. */
+/** Stops the services left behind by an `up` that was killed or lost its state directory. */
 export async function stopLeftovers(layout: Layout): Promise<void> {
   const { up, processes = {} } = readServices(layout) ?? {};
-  // One whose directory was replaced would start them again.
+  // Stop the old `up` first: it may still be alive, and would restart them.
   if (up?.pid !== process.pid) await stopProcess(up);
   for (const service of SERVICES.toReversed()) await stopProcess(processes[service]);
 }
 
-/** For services that have lost their state directory, and so must not tidy up. */
+/**
+ * Kills services that have lost their state directory, so that their clean-up cannot write to it.
+ */
 export function killServices(record: ServicesRecord | undefined): void {
   for (const identity of Object.values(record?.processes ?? {}))
     if (identity.pid !== process.pid && isAlive(identity)) sendSignal(identity.pid, 'SIGKILL');
 }
 
-/** How `up` says that a signal ended a service. */
+/**
+ * Starts the reason that `up` reports when a signal ends a service. `LocalServices` matches on it.
+ */
 export const KILLED_BY = 'it was killed by';

@@ -1,4 +1,4 @@
-// `holdfast call`: any method, with its params and its reply as JSON.
+// `holdfast call`: calls any protocol method, with JSON params and a JSON reply.
 import { buffer } from 'node:stream/consumers';
 import { decodeParams, toJson } from '../../protocol/codec.js';
 import { HoldfastError } from '../../protocol/errors.js';
@@ -7,8 +7,8 @@ import type { CliCommand } from './shared/command.js';
 
 export const call: CliCommand = {
   usage: 'call <method> [json]',
-  summary: 'call any method, and print the reply',
-  details: 'With "-" the params come from stdin. The status is 1 if the reply is an error.',
+  summary: 'call a protocol method and print the JSON reply',
+  details: 'Pass "-" to read the JSON from stdin. Exits with 1 if the reply is an error.',
   examples: [
     'holdfast call node.list',
     `holdfast call terminal.read '{"sessionId":"build","tailLines":5}'`,
@@ -17,7 +17,7 @@ export const call: CliCommand = {
     const print = (reply: object): Promise<void> => context.print(reply, toJson(reply, 2));
     try {
       const params = decodeParams(json === '-' ? await buffer(process.stdin) : Buffer.from(json));
-      // The supervisor checks both the name and the params.
+      // The cast is safe because the supervisor validates the method's name and params.
       const result = await (await context.client()).call(method as MethodName, params);
       return await print({ ok: true, result });
     } catch (error) {

@@ -1,9 +1,9 @@
 // `holdfast doctor`: checks this machine, or the gateway that `--url` names.
+import type { Finding } from '../../local/doctor/finding.js';
 import { messageOf } from '../../protocol/errors.js';
+import { printable } from '../io/printable.js';
 import type { CliCommand } from './shared/command.js';
 import type { Context } from './shared/context.js';
-import type { Finding } from '../../local/doctor/diagnose.js';
-import { printable } from '../io/printable.js';
 
 async function diagnoseGateway(context: Context, url: string): Promise<Finding[]> {
   const findings: Finding[] = [];
@@ -13,11 +13,11 @@ async function diagnoseGateway(context: Context, url: string): Promise<Finding[]
     findings.push({
       check,
       level: 'ok',
-      detail: `${url} takes the token, which is ${client.owner}'s.`,
+      detail: `${url} accepts the token, for the owner ${client.owner}.`,
     });
     check = 'supervisor';
     const { nodes } = await client.call('node.list', {});
-    findings.push({ check, level: 'ok', detail: 'node.list is answered.' });
+    findings.push({ check, level: 'ok', detail: 'The supervisor is responding.' });
     const [level, detail] = (await import('../../local/doctor/diagnose.js')).checkNodes(nodes);
     findings.push({ check: 'nodes', level, detail });
   } catch (error) {
@@ -28,8 +28,8 @@ async function diagnoseGateway(context: Context, url: string): Promise<Finding[]
 
 export const doctor: CliCommand = {
   usage: 'doctor',
-  summary: 'say what is wrong, and how to mend it',
-  details: 'It starts nothing. The status is 1 if something is a problem.',
+  summary: 'check the installation and suggest fixes',
+  details: 'Changes nothing and starts nothing. Exits with 1 if it finds a problem.',
   examples: ['holdfast doctor'],
   async run(context) {
     const { diagnose } = await import('../../local/doctor/diagnose.js');

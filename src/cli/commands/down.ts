@@ -2,27 +2,28 @@
 import pLimit from 'p-limit';
 import type { Settings } from '../../config/settings.js';
 import { codeOf } from '../../protocol/errors.js';
-import { UsageError, type CliCommand } from './shared/command.js';
+import { UsageError } from '../io/usage-error.js';
+import type { CliCommand } from './shared/command.js';
 import { SESSION_CONCURRENCY } from './shared/for-each-session.js';
 
-/** The list has those of every node, and `here` are this state directory's. */
-async function closeLiveSessions(
+/** Sessions are listed across all nodes, so `localIds` selects those in this state directory. */
+async function closeRunningSessions(
   settings: Settings,
-  here: Set<string>,
+  localIds: Set<string>,
   onNotice: (message: string) => void,
 ): Promise<number> {
   const { connectWith } = await import('../../client/connect.js');
   const client = await connectWith(settings, { onNotice });
   const close = (sessionId: string): Promise<unknown> =>
     client.call('session.close', { sessionId }).catch((error: unknown) => {
-      // Somebody else was quicker.
+      // The session was closed or deleted in the meantime.
       if (codeOf(error) !== 'invalid_lifecycle' && codeOf(error) !== 'session_not_found')
         throw error;
     });
   try {
     const ids: string[] = [];
     for await (const { sessionId } of client.list({ lifecycle: 'running', limit: 1000 }))
-      if (here.has(sessionId)) ids.push(sessionId);
+      if (localIds.has(sessionId)) ids.push(sessionId);
     await pLimit(SESSION_CONCURRENCY).map(ids, close);
     return ids.length;
   } finally {
@@ -32,14 +33,16 @@ async function closeLiveSessions(
 
 export const down: CliCommand<{ close?: boolean }> = {
   usage: 'down',
-  summary: 'stop the services; sessions go on',
+  summary: 'stop the local services; sessions keep running',
   examples: ['holdfast down', 'holdfast down --close'],
   configure: (command) =>
-    command.option('--close', "first close every owner's running sessions on this node"),
+    command.option('--close', 'first close all running sessions on this node, for every owner'),
   async run(context, _, { close }) {
     const [settings, local] = [await context.settings(), await context.local()];
     if (settings.url)
-      throw new UsageError('down stops the services on this machine, and not those behind --url.');
+      throw new UsageError(
+        "down stops only the services on this machine, so it can't be used with --url.",
+      );
     let closed = 0;
     const stored = close ? local.storedSessions() : [];
     if (stored.some(({ sessionId }) => sessionId === process.env.HOLDFAST_SESSION)) {
@@ -47,17 +50,17 @@ export const down: CliCommand<{ close?: boolean }> = {
         '--close would end the session that this command runs in. Detach first.',
       );
     }
-    const here = new Set(stored.map(({ sessionId }) => sessionId));
+    const localIds = new Set(stored.map(({ sessionId }) => sessionId));
     for (const owner of new Set(stored.map((key) => key.owner))) {
-      closed += await closeLiveSessions({ ...settings, owner }, here, context.notify);
+      closed += await closeRunningSessions({ ...settings, owner }, localIds, context.notify);
     }
     const stopped = await local.stop();
-    const sessions = close ? `Sessions closed: ${closed}.` : 'Sessions go on.';
+    const sessions = close ? `Sessions closed: ${closed}.` : 'Sessions keep running.';
     if (!context.json)
       context.notify(
         stopped
           ? `The services are stopped. ${sessions}`
-          : `The services were not up.${closed > 0 ? ` ${sessions}` : ''}`,
+          : `The services were not running.${closed > 0 ? ` ${sessions}` : ''}`,
       );
     await context.print({ stopped, closed });
   },

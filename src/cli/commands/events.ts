@@ -1,11 +1,12 @@
-// `holdfast events`: one session's events, or all of the owner's.
+// `holdfast events`: prints one session's events, or those of all the owner's sessions.
 import type { SessionEvent } from '../../protocol/session.js';
-import { UsageError, type CliCommand } from './shared/command.js';
-import type { Context } from './shared/context.js';
 import { rejectFollowingOwnEvents, rejectFollowingSelf } from '../io/feedback-loop.js';
-import { parseWholeNumber } from '../options/option-values.js';
 import { printable } from '../io/printable.js';
+import { UsageError } from '../io/usage-error.js';
+import { parseWholeNumber } from '../options/option-values.js';
 import { shortId } from '../resolve-session.js';
+import type { CliCommand } from './shared/command.js';
+import type { Context } from './shared/context.js';
 
 interface Options {
   follow?: boolean;
@@ -18,21 +19,23 @@ function show(context: Context, event: SessionEvent): Promise<void> {
   return context.print(event, printable(fields.join('  ')));
 }
 
-async function ofSession(
+async function printSessionEvents(
   context: Context,
   target: string,
   { follow = false, after = 0 }: Options,
 ): Promise<void> {
   const session = await context.session(target, { retryForever: follow });
-  // What an agent's tool prints becomes events. What a terminal prints does not.
+  // Only an agent can loop: its tools' output becomes events, and a terminal's output does not.
   if (follow && session.facts.kind === 'agent') rejectFollowingSelf(session.facts);
   const { lastSeq } = session.facts;
   const onGap = (through: number): void =>
     context.notify(
-      `Events up to ${through} are ${session.facts.reachable ? 'no longer kept' : 'not in the copy'}.`,
+      `Events up to ${through} are ${session.facts.reachable ? 'no longer kept' : `Events up to ${through} are ${session.facts.reachable ? 'no longer kept' : 'not in the replica'}.`}.`,
     );
   if (!session.facts.reachable)
-    context.notify(`The node ${session.facts.node} is away, and may know more.`);
+    context.notify(
+      `The node ${session.facts.node} is unreachable, so the latest events may be missing.`,
+    );
   if (follow) {
     for await (const event of session.events({ after, onGap })) await show(context, event);
     return;
@@ -45,7 +48,7 @@ async function ofSession(
   }
 }
 
-async function ofOwner(context: Context, follow: boolean): Promise<void> {
+async function printAllEvents(context: Context, follow: boolean): Promise<void> {
   const client = await context.client({ retryForever: follow });
   if (follow) await rejectFollowingOwnEvents(client);
   for (let position: string | undefined; ;) {
@@ -59,16 +62,16 @@ async function ofOwner(context: Context, follow: boolean): Promise<void> {
 
 export const events: CliCommand<Options> = {
   usage: 'events [session]',
-  summary: "print a session's events, or those of all your sessions",
+  summary: 'print the events of one session, or of all your sessions',
   examples: ['holdfast events build', 'holdfast events --follow --json'],
   configure(command) {
     command
-      .option('-f, --follow', 'go on, until the session is closed if one is given')
-      .option('--after <seq>', "begin after this one of the session's events", parseWholeNumber);
+      .option('-f, --follow', 'keep printing new events (for one session, until it is closed)')
+      .option('--after <seq>', 'start after the event with this sequence number', parseWholeNumber);
   },
   run(context, [target], options) {
-    if (target !== undefined) return ofSession(context, target, options);
+    if (target !== undefined) return printSessionEvents(context, target, options);
     if (options.after !== undefined) throw new UsageError('--after needs a session.');
-    return ofOwner(context, options.follow ?? false);
+    return printAllEvents(context, options.follow ?? false);
   },
 };

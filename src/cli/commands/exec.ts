@@ -1,17 +1,20 @@
-// `holdfast exec`: runs a command in a session's shell, and prints its output as it comes.
+// `holdfast exec`: runs a command in a session's shell and streams its output.
 import type { TerminalHandle } from '../../client/session-handle.js';
-import { codeOf, messageOf } from '../../protocol/errors.js';
+import { codeOf } from '../../protocol/errors.js';
 import type { Result } from '../../protocol/methods.js';
 import { steadyNow } from '../../system/clock.js';
 import { exitCodeForSignal } from '../../system/signals.js';
-import { EXIT, UsageError, type CliCommand } from './shared/command.js';
-import type { Context } from './shared/context.js';
+import { errorText } from '../io/error-text.js';
+import { EXIT } from '../io/exit-codes.js';
 import { rejectFeedbackLoop } from '../io/feedback-loop.js';
-import { parseDuration } from '../options/option-values.js';
-import { GATHER_MS, OutputPrinter } from '../io/output-printer.js';
 import { forwardSignals } from '../io/forward-signals.js';
+import { GATHER_MS, OutputPrinter } from '../io/output-printer.js';
 import { hasPipedStdin, PipedStdin, reportUnusedStdin } from '../io/piped-stdin.js';
+import { UsageError } from '../io/usage-error.js';
+import { parseDuration } from '../options/option-values.js';
 import { nameOf } from '../resolve-session.js';
+import type { CliCommand } from './shared/command.js';
+import type { Context } from './shared/context.js';
 
 interface Options {
   id?: string;
@@ -24,15 +27,15 @@ interface Options {
   nested?: boolean;
 }
 
-type Ran = Result<'terminal.exec'>;
+type ExecResult = Result<'terminal.exec'>;
 
-/** Prints the output as it comes, until the command ends, asks something or runs out of time. */
+/** Streams the output until the command ends, asks for input or times out. */
 async function follow(
   context: Context,
   session: TerminalHandle,
-  first: Ran,
+  first: ExecResult,
   deadline: number,
-): Promise<Ran> {
+): Promise<ExecResult> {
   const { commandId } = first;
   const printer = new OutputPrinter(context, session, {
     stream: 'stdout',
@@ -40,58 +43,63 @@ async function follow(
     format: 'text',
     wholeLines: true,
   });
-  const within = (ms: number): number => Math.max(0, Math.min(ms, deadline - steadyNow()));
-  for (let ran = first; ;) {
-    const over = ran.status !== 'running' || steadyNow() >= deadline;
-    // Output that is there at once is gathered like any other.
-    if (over || ran !== first) await printer.printRange(ran.range, over);
-    if (over) return ran;
-    ran = await session.exec({
+  const capToDeadline = (ms: number): number => Math.max(0, Math.min(ms, deadline - steadyNow()));
+  for (let result = first; ;) {
+    const done = result.status !== 'running' || steadyNow() >= deadline;
+    // Skip the first result, so that immediate output also gets the GATHER_MS delay.
+    if (done || result !== first) await printer.printRange(result.range, done);
+    if (done) return result;
+    result = await session.exec({
       commandId,
       until: { kind: 'match', pattern: '(?s).', regex: true },
-      untilFrom: ran === first ? 0 : ran.range.end,
+      untilFrom: result === first ? 0 : result.range.end,
       maxBytes: 1,
-      timeoutMs: within(printer.recheckMs),
+      timeoutMs: capToDeadline(printer.recheckMs),
     });
-    if (ran.outcome?.kind === 'condition_met')
-      ran = await session.exec({ commandId, maxBytes: 1, timeoutMs: within(GATHER_MS) });
+    if (result.outcome?.kind === 'condition_met')
+      result = await session.exec({ commandId, maxBytes: 1, timeoutMs: capToDeadline(GATHER_MS) });
   }
 }
 
-function statusOf(context: Context, { status, exitCode, commandId, session }: Ran): number {
+function exitCodeOfCommand(
+  context: Context,
+  { status, exitCode, commandId, session }: ExecResult,
+): number {
   if (status === 'finished') return exitCode ?? EXIT.failure;
   const name = nameOf(session);
   if (status === 'stopped') {
-    context.notify(`The job was suspended. "holdfast exec ${name} fg" resumes it.`);
+    context.notify(`The job was suspended. Resume it with "holdfast exec ${name} fg".`);
     return exitCodeForSignal('SIGTSTP');
   }
-  const answer = `holdfast send ${name} ${session.activity.secret ? '--secret' : 'TEXT'}`;
+  const sendCommand = `holdfast send ${name} ${session.activity.secret ? '--secret' : 'TEXT'}`;
   const state =
     status === 'running'
-      ? 'The time is up, and it is still running'
-      : `It waits for input, which "${answer}" gives`;
-  context.notify(`${state}. "holdfast exec ${name} --id ${commandId}" waits for it again.`);
+      ? 'Timed out. The command is still running'
+      : `The command is waiting for input. Answer with "${sendCommand}"`;
+  context.notify(`${state}. To keep waiting: holdfast exec ${name} --id ${commandId}`);
   return EXIT.timeout;
 }
 
-/** Comes back as soon as the command is on its way. */
-async function begin(
+/** Returns as soon as the command has started. */
+async function startCommand(
   context: Context,
   session: TerminalHandle,
   command: string,
   { id, timeout = Infinity, input, stdin, cwd, queue, subshell, nested }: Options,
-): Promise<{ first: Ran; piped?: PipedStdin }> {
+): Promise<{ first: ExecResult; piped?: PipedStdin }> {
   const waiting = { timeoutMs: timeout, until: { kind: 'started' }, maxBytes: 1 } as const;
   if (id) return { first: await session.exec({ commandId: id, ...waiting }) };
   const params = { command, cwd, queue, subshell, nested, ...waiting };
   if (!input) return { first: await session.exec({ ...params, stdin: 'null' }) };
-  let why = nested ? 'a nested command has no pipe.' : 'it was empty at the start. Use --stdin.';
+  let reason = nested
+    ? '--nested does not support piped input.'
+    : 'it was empty when the command started. Use --stdin.';
   if (stdin || (!nested && (await hasPipedStdin(command)))) {
     try {
       const onSilence = (): void => {
         if (!stdin)
           context.notify(
-            'The command waits for piped input. To leave it its terminal, add </dev/null.',
+            'The command is waiting for piped input. To let it read from its terminal instead, add </dev/null.',
           );
       };
       const first = await session.exec({ ...params, stdin: 'pipe' });
@@ -100,22 +108,23 @@ async function begin(
         piped: new PipedStdin(session, first.commandId, { eager: stdin === true, onSilence }),
       };
     } catch (error) {
-      // A pipe may be there by chance, as under ssh, and the session's keeper too old for one.
-      const tooOld = codeOf(error) === 'unsupported' && Object(error).details?.param === 'stdin';
-      if (stdin || !tooOld) throw error;
-      why = messageOf(error);
+      // A keeper from an older release can't pipe input. Unless --stdin asked for it, run the
+      // command anyway, since stdin may be a pipe only by accident, as under ssh.
+      const keeperTooOld =
+        codeOf(error) === 'unsupported' && Object(error).details?.param === 'stdin';
+      if (stdin || !keeperTooOld) throw error;
+      reason = errorText(error);
     }
   }
-  reportUnusedStdin(context, why);
+  reportUnusedStdin(context, reason);
   return { first: await session.exec(params) };
 }
 
 export const exec: CliCommand<Options> = {
   usage: 'exec <session> [command...]',
-  summary: "run a command in a session's shell, show its output, and exit with its status",
+  summary: "run a command in a session's shell",
   details:
-    'The words are joined into one line, which the shell then reads, as with ssh; so quote the whole of it. Its directory, variables and ' +
-    'functions last. Input from a pipe or a file goes to the command. The status is 124 if it is left running, because it waits for input or --timeout has passed.',
+    "Prints the output and exits with the command's exit code, or with 124 if the command is left running because it asks for input or times out.\n\nAs with ssh, the arguments are joined and parsed by the shell, so quote the whole command. Changes to the directory, environment and functions persist. Piped or redirected stdin goes to the command.",
   examples: [
     "holdfast exec shell 'cd /srv/app && make test'",
     'holdfast exec shell -- git log -n 3',
@@ -123,33 +132,34 @@ export const exec: CliCommand<Options> = {
   passesExitCode: true,
   configure(command) {
     command
-      .option('--id <commandId>', 'wait again for a command that was left running')
-      .option('--timeout <time>', 'leave it running after so long', parseDuration)
-      .option('--no-input', 'give it /dev/null as its input')
-      .option('--stdin', 'give it this stdin at once, whatever kind that is')
+      .option('--id <commandId>', 'keep waiting for a command that was left running')
       .option(
-        '--cwd <directory>',
-        "run it there; a relative path starts from the shell's directory",
+        '--timeout <time>',
+        'stop waiting after this long, and leave the command running',
+        parseDuration,
       )
-      .option('--queue', 'wait for the shell if that is busy')
-      .option('--subshell', 'keep nothing that it changes')
-      .option('--nested', 'run it in a POSIX shell that runs inside the session, as by ssh');
+      .option('--no-input', 'use /dev/null as stdin')
+      .option('--stdin', 'always forward stdin, starting immediately')
+      .option('--cwd <directory>', "run in this directory (relative to the shell's)")
+      .option('--queue', 'if the shell is busy, wait for it')
+      .option('--subshell', 'run in a subshell, so that no changes persist')
+      .option('--nested', 'run in a POSIX shell nested inside the session, such as over ssh');
   },
   async run(context, [target, ...words], options) {
     if (words.length > 0 === (options.id !== undefined))
-      throw new UsageError('Give either a command or --id.');
+      throw new UsageError('Pass either a command or --id.');
     const session = await context.terminal(target, { retryForever: true });
-    if (!context.json) await rejectFeedbackLoop(context, session);
+    if (!context.json) await rejectFeedbackLoop(await context.client(), session);
     const deadline = steadyNow() + (options.timeout ?? Infinity);
-    const { first, piped } = await begin(context, session, words.join(' '), options);
+    const { first, piped } = await startCommand(context, session, words.join(' '), options);
     forwardSignals(context, Promise.resolve(session), { jobOnly: true });
     const running = context.json
       ? session.exec({ commandId: first.commandId, timeoutMs: Math.max(0, deadline - steadyNow()) })
       : follow(context, session, first, deadline);
-    const ran = await (piped ? Promise.race([running, piped.failure]) : running);
-    if (ran.status !== 'finished' && (await piped?.close()))
-      context.notify('Its input was closed before all of it had been passed on.');
-    await context.print(ran);
-    return statusOf(context, ran);
+    const result = await (piped ? Promise.race([running, piped.failure]) : running);
+    if (result.status !== 'finished' && (await piped?.close()))
+      context.notify("The command's stdin was closed before all the input was forwarded.");
+    await context.print(result);
+    return exitCodeOfCommand(context, result);
   },
 };

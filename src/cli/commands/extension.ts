@@ -1,14 +1,14 @@
-// The `holdfast extension` commands: a workspace's packages and their settings.
+// The `holdfast extension` commands: manage a workspace's packages and their settings.
 import { createHash } from 'node:crypto';
 import { readdir, readFile } from 'node:fs/promises';
 import { quote } from '../../protocol/errors.js';
 import type { Result } from '../../protocol/methods.js';
-import type { CliCommand } from './shared/command.js';
-import { collectPairs } from '../options/option-values.js';
 import { readSecret } from '../io/read-secret.js';
+import { table } from '../io/table.js';
+import { collectPairs } from '../options/option-values.js';
 import { resolveWorkspace } from '../options/resolve-workspace.js';
 import { statArgument } from '../options/stat-argument.js';
-import { table } from '../io/table.js';
+import type { CliCommand } from './shared/command.js';
 
 async function pathsIn(directory: string, from = ''): Promise<string[]> {
   const paths: string[] = [];
@@ -17,7 +17,7 @@ async function pathsIn(directory: string, from = ''): Promise<string[]> {
     if (entry.name === '.git') continue;
     if (!entry.isFile() && !entry.isDirectory())
       throw new Error(
-        `${quote(path)} is not a file or a directory, and a package holds nothing else.`,
+        `Can't publish: ${quote(path)} is not a file or a directory. Remove it from the package.`,
       );
     if (/^\.env(?:\.local)?$/.test(entry.name))
       throw new Error(
@@ -28,13 +28,16 @@ async function pathsIn(directory: string, from = ''): Promise<string[]> {
   return paths;
 }
 
-/** The same files give the same digest, which an operator may trust. With gzip it would vary by zlib. */
+/**
+ * Builds a reproducible archive, since operators trust packages by digest. It is not compressed,
+ * because gzip output varies between zlib versions.
+ */
 async function archiveOf(directory: string): Promise<Buffer> {
   const paths = (await pathsIn(directory)).sort();
   if (!paths.includes('holdfast-extension.json'))
     throw new Error(`${directory} has no holdfast-extension.json.`);
   const { Pack } = await import('tar/pack');
-  // Files with two names would go in as links, which are refused.
+  // Disable hard-link detection, because the supervisor rejects archives that contain links.
   const linkCache = Object.assign(new Map(), { get: () => undefined });
   const pack = new Pack({
     cwd: directory,
@@ -43,7 +46,7 @@ async function archiveOf(directory: string): Promise<Buffer> {
     noDirRecurse: true,
     strict: true,
     linkCache,
-    // As in git, a mode says only whether the file can be run, so the umask makes no difference.
+    // As in git, keep only the executable bit, so that the umask does not affect the digest.
     filter(_path, stat) {
       const mode = stat.mode ?? 0;
       stat.mode = (mode & ~0o7777) | (mode & 0o100 ? 0o755 : 0o644);
@@ -56,13 +59,13 @@ async function archiveOf(directory: string): Promise<Buffer> {
 
 export const extensionPublish: CliCommand<{ id?: string }> = {
   usage: 'extension publish <workspace> <source>',
-  summary: "publish a directory or a tar archive as an extension's next package",
+  summary: 'publish a directory or tar archive as a new extension revision',
   examples: [
     'holdfast extension publish app ./review',
     'holdfast extension publish app review.tar.gz',
   ],
   configure: (command) =>
-    void command.option('--id <name>', "the extension (default: its manifest's name)"),
+    void command.option('--id <name>', 'extension name (default: the name in the manifest)'),
   async run(context, [target, source = ''], { id }) {
     const data = (await statArgument(source)).isDirectory()
       ? await archiveOf(source)
@@ -124,8 +127,7 @@ function settingsTable({ definitions, values, secrets }: Result<'extension.setti
 export const extensionSettings: CliCommand<{ set?: Record<string, string>; secret?: string }> = {
   usage: 'extension settings <workspace> <extension>',
   summary: "show or change an extension's settings",
-  details:
-    'Sessions keep the settings that they pinned, until "agent extensions --use" pins these.',
+  details: 'Existing sessions keep their settings until you run "holdfast agent extensions --use".',
   examples: [
     'holdfast extension settings app review --set level=strict',
     'holdfast extension settings app review --secret token < token.txt',
@@ -134,10 +136,10 @@ export const extensionSettings: CliCommand<{ set?: Record<string, string>; secre
     command
       .option(
         '--set <name=value>',
-        'save a value; an empty one unsets it (repeatable)',
+        'save a setting; an empty value unsets it (repeatable)',
         collectPairs,
       )
-      .option('--secret <name>', 'save a value that is read from stdin');
+      .option('--secret <name>', 'save a setting whose value is read from stdin');
   },
   async run(context, [target, extensionId = ''], { set, secret }) {
     const [client, { workspaceId }] = [
@@ -160,7 +162,7 @@ export const extensionSettings: CliCommand<{ set?: Record<string, string>; secre
 
 export const extensionRm: CliCommand = {
   usage: 'extension rm <workspace> <extension>',
-  summary: 'remove an extension; sessions that pinned it keep it',
+  summary: 'remove an extension; sessions that use it keep it',
   examples: ['holdfast extension rm app review'],
   async run(context, [target, extensionId = '']) {
     const { workspaceId } = await resolveWorkspace(context, target);

@@ -1,10 +1,10 @@
-// `holdfast inspect`: what a terminal or an agent is doing.
+// `holdfast inspect`: shows what a terminal or an agent is doing.
 import type { AgentFacts } from '../../protocol/session.js';
-import type { CliCommand } from './shared/command.js';
-import { monitorTable } from '../io/monitor-tables.js';
-import { terminalOf } from '../resolve-session.js';
-import { table } from '../io/table.js';
 import { progressRows, todoBlock } from '../conversation/agent-state.js';
+import { monitorTable } from '../io/monitor-tables.js';
+import { table } from '../io/table.js';
+import { terminalOf } from '../resolve-session.js';
+import type { CliCommand } from './shared/command.js';
 
 function describeAgent(facts: AgentFacts): string {
   const rows = [['Agent', facts.agentId], ...progressRows(facts), ['Directory', facts.cwd]];
@@ -13,8 +13,9 @@ function describeAgent(facts: AgentFacts): string {
 
 export const inspect: CliCommand = {
   usage: 'inspect <session>',
-  summary:
-    "show what a session is doing, with its last commands and monitors, or an agent's usage and to-do list",
+  summary: 'show what a session is doing',
+  details:
+    'For a terminal, also lists recent commands and monitors. For an agent, shows token usage and the to-do list.',
   examples: ['holdfast inspect shell'],
   async run(context, [target]) {
     const handle = await context.session(target);
@@ -23,9 +24,9 @@ export const inspect: CliCommand = {
     const inspected = await terminalOf(handle).call('terminal.inspect', {});
     const { foreground, commands, monitors, session } = inspected;
     const { activity, lease, lifecycle } = session;
-    const doing = `${activity.state}${activity.secret ? ', a secret' : ''} (${activity.confidence})`;
+    const state = `${activity.state}${activity.secret ? ', a secret' : ''} (${activity.confidence})`;
     const facts = [
-      ['State', lifecycle === 'running' ? doing : lifecycle],
+      ['State', lifecycle === 'running' ? state : lifecycle],
       ['Foreground', foreground ? `${foreground.pid} ${foreground.command}` : '-'],
       ['Directory', foreground?.cwd ?? session.cwd],
       ['Lease', lease ? `${lease.caller.kind}:${lease.caller.id}` : '-'],

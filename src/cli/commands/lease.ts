@@ -1,12 +1,14 @@
-// `holdfast lease`: who alone may type in a session.
-import { UsageError, type CliCommand } from './shared/command.js';
-import { parseDuration } from '../options/option-values.js';
+// `holdfast lease`: shows or changes who has the exclusive right to type in a session.
 import { printable } from '../io/printable.js';
+import { UsageError } from '../io/usage-error.js';
+import { parseDuration } from '../options/option-values.js';
+import type { CliCommand } from './shared/command.js';
 
 export const lease: CliCommand<{ ttl?: number }> = {
   usage: 'lease <session> [action]',
-  summary: 'show who alone may type in a session, or acquire, release or revoke that right',
-  details: 'Say who you are with --as, here and in the commands that then type.',
+  summary: 'show or change who has the exclusive right to type',
+  details:
+    'Actions: acquire, release, revoke. With no action, shows the holder. Use the same --as here and in the commands that type.',
   examples: [
     'holdfast lease shell acquire --as agent:deploy --ttl 5m',
     'holdfast lease shell revoke --as human:me',
@@ -14,14 +16,14 @@ export const lease: CliCommand<{ ttl?: number }> = {
   configure(command) {
     command.option(
       '--ttl <time>',
-      'how long it lasts unless acquired again (default: 30s)',
+      'how long the lease lasts unless acquired again (default: 30s)',
       parseDuration,
     );
   },
   async run(context, [target, given], { ttl }) {
     const action = (['acquire', 'release', 'revoke'] as const).find((each) => each === given);
     if (given !== undefined && !action)
-      throw new UsageError('The action is acquire, release or revoke.');
+      throw new UsageError('Unknown action. Use acquire, release or revoke.');
     const session = await context.terminal(target);
     if (action) await session.call('terminal.lease', { action, ttlMs: ttl });
     const held = session.facts.lease;

@@ -5,10 +5,11 @@ import { Option } from 'commander';
 import type { TerminalHandle } from '../../client/session-handle.js';
 import { streamEnd } from '../../protocol/lifecycle.js';
 import { STREAMS } from '../../protocol/session.js';
-import { UsageError, type CliCommand } from './shared/command.js';
 import { rejectFeedbackLoop } from '../io/feedback-loop.js';
-import { parseWholeNumber } from '../options/option-values.js';
 import { GATHER_MS, OutputPrinter, type ReadPosition } from '../io/output-printer.js';
+import { UsageError } from '../io/usage-error.js';
+import { parseWholeNumber } from '../options/option-values.js';
+import type { CliCommand } from './shared/command.js';
 
 interface Options {
   follow?: boolean;
@@ -29,7 +30,7 @@ function stderrGoesElsewhere(): boolean {
   return stdout.dev !== stderr.dev || stdout.ino !== stderr.ino;
 }
 
-/** Where the last lines of each stream begin. */
+/** Returns the position where the last lines of each stream start. */
 async function tailsOf(session: TerminalHandle, tailLines: number): Promise<ReadPosition> {
   const [cursor = 0, stderrCursor] = await Promise.all(
     STREAMS.map(async (stream) => {
@@ -40,22 +41,23 @@ async function tailsOf(session: TerminalHandle, tailLines: number): Promise<Read
   return { stream: 'both', cursor, stderrCursor };
 }
 
-/** It stops at `end` or soon after, however much more is printed meanwhile. */
+/** Stops at `end` or soon after, even if the program keeps printing. */
 async function printStored(
   printer: OutputPrinter,
   end: ReadPosition,
   tailLines?: number,
 ): Promise<void> {
-  const { position: place } = printer;
+  const { position } = printer;
   const isBehind = (): boolean =>
-    place.cursor < end.cursor || (place.stderrCursor ?? 0) < (end.stderrCursor ?? 0);
+    position.cursor < end.cursor || (position.stderrCursor ?? 0) < (end.stderrCursor ?? 0);
   while ((await printer.printPage({ tailLines })) && isBehind()) tailLines = undefined;
   await printer.printUnfinished('\n');
 }
 
 async function follow(printer: OutputPrinter, raw: boolean, tailLines?: number): Promise<void> {
   for (; ; tailLines = undefined) {
-    // A read of text that waits would sit on an unfinished line. One that doesn't would skip what a copy lacks.
+    // A waiting text read would hold back an unfinished line, so text reads do not wait. The
+    // exception is a replica, where a read that does not wait would skip the missing output.
     const waits = raw || printer.fromReplica;
     const more = await printer.printPage({ tailLines, waitMs: waits ? Infinity : 1 });
     if (printer.done) return;
@@ -69,8 +71,7 @@ export const logs: CliCommand<Options> = {
   usage: 'logs <session>',
   summary: "print a session's output",
   details:
-    "A terminal's output comes as text, without escape sequences. A session with pipes gives its " +
-    'exact bytes, its errors on stderr, in the order in which they came.',
+    "A terminal's output is printed as plain text, without escape sequences. For a session with pipes, prints the exact bytes of stdout and stderr, in their original order.",
   examples: [
     'holdfast logs build',
     'holdfast logs -f --tail 20 web',
@@ -78,17 +79,17 @@ export const logs: CliCommand<Options> = {
   ],
   configure(command) {
     command
-      .option('-f, --follow', 'go on until the process ends')
-      .addOption(new Option('--raw', 'the exact bytes').conflicts('text'))
-      .option('--text', 'lines as a person would have seen them')
+      .option('-f, --follow', 'keep printing until the process exits')
+      .addOption(new Option('--raw', 'print the exact bytes').conflicts('text'))
+      .option('--text', 'print plain text, as it appeared on screen')
       .option(
         '-n, --tail <lines>',
-        'begin so many lines before the end, within one read',
+        'start this many lines from the end (at most one page of output)',
         parseWholeNumber,
       )
-      .option('--from <cursor>', 'begin at this cursor', parseWholeNumber)
+      .option('--from <cursor>', 'start at this cursor (byte offset)', parseWholeNumber)
       .addOption(
-        new Option('--stream <name>', 'only this one, or both, on stdout').choices([
+        new Option('--stream <name>', 'print this stream, or both, on stdout').choices([
           'stdout',
           'stderr',
           'both',
@@ -97,22 +98,22 @@ export const logs: CliCommand<Options> = {
   },
   async run(context, [target], options) {
     const session = await context.terminal(target, { retryForever: options.follow ?? false });
-    if (options.follow) await rejectFeedbackLoop(context, session);
+    if (options.follow) await rejectFeedbackLoop(await context.client(), session);
     const { tail, from } = options;
     const { pty } = session.facts;
     // A cursor belongs to one stream.
     if (options.stream === 'both' && from !== undefined)
-      throw new UsageError('--from is a cursor of one stream. Give --stream stdout or stderr.');
+      throw new UsageError('--from applies to one stream. Use --stream stdout or --stream stderr.');
     const named = options.stream ?? (from === undefined ? 'both' : 'stdout');
     const stream = pty && named === 'both' ? 'stdout' : named;
     const format = options.raw || (!options.text && !pty) ? 'raw' : 'text';
     const end = endOf(session, stream);
     const allOnStdout = options.stream !== undefined;
-    // Each place that is written to gets so many lines.
-    const apart = stream === 'both' && !allOnStdout && stderrGoesElsewhere();
-    const tails = tail && apart ? await tailsOf(session, tail) : undefined;
+    // If stdout and stderr go to different files, each gets its own last lines.
+    const tailEachStream = stream === 'both' && !allOnStdout && stderrGoesElsewhere();
+    const tails = tail && tailEachStream ? await tailsOf(session, tail) : undefined;
     const start = tail === 0 ? end : (tails ?? { stream, cursor: from ?? 0 });
-    const tailLines = tail && !apart ? tail : undefined;
+    const tailLines = tail && !tailEachStream ? tail : undefined;
     const printer = new OutputPrinter(context, session, { ...start, format, allOnStdout });
     if (!options.follow) return printStored(printer, end, tailLines);
     await follow(printer, format === 'raw', tailLines);

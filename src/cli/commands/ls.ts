@@ -1,11 +1,11 @@
-// `holdfast ls`: the table of sessions.
+// `holdfast ls`: lists sessions.
 import { isFinished } from '../../protocol/lifecycle.js';
 import type { SessionFacts } from '../../protocol/session.js';
-import type { CliCommand } from './shared/command.js';
+import { activityOf } from '../conversation/agent-state.js';
+import { table } from '../io/table.js';
 import { collectPairs, parseWholeNumber } from '../options/option-values.js';
 import { shortId } from '../resolve-session.js';
-import { table } from '../io/table.js';
-import { activityOf } from '../conversation/agent-state.js';
+import type { CliCommand } from './shared/command.js';
 
 const AGE_UNITS = [
   ['d', 86_400_000],
@@ -49,10 +49,14 @@ export const ls: CliCommand<Options> = {
   examples: ['holdfast ls', 'holdfast ls --running --label team=web --json'],
   configure(command) {
     command
-      .option('-r, --running', 'only running sessions')
-      .option('-a, --all', 'archived sessions too')
-      .option('-l, --label <key=value>', 'only those with this label (repeatable)', collectPairs)
-      .option('--limit <n>', 'at most so many', parseWholeNumber, 1000);
+      .option('-r, --running', 'show only running sessions')
+      .option('-a, --all', 'include archived sessions')
+      .option(
+        '-l, --label <key=value>',
+        'show only sessions with this label (repeatable)',
+        collectPairs,
+      )
+      .option('--limit <n>', 'maximum number of sessions', parseWholeNumber, 1000);
   },
   async run(context, _, { running, all, label, limit }) {
     const sessions: SessionFacts[] = [];
@@ -73,18 +77,18 @@ export const ls: CliCommand<Options> = {
     } while (page !== undefined && sessions.length <= limit);
     if (incomplete)
       context.notify(
-        'A node is not answering, so this may be out of date. See "holdfast node ls".',
+        'A node is not responding, so this list may be out of date. See "holdfast node ls".',
       );
     if (sessions.splice(limit).length > 0)
-      context.notify(`These are the newest ${limit} (--limit).`);
-    // On one machine the column would say nothing.
+      context.notify(`Showing the newest ${limit} sessions. Raise --limit to see more.`);
+    // The NODE column is left out on a single machine.
     const local = (await context.isLocal()) && new Set(sessions.map(({ node }) => node)).size < 2;
     const nodeColumn = (text: string): string[] => (local ? [] : [text]);
     const rows = sessions.map((session) => {
       const { sessionId, name = '-', createdAt, title, node } = session;
-      const runs =
+      const program =
         session.kind === 'agent' ? session.agentId : (session.command ?? session.shell ?? '');
-      const shown = title === name ? runs : title;
+      const shown = title === name ? program : title;
       return [
         shortId(sessionId),
         name,
@@ -94,7 +98,7 @@ export const ls: CliCommand<Options> = {
         shown,
       ];
     });
-    const head = ['ID', 'NAME', ...nodeColumn('NODE'), 'STATE', 'AGE', 'TITLE'];
-    await context.print({ sessions, incomplete }, table([head, ...rows]));
+    const header = ['ID', 'NAME', ...nodeColumn('NODE'), 'STATE', 'AGE', 'TITLE'];
+    await context.print({ sessions, incomplete }, table([header, ...rows]));
   },
 };

@@ -1,12 +1,12 @@
-// `holdfast mcp`: the MCP server, on stdin and stdout.
+// `holdfast mcp`: runs the MCP server on stdin and stdout.
 import { resolve } from 'node:path';
 import { InvalidArgumentError } from 'commander';
 import { messageOf } from '../../protocol/errors.js';
 import { chooseTools, type OwnTool } from '../../protocol/own-tools.js';
-import type { CliCommand } from './shared/command.js';
 import { ownEnvironment, ownUmask } from '../options/start-options.js';
+import type { CliCommand } from './shared/command.js';
 
-function toolList(text: string): OwnTool[] {
+function parseToolList(text: string): OwnTool[] {
   try {
     return chooseTools(text);
   } catch (error) {
@@ -16,8 +16,9 @@ function toolList(text: string): OwnTool[] {
 
 export const mcp: CliCommand<{ project?: string; tools?: OwnTool[] }> = {
   usage: 'mcp',
-  summary: 'serve the Model Context Protocol on stdin and stdout',
-  details: "Session names belong to the project's directory. Sessions outlive this process.",
+  summary: 'run an MCP server on stdin and stdout',
+  details:
+    'Gives a coding agent tools to run terminals. Session names are scoped to the project directory, and sessions outlive this process.',
   examples: [
     'claude mcp add holdfast -- holdfast mcp',
     'holdfast mcp --tools exec,send,read,signal',
@@ -26,9 +27,9 @@ export const mcp: CliCommand<{ project?: string; tools?: OwnTool[] }> = {
     command
       .option(
         '--project <directory>',
-        "the project's directory (default: the client's first root, else this one)",
+        "project directory (default: the client's first root, or the current directory)",
       )
-      .option('--tools <names>', 'offer only these tools, separated by commas', toolList);
+      .option('--tools <names>', 'offer only these tools (comma-separated)', parseToolList);
   },
   async run(context, _, { project, tools }) {
     const settings = await context.settings();
@@ -42,7 +43,7 @@ export const mcp: CliCommand<{ project?: string; tools?: OwnTool[] }> = {
         connectWith(settings, { caller: context.caller ?? caller, onNotice: context.notify }),
       tools,
       project: project === undefined ? undefined : resolve(project),
-      // Elsewhere, this machine's directories and variables mean nothing.
+      // This machine's paths and environment do not apply on a remote node.
       startParams: (cwd) =>
         local ? { cwd, callerEnv: ownEnvironment(cwd, true), umask: ownUmask() } : {},
     });

@@ -1,16 +1,18 @@
-// `holdfast monitor`: a terminal's monitors and their events.
+// `holdfast monitor`: manages a terminal's monitors and prints their events.
 import type { TerminalHandle } from '../../client/session-handle.js';
 import { isFinished } from '../../protocol/lifecycle.js';
 import { steadyNow } from '../../system/clock.js';
-import { EXIT, UsageError, type CliCommand } from './shared/command.js';
-import type { Context } from './shared/context.js';
+import { EXIT } from '../io/exit-codes.js';
+import { eventLine, monitorTable } from '../io/monitor-tables.js';
+import { UsageError } from '../io/usage-error.js';
 import {
   addMonitorOptions,
   monitorDefinitionOf,
   type MonitorOptions,
 } from '../options/monitor-options.js';
-import { eventLine, monitorTable } from '../io/monitor-tables.js';
 import { parseDuration } from '../options/option-values.js';
+import type { CliCommand } from './shared/command.js';
+import type { Context } from './shared/context.js';
 
 interface Options extends MonitorOptions {
   wait?: boolean;
@@ -19,7 +21,10 @@ interface Options extends MonitorOptions {
 
 const CHANGES = ['add', 'update', 'pause', 'resume', 'remove'] as const;
 
-/** Only a listing of all the monitors' events acknowledges them, since that is cumulative. */
+/**
+ * Acknowledges events only when printing those of all monitors, because acknowledgement is
+ * cumulative.
+ */
 async function printEvents(
   context: Context,
   session: TerminalHandle,
@@ -28,12 +33,14 @@ async function printEvents(
 ): Promise<number> {
   const deadline = steadyNow() + (wait ? timeout : 0);
   for (let afterEventId = 0, printed = false; ;) {
-    // A monitor can end with no event, so the wait is taken a second at a time.
+    // Wait one second at a time, because a monitor can end without an event.
     const waitMs = printed ? 0 : Math.max(0, Math.min(deadline - steadyNow(), 1000));
     const page = await session.call('terminal.inspect', { afterEventId, waitMs });
     const { events, monitors, eventGapThrough } = page;
     if (eventGapThrough > afterEventId)
-      context.notify(`Events up to ${eventGapThrough} were dropped for room.`);
+      context.notify(
+        `Events up to ${eventGapThrough} were dropped because too many were unacknowledged.`,
+      );
     for (const event of events.filter((each) => each.monitorId === (monitorId ?? each.monitorId))) {
       await context.print(event, eventLine(event));
       printed = true;
@@ -45,23 +52,22 @@ async function printEvents(
       continue;
     }
     if (printed || !wait) return 0;
-    const mayTell = monitors.some((each) => each.monitorId === (monitorId ?? each.monitorId));
-    if (!mayTell || isFinished(page.session.lifecycle)) {
-      context.notify(`No event came, and the ${mayTell ? 'session' : 'monitor'} has ended.`);
+    const monitorExists = monitors.some((each) => each.monitorId === (monitorId ?? each.monitorId));
+    if (!monitorExists || isFinished(page.session.lifecycle)) {
+      context.notify(`The ${monitorExists ? 'session' : 'monitor'} ended without an event.`);
       return 1;
     }
     if (steadyNow() < deadline) continue;
-    context.notify('The time is up, and no event has come.');
+    context.notify('Timed out waiting for an event.');
     return EXIT.timeout;
   }
 }
 
 export const monitor: CliCommand<Options> = {
   usage: 'monitor <session> [action] [monitorId]',
-  summary: "add, change or list a session's standing conditions, or take their events",
+  summary: 'watch a session for a condition in the background',
   details:
-    'The action is add, update, pause, resume, remove, ls or events. By default it is add if a condition ' +
-    'is given, and else ls. "events" prints those not yet acknowledged and, unless a monitor is named, acknowledges them.',
+    'Actions: add, update, pause, resume, remove, ls, events. The default is add if you give a condition, and ls otherwise.\n\n"events" prints the unacknowledged events, and acknowledges them unless you name a monitor.',
   examples: [
     'holdfast monitor web --port 3000 --wait --timeout 1m',
     "holdfast monitor build --regex 'error|warning' --repeat",
@@ -69,27 +75,27 @@ export const monitor: CliCommand<Options> = {
   ],
   configure(command) {
     command
-      .option('-w, --wait', 'wait for an event, and print it')
+      .option('-w, --wait', 'wait for an event and print it')
       .option(
         '--timeout <time>',
-        'give up that wait after so long, with status 124',
+        'stop waiting after this long, with exit code 124',
         parseDuration,
       );
     addMonitorOptions(command);
   },
   async run(context, [target, given, id], options) {
     const definition = monitorDefinitionOf(options);
-    const asked = given ?? (definition ? 'add' : options.wait ? 'events' : 'ls');
-    const action = CHANGES.find((each) => each === asked);
-    if (!action && asked !== 'ls' && asked !== 'events')
-      throw new UsageError(`The action is one of ${CHANGES.join(', ')}, ls and events.`);
-    if ((asked === 'add' || asked === 'update') !== (definition !== undefined)) {
+    const requested = given ?? (definition ? 'add' : options.wait ? 'events' : 'ls');
+    const action = CHANGES.find((each) => each === requested);
+    if (!action && requested !== 'ls' && requested !== 'events')
+      throw new UsageError(`Unknown action. Use ${CHANGES.join(', ')}, ls or events.`);
+    if ((requested === 'add' || requested === 'update') !== (definition !== undefined)) {
       throw new UsageError(
-        'A condition, such as --match or --port, goes with add and update, and only with them.',
+        'add and update need a condition, such as --match or --port. Other actions take none.',
       );
     }
     const session = await context.terminal(target, { retryForever: options.wait });
-    if (asked === 'events') return printEvents(context, session, options, id);
+    if (requested === 'events') return printEvents(context, session, options, id);
     if (!action) {
       const { monitors } = await session.call('terminal.inspect', { maxEvents: 0 });
       return context.print({ monitors }, monitorTable(monitors));

@@ -1,17 +1,19 @@
-// `holdfast nats user`: NATS users that can act only as one owner.
+// `holdfast nats user`: manages NATS users that are restricted to one owner.
 import { checkName } from '../../protocol/names.js';
-import { UsageError, type CliCommand } from './shared/command.js';
+import { UsageError } from '../io/usage-error.js';
+import type { CliCommand } from './shared/command.js';
 
 export const nats: CliCommand = {
   usage: 'nats <user> <action> <owner>',
-  summary: 'add or remove a NATS user that can act only as one owner',
+  summary: 'add or remove a NATS user restricted to one owner',
   details:
-    'For the private server, "add" prints an address with the credentials, and gives a new password each time. ' +
-    "With --nats it changes nothing, and prints an entry for that server's own config.",
+    '"add" prints a URL with the credentials for the private server, and resets the password each time. With --nats, changes nothing and prints an entry for that server\'s config.',
   examples: ['holdfast nats user add builder', 'holdfast nats user remove builder'],
   async run(context, [noun, action, given = '']) {
     if (noun !== 'user' || (action !== 'add' && action !== 'remove'))
-      throw new UsageError('Give "user add OWNER" or "user remove OWNER".');
+      throw new UsageError(
+        'Use "holdfast nats user add OWNER" or "holdfast nats user remove OWNER".',
+      );
     const owner = checkName('owner', given);
     if ((await context.settings())['nats.url'] === undefined) {
       const { changeNatsUser } = await import('../../local/change-nats-user.js');
@@ -20,13 +22,13 @@ export const nats: CliCommand = {
     }
     if (action === 'remove')
       throw new UsageError(
-        `Take the user owner.${owner} out of that server's config, and have it reload.`,
+        `Holdfast can't change an external server. Remove the user owner.${owner} from its config, and reload it.`,
       );
     const { newPassword, userEntry } = await import('../../local/nats-users.js');
     const entry = userEntry(owner, newPassword());
     await context.print({ owner, entry }, entry);
     context.notify(
-      "Add this to the users of that server's authorization block, or of Holdfast's account, and have it reload.",
+      "Add this entry to the users in the server's authorization block, or in Holdfast's account, and reload the server.",
     );
   },
 };

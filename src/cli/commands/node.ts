@@ -2,11 +2,11 @@
 import type { Client } from '../../client/client.js';
 import type { NodeFacts } from '../../protocol/node.js';
 import { Notifier } from '../../system/timers.js';
+import { table } from '../io/table.js';
 import type { CliCommand } from './shared/command.js';
 import type { Context } from './shared/context.js';
-import { table } from '../io/table.js';
 
-const LOOK_MS = 500;
+const POLL_MS = 500;
 
 function sessionsText(count: number): string {
   return `${count} ${count === 1 ? 'session' : 'sessions'}`;
@@ -29,14 +29,16 @@ function rowOf({
   ];
 }
 
-async function untilEmpty(client: Client, facts: NodeFacts): Promise<NodeFacts> {
+async function waitUntilEmpty(client: Client, facts: NodeFacts): Promise<NodeFacts> {
   while (facts.sessions > 0) {
-    await new Notifier().wait(LOOK_MS);
+    await new Notifier().wait(POLL_MS);
     const { nodes } = await client.call('node.list', {});
-    const now = nodes.find(({ node }) => node === facts.node);
-    if (now?.state !== 'draining')
-      throw new Error(`The node ${facts.node} is ${now?.state ?? 'forgotten'}, and was not empty.`);
-    facts = now;
+    const current = nodes.find(({ node }) => node === facts.node);
+    if (current?.state !== 'draining')
+      throw new Error(
+        `The node ${facts.node} became ${current?.state ?? 'forgotten'} before its sessions had finished.`,
+      );
+    facts = current;
   }
   return facts;
 }
@@ -52,30 +54,31 @@ export const nodeLs: CliCommand = {
   examples: ['holdfast node ls'],
   async run(context) {
     const { nodes } = await (await context.client()).call('node.list', {});
-    const head = ['NODE', 'STATE', 'SESSIONS', 'VERSION', 'AGENTS', 'LABELS'];
-    await context.print({ nodes }, table([head, ...nodes.map(rowOf)]));
+    const header = ['NODE', 'STATE', 'SESSIONS', 'VERSION', 'AGENTS', 'LABELS'];
+    await context.print({ nodes }, table([header, ...nodes.map(rowOf)]));
   },
 };
 
 export const nodeDrain: CliCommand<{ wait?: boolean }> = {
   usage: 'node drain <node>',
-  summary: 'have a node take no new sessions',
-  details: 'Its sessions go on. It stays so across restarts, until "node resume".',
+  summary: 'stop starting new sessions on a node',
+  details:
+    'Existing sessions keep running. The node stays drained across restarts, until "holdfast node resume".',
   examples: ['holdfast node drain build-1 --wait'],
   configure(command) {
-    command.option('-w, --wait', 'return once its last session has finished');
+    command.option('-w, --wait', "wait until the node's last session has finished");
   },
   async run(context, [node = ''], { wait }) {
     const client = await context.client();
     const { node: facts } = await client.call('node.drain', { node });
     if (wait && facts.sessions > 0) context.notify(`Waiting for ${sessionsText(facts.sessions)}.`);
-    await printNode(context, wait ? await untilEmpty(client, facts) : facts);
+    await printNode(context, wait ? await waitUntilEmpty(client, facts) : facts);
   },
 };
 
 export const nodeResume: CliCommand = {
   usage: 'node resume <node>',
-  summary: 'have a drained node take sessions again',
+  summary: 'let a drained node accept new sessions again',
   examples: ['holdfast node resume build-1'],
   async run(context, [node = '']) {
     await printNode(context, (await (await context.client()).call('node.resume', { node })).node);
@@ -84,9 +87,9 @@ export const nodeResume: CliCommand = {
 
 export const nodeForget: CliCommand = {
   usage: 'node forget <node>',
-  summary: 'give up a node that is stopped or unreachable',
+  summary: 'remove a stopped or unreachable node from the fleet',
   details:
-    'Its unfinished sessions become lost, for good. If the node returns, it ends them and joins again.',
+    'Its unfinished sessions are permanently marked as lost. If the node comes back, it ends them and rejoins.',
   examples: ['holdfast node forget build-1'],
   async run(context, [node = '']) {
     const result = await (await context.client()).call('node.forget', { node });

@@ -1,15 +1,15 @@
-// `holdfast record`: a session's output as an asciicast.
+// `holdfast record`: exports a session's output as an asciicast.
 import { open } from 'node:fs/promises';
-import type { CliCommand } from './shared/command.js';
 import { gapNotice } from '../io/gap-notice.js';
+import type { CliCommand } from './shared/command.js';
 
 export const record: CliCommand<{ output?: string }> = {
   usage: 'record <session>',
-  summary: "write a session's output so far as an asciicast, with its true timing",
-  details: 'Every session is recorded all the time. asciinema plays the file.',
+  summary: "export a session's output as an asciicast recording",
+  details: 'Sessions are always recorded, with their timing. Play the file with asciinema.',
   examples: ['holdfast record build -o build.cast && asciinema play build.cast'],
   configure(command) {
-    command.option('-o, --output <file>', 'write it here, and not to stdout');
+    command.option('-o, --output <file>', 'write to this file instead of stdout');
   },
   async run(context, [target], { output }) {
     const session = await context.terminal(target);

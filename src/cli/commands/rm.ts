@@ -1,11 +1,11 @@
-// `holdfast rm`: erases sessions.
+// `holdfast rm`: deletes sessions.
+import { nameOf } from '../resolve-session.js';
 import type { CliCommand } from './shared/command.js';
 import { forEachSession } from './shared/for-each-session.js';
-import { nameOf } from '../resolve-session.js';
 
 export const rm: CliCommand = {
   usage: 'rm <sessions...>',
-  summary: 'close a session, and erase its output and events',
+  summary: 'close sessions and delete their output and events',
   examples: ['holdfast rm build'],
   run: (context, targets) =>
     forEachSession(context, targets, async (session) => {
@@ -13,7 +13,7 @@ export const rm: CliCommand = {
       const { operation } = await session.call('session.operation', { operationId });
       if (operation.status === 'completed') return { sessionId: session.id, operationId };
       throw new Error(
-        `${nameOf(session.facts)} is not erased yet: some of its processes will not end.`,
+        `${nameOf(session.facts)} is not deleted yet: some of its processes have not exited. Check it with "holdfast inspect".`,
       );
     }),
 };

@@ -1,19 +1,20 @@
-// `holdfast run`: starts a session, and stays joined to it until it ends.
+// `holdfast run`: starts a session and stays attached until it ends.
 import type { TerminalHandle } from '../../client/session-handle.js';
 import { codeOf } from '../../protocol/errors.js';
 import { exitCodeForSignal } from '../../system/signals.js';
-import { EXIT, UsageError, type CliCommand } from './shared/command.js';
-import type { Context } from './shared/context.js';
-import { exitCodeOfWait } from './shared/exit-codes.js';
+import { EXIT, exitCodeOfWait } from '../io/exit-codes.js';
 import { rejectFeedbackLoop } from '../io/feedback-loop.js';
-import { parseDuration } from '../options/option-values.js';
 import { forwardSignals } from '../io/forward-signals.js';
 import { HOLD_MS, relayPipes } from '../io/relay-pipes.js';
 import { relayTerminal } from '../io/relay-terminal.js';
-import { nameOf } from '../resolve-session.js';
-import { addStartOptions, startParams, type StartOptions } from '../options/start-options.js';
-import { REPLY_GRACE_MS, deadlineSignal } from '../options/wait-options.js';
+import { UsageError } from '../io/usage-error.js';
 import { windowSize } from '../io/window-size.js';
+import { parseDuration } from '../options/option-values.js';
+import { addStartOptions, startParams, type StartOptions } from '../options/start-options.js';
+import { deadlineSignal, REPLY_GRACE_MS } from '../options/wait-options.js';
+import { nameOf } from '../resolve-session.js';
+import type { CliCommand } from './shared/command.js';
+import type { Context } from './shared/context.js';
 
 async function follow(
   context: Context,
@@ -21,12 +22,15 @@ async function follow(
   onTerminal: boolean,
   signal?: AbortSignal,
 ): Promise<number | void> {
-  // The program may try to follow the session that this command runs in.
-  await rejectFeedbackLoop(context, session);
-  const ending = onTerminal && (await relayTerminal(context, session, { cursor: 0, signal }));
+  // Register as a visitor, in case the program tries to follow the session that this command runs
+  // in.
+  await rejectFeedbackLoop(await context.client(), session);
+  const { detachKey } = await context.settings();
+  const ending =
+    onTerminal && (await relayTerminal(context, session, { detachKey, cursor: 0, signal }));
   if (ending === 'detached') {
     signal?.throwIfAborted();
-    return context.notify(`Detached. "holdfast attach ${nameOf(session.facts)}" goes back.`);
+    return context.notify(`Detached. To reattach: holdfast attach ${nameOf(session.facts)}`);
   }
   try {
     if (!onTerminal) await relayPipes(context, session, signal);
@@ -37,37 +41,38 @@ async function follow(
   }
   const outcome = await session.wait({ kind: 'exit' }, { signal });
   await context.print({ outcome, session: session.facts });
-  const status = exitCodeOfWait(context, outcome, session.facts);
-  return ending === 'ended_with_gap' ? EXIT.failure : status;
+  const exitCode = exitCodeOfWait(context, outcome, session.facts);
+  return ending === 'ended_with_gap' ? EXIT.failure : exitCode;
 }
 
 async function reportTimeout(context: Context, session: TerminalHandle | undefined): Promise<void> {
-  if (!session) return context.notify('The time is up, and the start was not answered.');
+  if (!session)
+    return context.notify('Timed out: the supervisor did not confirm that the session started.');
   const { facts } = session;
   await context.print({ outcome: { kind: 'timeout' }, session: facts });
   const state = facts.lifecycle === 'running' ? 'is left running' : 'has output that was not shown';
-  context.notify(`The time is up, and ${nameOf(facts)} ${state}.`);
+  context.notify(`Timed out. ${nameOf(facts)} ${state}.`);
 }
 
 export const run: CliCommand<StartOptions & { timeout?: number }> = {
   usage: 'run [program...]',
-  summary: 'run a program in a session, show its output, and exit with its status',
+  summary: 'run a program in a new session and show its output',
   details:
-    'It gets a terminal if stdin and stdout are terminals, and pipes otherwise. INT, TERM and QUIT ' +
-    'are passed on. On a hang-up or the detach key the session goes on without you. The status is ' +
-    '128 plus a signal, 124 after --timeout, or 125 if Holdfast failed.',
+    "The program gets a terminal if stdin and stdout are terminals, and pipes otherwise. SIGINT, SIGTERM and SIGQUIT are forwarded. If you close the terminal or press Ctrl-\\, the session keeps running.\n\nExit code: the program's own, 128 plus the signal that killed it, 124 after --timeout, or 125 if Holdfast failed.",
   examples: ['holdfast run -- make test', "holdfast run --name build -c 'make && make install'"],
   passesExitCode: true,
   configure(command) {
     addStartOptions(command).option(
       '--timeout <time>',
-      'leave it running after so long',
+      'stop waiting after this long, and leave the program running',
       parseDuration,
     );
   },
   async run(context, argv, options) {
     if (argv.length === 0 && options.command === undefined) {
-      throw new UsageError('Give a program, as in "holdfast run -- make", or --command.');
+      throw new UsageError(
+        'Nothing to run. Pass a program, as in "holdfast run -- make", or use --command.',
+      );
     }
     const onTerminal =
       process.stdin.isTTY === true && process.stdout.isTTY === true && !context.json;

@@ -1,27 +1,28 @@
-// `holdfast screen`: what a terminal shows now.
+// `holdfast screen`: prints a terminal's current screen.
 import { Option } from 'commander';
-import type { CliCommand } from './shared/command.js';
 import { parseWholeNumber } from '../options/option-values.js';
+import type { CliCommand } from './shared/command.js';
 
 export const screen: CliCommand<{ format: 'text' | 'cells' | 'ansi'; scrollback: number }> = {
   usage: 'screen <session>',
-  summary: "print what a session's terminal shows now",
+  summary: "print a session's current screen",
   details:
-    'The ansi format also sets the modes, so it is for a terminal that you can reset. cells is JSON.',
+    'The ansi format also sets terminal modes, so you may need to run "reset" afterwards. The cells format is JSON.',
   examples: ['holdfast screen editor', 'holdfast screen shell --scrollback 200'],
   configure(command) {
     command
       .addOption(
-        new Option('--format <format>', 'how to give it')
+        new Option('--format <format>', 'output format')
           .choices(['text', 'cells', 'ansi'])
           .default('text'),
       )
-      .option('--scrollback <rows>', 'add so many rows from above the screen', parseWholeNumber, 0);
+      .option('--scrollback <rows>', 'include this many rows of scrollback', parseWholeNumber, 0);
   },
   async run(context, [target], { format, scrollback }) {
     const session = await context.terminal(target);
     const shown = await session.screen({ format, scrollback });
-    if (!shown.exact) context.notify('Some output was passed over, so parts may be missing.');
+    if (!shown.exact)
+      context.notify('Some output was skipped, so parts of the screen may be missing.');
     if (shown.ansi && !context.json) return context.write(shown.ansi);
     const text = shown.text?.replace(/\n+$/, '') ?? JSON.stringify(shown.cells);
     await context.print({ screen: shown, session: session.facts }, text);

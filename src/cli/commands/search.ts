@@ -1,7 +1,7 @@
-// `holdfast search`: the lines of output that hold a pattern.
-import type { CliCommand } from './shared/command.js';
+// `holdfast search`: prints the lines of output that match a pattern.
 import { gapNotice } from '../io/gap-notice.js';
 import { parseWholeNumber } from '../options/option-values.js';
+import type { CliCommand } from './shared/command.js';
 
 interface Options {
   regex?: boolean;
@@ -13,20 +13,25 @@ interface Options {
 
 export const search: CliCommand<Options> = {
   usage: 'search <session> <pattern>',
-  summary: "print the lines of a session's output that hold a pattern",
+  summary: "search a session's output",
   details:
-    'Each comes after its cursor, which "logs --from" takes. The status is 1 if there is none.',
+    'Each matching line is prefixed with its cursor, which you can pass to "holdfast logs --from". Exits with 1 if nothing matches.',
   examples: [
     'holdfast search build error -C 2',
     "holdfast search web --regex '(?i)status=5\\d\\d'",
   ],
   configure(command) {
     command
-      .option('-E, --regex', 'the pattern is an RE2 expression')
-      .option('-C, --context <lines>', 'also print so many lines around each', parseWholeNumber, 0)
-      .option('--limit <n>', 'stop after so many', parseWholeNumber)
-      .option('--from <cursor>', 'begin here', parseWholeNumber)
-      .option('--stderr', 'search the errors of a session with pipes');
+      .option('-E, --regex', 'treat the pattern as an RE2 regular expression')
+      .option(
+        '-C, --context <lines>',
+        'print this many lines around each match',
+        parseWholeNumber,
+        0,
+      )
+      .option('--limit <n>', 'stop after this many matches', parseWholeNumber)
+      .option('--from <cursor>', 'start at this cursor (byte offset)', parseWholeNumber)
+      .option('--stderr', 'search stderr (for a session with pipes)');
   },
   async run(context, [target, pattern = ''], { regex, context: lines, limit, from, stderr }) {
     const session = await context.terminal(target);

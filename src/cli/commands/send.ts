@@ -1,11 +1,12 @@
-// `holdfast send`: types in a session, and may wait for what follows.
+// `holdfast send`: sends input to a session, and optionally waits for a condition.
 import type { SessionParams } from '../../client/session-handle.js';
-import { UsageError, type CliCommand } from './shared/command.js';
-import { exitCodeOfReadiness } from './shared/exit-codes.js';
+import { exitCodeOfReadiness } from '../io/exit-codes.js';
+import { readSecret } from '../io/read-secret.js';
+import { UsageError } from '../io/usage-error.js';
 import { writeWithBackpressure } from '../io/write-with-backpressure.js';
 import { collectValues } from '../options/option-values.js';
-import { readSecret } from '../io/read-secret.js';
 import { addWaitOptions, conditionsOf, type WaitOptions } from '../options/wait-options.js';
+import type { CliCommand } from './shared/command.js';
 
 interface Options extends WaitOptions {
   enter?: boolean;
@@ -19,9 +20,9 @@ interface Options extends WaitOptions {
 
 export const send: CliCommand<Options> = {
   usage: 'send <session> [text...]',
-  summary: 'type text and Enter, or press keys, in a session',
+  summary: 'type text or press keys in a session',
   details:
-    'Text comes first, then keys, then the end of input. Quote text that holds an option, or put it after "--".',
+    'Sends the text and Enter, then any keys, then end-of-file. If the text starts with a dash, put it after "--".',
   examples: [
     "holdfast send shell 'make test' --match PASS --timeout 5m",
     'holdfast send shell --key ctrl+c',
@@ -30,28 +31,28 @@ export const send: CliCommand<Options> = {
   ],
   configure(command) {
     command
-      .option('--enter', 'press Enter after the text (the default, unless there are keys)')
+      .option('--enter', 'press Enter after the text (default, unless --key is used)')
       .option('--no-enter', 'do not press Enter')
       .option(
         '-k, --key <name>',
-        'press a key, as escape, arrow_up or ctrl+c (repeatable)',
+        'press a key, such as escape, arrow_up or ctrl+c (repeatable)',
         collectValues,
       )
-      .option('--paste', 'paste the text, and not type it')
-      .option('--stdin', "send this command's stdin, as it is")
-      .option('--secret', 'answer a password prompt, with a line read unseen from stdin')
-      .option('--force', 'allow --secret in raw mode, as through ssh')
-      .option('--eof', 'end the input');
+      .option('--paste', 'paste the text instead of typing it')
+      .option('--stdin', 'send stdin unchanged')
+      .option('--secret', 'answer a password prompt with a line read from stdin, without echo')
+      .option('--force', 'allow --secret in raw mode, such as over ssh')
+      .option('--eof', 'send end-of-file');
     addWaitOptions(command);
   },
   async run(context, [target, ...words], options) {
     const text = words.join(' ');
     const inputs: SessionParams<'terminal.write'>[] = [];
-    if (options.force && !options.secret) throw new UsageError('--force goes only with --secret.');
+    if (options.force && !options.secret) throw new UsageError('--force needs --secret.');
     if (options.secret) {
       if (words.length > 0 || options.stdin) {
         throw new UsageError(
-          '--secret reads stdin by itself. On the command line, others could see it.',
+          "--secret takes no text and no --stdin. It reads the secret from stdin, so that other users can't see it.",
         );
       }
       const { enter = true, force } = options;
@@ -65,8 +66,9 @@ export const send: CliCommand<Options> = {
     if (options.key) inputs.push({ keys: options.key });
     if (options.eof) inputs.push({ eof: true });
     if (inputs.length === 0 && !options.stdin)
-      throw new UsageError('Give text, --key, --stdin, --secret or --eof.');
-    if (words.length > 0 && options.stdin) throw new UsageError('Give either text or --stdin.');
+      throw new UsageError('Nothing to send. Pass text, --key, --stdin, --secret or --eof.');
+    if (words.length > 0 && options.stdin)
+      throw new UsageError('Pass either text or --stdin, not both.');
 
     const session = await context.terminal(target);
     const from = session.facts.cursor;

@@ -1,23 +1,26 @@
 // `holdfast signal`: signals a session's foreground job.
 import { quote } from '../../protocol/errors.js';
 import { SIGNAL_NAMES, SIGNALS } from '../../protocol/signals.js';
-import { UsageError, type CliCommand } from './shared/command.js';
+import { UsageError } from '../io/usage-error.js';
+import type { CliCommand } from './shared/command.js';
 
 export const signal: CliCommand<{ job?: boolean }> = {
   usage: 'signal <session> <signal>',
   summary: "send a signal to a session's foreground job",
-  details: `The signal is one of ${SIGNAL_NAMES.join(', ')}, or its usual name, as INT or SIGINT.`,
+  details: `Signals: ${SIGNAL_NAMES.join(', ')}. Standard names such as INT or SIGINT also work.`,
   examples: ['holdfast signal build interrupt', 'holdfast signal web TERM'],
   configure(command) {
-    command.option('--job', "spare the session's interactive shell, and fail if that runs nothing");
+    command.option('--job', 'never signal the interactive shell; fail if it has no job');
   },
   async run(context, [target, given = ''], { job }) {
-    const usual = given.toUpperCase().replace(/^(?:SIG)?/, 'SIG');
+    const standardName = given.toUpperCase().replace(/^(?:SIG)?/, 'SIG');
     const name = SIGNAL_NAMES.find(
-      (each) => each === given.toLowerCase() || SIGNALS[each] === usual,
+      (each) => each === given.toLowerCase() || SIGNALS[each] === standardName,
     );
     if (!name)
-      throw new UsageError(`${quote(given)} can't be sent. Use ${SIGNAL_NAMES.join(', ')}.`);
+      throw new UsageError(
+        `Unsupported signal ${quote(given)}. Use one of: ${SIGNAL_NAMES.join(', ')}.`,
+      );
     await context.print({
       session: await (await context.terminal(target)).signal(name, { jobOnly: job }),
     });

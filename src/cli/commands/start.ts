@@ -1,13 +1,14 @@
 // `holdfast start`: starts a session in the background.
-import type { CliCommand } from './shared/command.js';
-import { exitCodeOfReadiness } from './shared/exit-codes.js';
+import { exitCodeOfReadiness } from '../io/exit-codes.js';
 import { addStartOptions, startParams, type StartOptions } from '../options/start-options.js';
 import { addWaitOptions, conditionsOf, type WaitOptions } from '../options/wait-options.js';
+import type { CliCommand } from './shared/command.js';
 
 export const start: CliCommand<StartOptions & WaitOptions> = {
   usage: 'start [program...]',
-  summary: 'start a session in the background, and print its id',
-  details: 'With no program and no --command, it is your interactive shell.',
+  summary: 'start a session in the background and print its id',
+  details:
+    'With no program or --command, starts your interactive shell. Use a wait option, such as --match or --port, to return only when the program is ready.',
   examples: [
     'holdfast start --name shell',
     'holdfast start --name web --match Serving -- python3 -m http.server',

@@ -1,27 +1,29 @@
-// `holdfast status`: the local services, or the nodes behind a gateway.
+// `holdfast status`: shows the local services, or the nodes behind a gateway.
 import { withoutCredentials } from '../../protocol/address.js';
+import { table } from '../io/table.js';
 import type { CliCommand } from './shared/command.js';
 import type { Context } from './shared/context.js';
-import { table } from '../io/table.js';
 
-const NOT_UP = 3;
+const NOT_RUNNING_EXIT_CODE = 3;
 
 export async function printStatus(context: Context, consoleUrl?: string): Promise<number> {
   const { home, natsUrl, gatewayUrl, services } = (await context.local()).status();
   const address = natsUrl && withoutCredentials(natsUrl);
-  const places = { up: '', nats: address ?? '', supervisor: home, gateway: gatewayUrl ?? '' };
-  const rows = services.map(({ service, pid }) => [service, String(pid), places[service]]);
+  const locations = { up: '', nats: address ?? '', supervisor: home, gateway: gatewayUrl ?? '' };
+  const rows = services.map(({ service, pid }) => [service, String(pid), locations[service]]);
   const text =
-    rows.length > 0 ? table([['SERVICE', 'PID', 'WHERE'], ...rows]) : 'The services are not up.';
+    rows.length > 0
+      ? table([['SERVICE', 'PID', 'WHERE'], ...rows])
+      : 'The services are not running.';
   await context.print(
     { home, natsUrl: address, gatewayUrl, consoleUrl, services },
-    consoleUrl ? `${text}\n\nThe console, for one login:\n${consoleUrl}` : text,
+    consoleUrl ? `${text}\n\nWeb console (one-time login):\n${consoleUrl}` : text,
   );
   if ((await context.settings())['nats.url'] && !context.json)
     context.notify(
-      'This is about this machine. "holdfast node ls" shows the nodes on that NATS server.',
+      'This shows only this machine. For the nodes on the NATS server, run "holdfast node ls".',
     );
-  return rows.length > 0 ? 0 : NOT_UP;
+  return rows.length > 0 ? 0 : NOT_RUNNING_EXIT_CODE;
 }
 
 async function printRemoteStatus(context: Context, gatewayUrl: string): Promise<void> {
@@ -41,15 +43,15 @@ async function printRemoteStatus(context: Context, gatewayUrl: string): Promise<
 export const status: CliCommand<{ natsUrl?: boolean; gatewayUrl?: boolean; pids?: boolean }> = {
   usage: 'status',
   summary: 'show the local services and their addresses',
-  details: 'The status is 3 if none is up.',
+  details: 'Exits with 3 if no service is running.',
   examples: [
     'holdfast status',
     'nats --server "$(holdfast status --nats-url)" sub "holdfast.evt.>"',
   ],
   configure(command) {
     command
-      .option('--nats-url', 'print only the NATS address, with its password')
-      .option('--gateway-url', "print only the gateway's address")
+      .option('--nats-url', 'print only the NATS URL, with its password')
+      .option('--gateway-url', "print only the gateway's URL")
       .option('--pids', "print only the local services' process ids");
   },
   async run(context, _, options) {
@@ -62,7 +64,7 @@ export const status: CliCommand<{ natsUrl?: boolean; gatewayUrl?: boolean; pids?
     const { services, ...addresses } = (await context.local()).status();
     const value = only === 'pids' ? services.map(({ pid }) => pid) : addresses[only];
     if (value?.length) return context.print({ [only]: value }, [value].flat().join('\n'));
-    context.notify('The services are not up. "holdfast up -d" starts them.');
-    return NOT_UP;
+    context.notify('The services are not running. Start them with "holdfast up -d".');
+    return NOT_RUNNING_EXIT_CODE;
   },
 };

@@ -1,14 +1,15 @@
-// The `holdfast task` commands: what an agent and its children have started.
+// The `holdfast task` commands: list, read and cancel the tasks of an agent and its children.
 import type { AgentHandle } from '../../client/agent-handle.js';
 import type { Task } from '../../protocol/tooling.js';
+import { printableText } from '../io/printable.js';
+import { table } from '../io/table.js';
+import { isIdPrefix, requireSingleMatch } from '../options/resolve-workspace.js';
+import { shortId } from '../resolve-session.js';
 import type { CliCommand } from './shared/command.js';
 import type { Context } from './shared/context.js';
-import { printableText } from '../io/printable.js';
-import { shortId } from '../resolve-session.js';
-import { isIdPrefix, requireSingleMatch } from '../options/resolve-workspace.js';
-import { table } from '../io/table.js';
 
-const NAMING = 'A task goes by the id that "task ls" shows, or by the name that the agent gave it.';
+const TASK_ID_HELP =
+  'Refer to a task by its id from "holdfast task ls", or by the name that the agent gave it.';
 
 async function tasksOf(agent: AgentHandle): Promise<Task[]> {
   const all: Task[] = [];
@@ -25,7 +26,7 @@ function shownId({ taskId, childSessionId }: Task): string {
   return shortId(childSessionId) + taskId.slice(childSessionId.length);
 }
 
-/** Among all that `task ls` shows. The agent that has it comes with it. */
+/** Searches the whole task tree, nearest first. Returns the task's parent agent and its id. */
 async function resolveTask(
   context: Context,
   agent: string | undefined,
@@ -65,9 +66,9 @@ async function treeOf(context: Context, agent: AgentHandle, depth = 0): Promise<
 
 export const taskLs: CliCommand = {
   usage: 'task ls <agent>',
-  summary: 'list all that an agent has started, and that its child agents have',
+  summary: 'list the tasks that an agent and its children started',
   details:
-    'A terminal or a child agent is a session, so "logs", "attach" and "agent attach" take its id.',
+    'Terminals and child agents are sessions, so you can pass their ids to "logs", "attach" or "agent attach".',
   examples: ['holdfast task ls fix'],
   async run(context, [target]) {
     const tree = await treeOf(context, await context.agent(target));
@@ -89,7 +90,7 @@ export const taskLs: CliCommand = {
 export const taskOutput: CliCommand = {
   usage: 'task output <agent> <task>',
   summary: "print the end of a task's output, or a child agent's last answer",
-  details: NAMING,
+  details: TASK_ID_HELP,
   examples: ['holdfast task output fix server'],
   async run(context, [target, task]) {
     const [agent, params] = await resolveTask(context, target, task);
@@ -100,8 +101,8 @@ export const taskOutput: CliCommand = {
 
 export const taskCancel: CliCommand = {
   usage: 'task cancel <agent> <task>',
-  summary: 'end a task',
-  details: NAMING,
+  summary: 'cancel a task',
+  details: TASK_ID_HELP,
   examples: ['holdfast task cancel fix server'],
   async run(context, [target, task]) {
     const [agent, params] = await resolveTask(context, target, task);
@@ -110,7 +111,7 @@ export const taskCancel: CliCommand = {
       operationId: result.operationId,
     });
     if (operation.status !== 'completed')
-      throw new Error('The task has not ended yet: some of its processes will not end.');
+      throw new Error('The task has not ended yet: some of its processes have not exited.');
     await context.print(result);
   },
 };

@@ -1,10 +1,11 @@
-// `holdfast token`: the gateway's tokens.
+// `holdfast token`: creates, lists and revokes gateway tokens.
 import { Option } from 'commander';
 import type { Role, TokenFacts } from '../../protocol/admin-methods.js';
-import { UsageError, type CliCommand } from './shared/command.js';
-import type { Context } from './shared/context.js';
-import { parseDuration } from '../options/option-values.js';
 import { table } from '../io/table.js';
+import { UsageError } from '../io/usage-error.js';
+import { parseDuration } from '../options/option-values.js';
+import type { CliCommand } from './shared/command.js';
+import type { Context } from './shared/context.js';
 
 interface Options {
   owner?: string;
@@ -22,7 +23,7 @@ async function create(
   const sessionId =
     session && (/^\w+_[0-9a-f]{32}$/.test(session) ? session : (await context.session(session)).id);
   for (;;) {
-    const made = await client.call('token.create', {
+    const created = await client.call('token.create', {
       owner,
       role,
       sessionId,
@@ -30,9 +31,10 @@ async function create(
       as: context.as?.kind,
       name: context.as?.id,
     });
-    if (made.token) return context.print(made, made.token);
-    // The answer that held it was lost, so nobody has it.
-    await client.call('token.revoke', { tokenId: made.tokenId });
+    if (created.token) return context.print(created, created.token);
+    // The reply with the secret was lost, and a retry does not repeat it. Revoke that token and try
+    // again.
+    await client.call('token.revoke', { tokenId: created.tokenId });
   }
 }
 
@@ -57,7 +59,7 @@ async function list(context: Context, { owner }: Options): Promise<void> {
 
 async function logOut(context: Context): Promise<void> {
   if (!(await context.settings()).url)
-    throw new UsageError("Only a gateway's token can log out. Give --url, and set HOLDFAST_TOKEN.");
+    throw new UsageError('logout needs a gateway and a token. Pass --url, and set HOLDFAST_TOKEN.');
   const client = await context.client();
   await client.logOut();
   await context.print({ tokenId: client.login?.tokenId });
@@ -65,9 +67,9 @@ async function logOut(context: Context): Promise<void> {
 
 export const token: CliCommand<Options> = {
   usage: 'token <action> [tokenId]',
-  summary: "create, list or revoke the gateway's tokens, or log out",
+  summary: 'create, list or revoke gateway tokens',
   details:
-    'A token is printed once, and only its hash is kept. --owner says whose sessions it reaches, and --as whether a person or an agent uses it. "logout" revokes the token that it is run with, whatever its role.',
+    'Actions: create, list, revoke, logout. A new token is printed once; only its hash is stored. --owner sets whose sessions it can access, and --as whether a human or an agent uses it. "logout" revokes the token in use, whatever its role.',
   examples: [
     'holdfast token create --owner alice --as human',
     'holdfast token create --role viewer --session build --ttl 1h',
@@ -77,23 +79,23 @@ export const token: CliCommand<Options> = {
   configure(command) {
     command
       .addOption(
-        new Option('--role <role>', 'what it may do (default: operator)').choices([
+        new Option('--role <role>', 'role of the token (default: operator)').choices([
           'viewer',
           'approver',
           'operator',
           'admin',
         ]),
       )
-      .option('--session <session>', 'make it a link to this one session')
-      .option('--ttl <time>', 'have it expire after so long', parseDuration);
+      .option('--session <session>', 'restrict the token to this session')
+      .option('--ttl <time>', 'expire the token after this long', parseDuration);
   },
   async run(context, [action, id], options) {
     if (action === 'create' && !id) return create(context, options);
     if (action === 'list' && !id) return list(context, options);
     if (action === 'logout' && !id) return logOut(context);
     if (action !== 'revoke' || !id)
-      throw new UsageError('Give "create", "list", "logout", or "revoke" and a token\'s id.');
-    // A whole token will do as well.
+      throw new UsageError('Use "create", "list", "logout" or "revoke TOKEN_ID".');
+    // Accept a whole token as well as its id.
     const tokenId = /^hf_(\w{12})_/.exec(id)?.[1] ?? id;
     await context.print(await (await context.client()).call('token.revoke', { tokenId }));
   },

@@ -1,13 +1,14 @@
-// `holdfast up`: runs the local services, here or in the background.
+// `holdfast up`: runs the local services, in the foreground or the background.
 import { Option } from 'commander';
 import type { DaemonMessage } from '../../local/local-services.js';
 import { SERVICES, type Service } from '../../local/services-record.js';
 import { messageOf } from '../../protocol/errors.js';
 import { closeInheritedDescriptors } from '../../system/inherited-descriptors.js';
+import { errorText } from '../io/error-text.js';
+import { stopSignal } from '../io/stop-signal.js';
 import type { CliCommand } from './shared/command.js';
 import { createConsoleLoginUrl } from './shared/console-login.js';
 import type { Context } from './shared/context.js';
-import { stopSignal } from '../io/stop-signal.js';
 import { printStatus } from './status.js';
 
 interface Options {
@@ -35,59 +36,63 @@ async function printWithLogin(context: Context): Promise<void> {
     (await login(gatewayUrl).catch(
       (error: unknown) =>
         void context.notify(
-          `No login to the console was made. ${messageOf(error)} "holdfast open" makes one.`,
+          `Could not create a console login. ${errorText(error)} Try "holdfast open".`,
         ),
     ));
   await printStatus(context, consoleUrl);
 }
 
-async function runHere(context: Context, { only, asDaemon }: Options): Promise<void> {
+async function runInThisProcess(context: Context, { only, asDaemon }: Options): Promise<void> {
   const signal = stopSignal();
-  const tell = (message: DaemonMessage): boolean =>
+  const report = (message: DaemonMessage): boolean =>
     process.stdout.write(`${JSON.stringify(message)}\n`);
-  const say = asDaemon ? (message: string) => tell({ say: message }) : context.notify;
+  const onNotice = asDaemon ? (message: string) => report({ notice: message }) : context.notify;
   const onReady = (): void => {
-    if (asDaemon) return void tell({ done: true });
-    // Anything but a terminal is likely a log, which others may read, or nobody.
+    if (asDaemon) return void report({ done: true });
+    // Print a login URL only to a terminal: any other stdout is probably a log that others can
+    // read. A failure to print must not stop the services.
     (process.stdout.isTTY ? printWithLogin(context) : printStatus(context)).catch(() => {});
-    if (!process.stdout.isTTY) say('"holdfast open" logs a browser in to the console.');
-    say('Ready. Ctrl-C stops the services, and sessions go on.');
+    if (!process.stdout.isTTY) onNotice('To open the web console, run "holdfast open".');
+    onNotice('Ready. Ctrl-C stops the services; sessions keep running.');
   };
   process.title = 'holdfast up';
   if (asDaemon) closeInheritedDescriptors();
   try {
     const { runServices } = await import('../../local/run-services.js');
-    const other = await runServices(await context.settings(), { only, signal, say, onReady });
+    const other = await runServices(await context.settings(), { only, signal, onNotice, onReady });
     if (other && !asDaemon)
       throw new Error(
-        `The services are already up (pid ${other.pid}). "holdfast down" stops them.`,
+        `The services are already running (pid ${other.pid}). Stop them with "holdfast down".`,
       );
-    if (asDaemon) tell(other ? { done: true } : { error: 'they were stopped' });
+    if (asDaemon) report(other ? { done: true } : { error: 'they were stopped' });
   } catch (error) {
-    if (asDaemon) tell({ error: messageOf(error) });
+    if (asDaemon) report({ error: messageOf(error) });
     throw error;
   }
 }
 
 export const up: CliCommand<Options> = {
   usage: 'up',
-  summary: 'run the services, and restart any that dies',
+  summary: 'run the local services and restart them if they crash',
   details:
-    'They are a private NATS server, unless --nats names one, the supervisor and the gateway. Other commands start them when they are not up.',
+    'The services are the supervisor, the gateway and a private NATS server (unless you pass --nats). Other commands start them automatically when needed.',
   examples: ['holdfast up', 'holdfast up -d', 'holdfast up --restart'],
   configure(command) {
     command
-      .option('-d, --detach', 'run them in the background')
-      .option('--restart', 'stop them first, as after an upgrade; sessions go on (implies -d)')
-      .addOption(new Option('--only <service>', 'run just this one').choices(SERVICES))
+      .option('-d, --detach', 'run in the background')
+      .option(
+        '--restart',
+        'restart the services, as after an upgrade; sessions keep running (implies -d)',
+      )
+      .addOption(new Option('--only <service>', 'run only this service').choices(SERVICES))
       .addOption(new Option('--as-daemon').hideHelp());
   },
   async run(context, _, options) {
-    if (!options.detach && !options.restart) return runHere(context, options);
+    if (!options.detach && !options.restart) return runInThisProcess(context, options);
     const local = await context.local();
     if (options.restart) await local.restart(options.only);
     else if (local.running())
-      context.notify(local.outdatedNotice() ?? 'The services are already up.');
+      context.notify(local.outdatedNotice() ?? 'The services are already running.');
     await local.ensure({ only: options.only });
     await printWithLogin(context);
   },

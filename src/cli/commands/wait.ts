@@ -1,31 +1,29 @@
-// `holdfast wait`: waits for a condition, and tells the outcome by its exit status.
+// `holdfast wait`: waits for a condition, and reports the outcome as the exit code.
 import type { TerminalHandle } from '../../client/session-handle.js';
 import type { Outcome } from '../../protocol/conditions.js';
-import { EXIT, type CliCommand } from './shared/command.js';
-import { exitCodeOfWait } from './shared/exit-codes.js';
+import { EXIT, exitCodeOfWait } from '../io/exit-codes.js';
 import { parseWholeNumber } from '../options/option-values.js';
-import { resolveSession, terminalOf } from '../resolve-session.js';
 import {
   addWaitOptions,
-  REPLY_GRACE_MS,
   conditionsOf,
   deadlineSignal,
+  REPLY_GRACE_MS,
   type WaitOptions,
 } from '../options/wait-options.js';
+import { resolveSession, terminalOf } from '../resolve-session.js';
+import type { CliCommand } from './shared/command.js';
 
 export const wait: CliCommand<WaitOptions & { from?: number }> = {
   usage: 'wait <session>',
-  summary: 'wait until a session ends, prints something, asks for input or goes quiet',
+  summary: 'wait for a session to exit or meet a condition',
   details:
-    'The first condition met gives status 0, and prints what matched. If the process ends first, the ' +
-    'status is its own, or 128 plus its signal. It is 124 after --timeout, and 125 if the session ' +
-    'is lost or Holdfast failed.',
+    "Returns when any one condition is met, and prints the matching text. With no condition, waits for the process to exit.\n\nExit code: 0 if a condition is met; the process's own code (or 128 plus its signal) if it exits first; 124 after --timeout; 125 if the session is lost or Holdfast failed.",
   examples: ['holdfast wait build', "holdfast wait web --regex 'port \\d+' --timeout 30s"],
   passesExitCode: true,
   configure(command) {
     addWaitOptions(command).option(
       '--from <cursor>',
-      'look from here (default: the last write)',
+      'match from this cursor (default: the last input)',
       parseWholeNumber,
     );
   },
@@ -40,7 +38,7 @@ export const wait: CliCommand<WaitOptions & { from?: number }> = {
       outcome = await session.wait(until, { from, timeoutMs: timeout ?? Infinity, signal });
     } catch (error) {
       if (!signal?.aborted) throw error;
-      context.notify('The time is up, and the supervisor has not answered.');
+      context.notify('Timed out: the supervisor did not respond.');
       return EXIT.timeout;
     }
     await context.print({ outcome, session: session.facts }, outcome.match);

@@ -1,51 +1,53 @@
-// `holdfast workspace files`, `cat` and `upload`: the files of a workspace or of an agent's directory.
+// `holdfast workspace files`, `cat` and `upload`: access the files of a workspace or an agent's
+// directory.
 import { readFile } from 'node:fs/promises';
 import { basename } from 'node:path';
 import { buffer } from 'node:stream/consumers';
 import type { Command } from 'commander';
 import { quote } from '../../protocol/errors.js';
 import type { FileEntry } from '../../protocol/workspace.js';
-import { UsageError, type CliCommand } from './shared/command.js';
-import type { Context } from './shared/context.js';
-import { parseWholeNumber } from '../options/option-values.js';
 import { printable } from '../io/printable.js';
+import { UsageError } from '../io/usage-error.js';
+import { parseWholeNumber } from '../options/option-values.js';
 import { resolveWorkspace } from '../options/resolve-workspace.js';
 import { statArgument } from '../options/stat-argument.js';
+import type { CliCommand } from './shared/command.js';
+import type { Context } from './shared/context.js';
 
-/** The most that `limits.blob` can be. */
+/** The highest value that `limits.blob` accepts. A larger file is rejected without being read. */
 const MAX_UPLOAD_BYTES = 64 << 20;
 
-const MARKS = { file: '', directory: '/', symlink: '@', other: '' };
+const KIND_SUFFIXES = { file: '', directory: '/', symlink: '@', other: '' };
 
-interface Scoped {
+interface ScopeOptions {
   session?: boolean;
 }
 
 function addScope(command: Command): Command {
   return command.option(
     '-s, --session',
-    "take <workspace> for an agent session, and use that one's directory",
+    'treat <workspace> as an agent session, and use its directory',
   );
 }
 
 async function scopeOf(
   context: Context,
   target: string | undefined,
-  { session }: Scoped,
+  { session }: ScopeOptions,
 ): Promise<{ sessionId: string } | { workspaceId: string }> {
   return session
     ? { sessionId: (await context.agent(target)).id }
     : { workspaceId: (await resolveWorkspace(context, target)).workspaceId };
 }
 
-export const workspaceFiles: CliCommand<Scoped & { query?: string; limit: number }> = {
+export const workspaceFiles: CliCommand<ScopeOptions & { query?: string; limit: number }> = {
   usage: 'workspace files <workspace> [directory]',
-  summary: "list a directory's files, or search their names",
+  summary: "list a directory's files, or search by name",
   examples: ['holdfast workspace files app src', 'holdfast workspace files app --query test'],
   configure(command) {
     addScope(command)
-      .option('-q, --query <text>', 'search all that is under it for names that hold this')
-      .option('--limit <n>', 'at most so many', parseWholeNumber, 10_000);
+      .option('-q, --query <text>', 'search recursively for names that contain this text')
+      .option('--limit <n>', 'maximum number of entries', parseWholeNumber, 10_000);
   },
   async run(context, [target, directory], options) {
     const { query, limit } = options;
@@ -61,19 +63,20 @@ export const workspaceFiles: CliCommand<Scoped & { query?: string; limit: number
         limit: Math.min(limit + 1, 5000),
       });
       entries.push(...listed.entries);
-      if (listed.incomplete) context.notify('What is over 64 directories deep was not searched.');
+      if (listed.incomplete)
+        context.notify('Directories more than 64 levels deep were not searched.');
       page = listed.nextPage;
     } while (page !== undefined && entries.length <= limit);
     const truncated = entries.splice(limit).length > 0;
-    if (truncated) context.notify(`These are the first ${limit} (--limit).`);
+    if (truncated) context.notify(`Showing the first ${limit} entries. Raise --limit to see more.`);
     await context.print(
       { entries, truncated },
-      entries.map(({ path, kind }) => printable(path) + MARKS[kind]).join('\n'),
+      entries.map(({ path, kind }) => printable(path) + KIND_SUFFIXES[kind]).join('\n'),
     );
   },
 };
 
-export const workspaceCat: CliCommand<Scoped> = {
+export const workspaceCat: CliCommand<ScopeOptions> = {
   usage: 'workspace cat <workspace> <path>',
   summary: 'print a file',
   examples: [
@@ -97,27 +100,27 @@ export const workspaceCat: CliCommand<Scoped> = {
   },
 };
 
-export const workspaceUpload: CliCommand<Scoped & { overwrite: boolean }> = {
+export const workspaceUpload: CliCommand<ScopeOptions & { overwrite: boolean }> = {
   usage: 'workspace upload <workspace> <file> [path]',
   summary: 'copy a file into a workspace',
-  details: 'The file "-" is stdin. A path that ends in "/" is a directory.',
+  details: 'Pass "-" as the file to read stdin. A path that ends in "/" is a directory.',
   examples: [
     'holdfast workspace upload app notes.md',
     'holdfast workspace upload app ~/logo.png assets/',
   ],
   configure: (command) =>
-    void addScope(command).option('--no-overwrite', 'refuse to replace a file'),
+    void addScope(command).option('--no-overwrite', 'fail if the file already exists'),
   async run(context, [target, file = '', given = ''], options) {
-    const named = given === '' || given === '.' || given.endsWith('/');
-    if (named && file === '-')
-      throw new UsageError('Give the path that stdin is to be written to.');
+    const keepsName = given === '' || given === '.' || given.endsWith('/');
+    if (keepsName && file === '-')
+      throw new UsageError('To upload stdin, pass a destination path that includes the file name.');
     const stats = file === '-' ? undefined : await statArgument(file);
     if (stats?.isDirectory())
       throw new Error(`${quote(file)} is a directory. Upload its files, or an archive of it.`);
     if (stats && stats.size > MAX_UPLOAD_BYTES)
       throw new Error(`${quote(file)} is too large to upload (limits.blob).`);
     const data = file === '-' ? await buffer(process.stdin) : await readFile(file);
-    const path = named ? (given === '.' ? '' : given) + basename(file) : given;
+    const path = keepsName ? (given === '.' ? '' : given) + basename(file) : given;
     const params = {
       ...(await scopeOf(context, target, options)),
       path,

@@ -1,12 +1,13 @@
-// The `holdfast workspace` commands that make, list and forget workspaces.
+// The `holdfast workspace` commands that create, list, remove and repair workspaces.
 import { basename, resolve } from 'node:path';
 import type { Workspace } from '../../protocol/workspace.js';
-import { UsageError, type CliCommand } from './shared/command.js';
-import type { Context } from './shared/context.js';
 import { printable } from '../io/printable.js';
-import { shortId } from '../resolve-session.js';
-import { allWorkspaces, reportDamage, resolveWorkspace } from '../options/resolve-workspace.js';
 import { table } from '../io/table.js';
+import { UsageError } from '../io/usage-error.js';
+import { allWorkspaces, reportDamage, resolveWorkspace } from '../options/resolve-workspace.js';
+import { shortId } from '../resolve-session.js';
+import type { CliCommand } from './shared/command.js';
+import type { Context } from './shared/context.js';
 
 function printNew(context: Context, workspace: Workspace): Promise<void> {
   const { displayName, path, node, workspaceId } = workspace;
@@ -16,12 +17,12 @@ function printNew(context: Context, workspace: Workspace): Promise<void> {
 
 export const workspaceAdd: CliCommand<{ name?: string; node?: string }> = {
   usage: 'workspace add [directory]',
-  summary: 'register a directory as a workspace, by default this one',
+  summary: 'register a directory as a workspace (default: the current one)',
   examples: ['holdfast workspace add', 'holdfast workspace add /srv/app --node build-1 --name app'],
   configure(command) {
     command
-      .option('-n, --name <name>', "its name (default: the directory's)")
-      .option('--node <name>', 'the node that has the directory');
+      .option('-n, --name <name>', "workspace name (default: the directory's name)")
+      .option('--node <name>', 'node that has the directory');
   },
   async run(context, [directory = '.'], { name, node }) {
     const path =
@@ -37,16 +38,16 @@ export const workspaceAdd: CliCommand<{ name?: string; node?: string }> = {
 
 export const workspaceCreate: CliCommand<{ node?: string; from?: string; folder?: string }> = {
   usage: 'workspace create <name>',
-  summary: "make an empty workspace, or one of another's subdirectory",
+  summary: 'create an empty workspace, or one inside another',
   examples: [
     'holdfast workspace create scratch',
     'holdfast workspace create api --from app --folder services/api',
   ],
   configure(command) {
     command
-      .option('--node <name>', 'make it on this node')
-      .option('--from <workspace>', 'take a directory of this workspace')
-      .option('--folder <path>', 'that directory');
+      .option('--node <name>', 'create it on this node')
+      .option('--from <workspace>', 'use a subdirectory of this workspace')
+      .option('--folder <path>', 'with --from: the subdirectory');
   },
   async run(context, [displayName = ''], { node, from, folder: directory }) {
     if (directory !== undefined && from === undefined)
@@ -80,7 +81,7 @@ export const workspaceLs: CliCommand = {
 
 export const workspaceRm: CliCommand = {
   usage: 'workspace rm <workspace>',
-  summary: 'forget a workspace, and leave its files',
+  summary: 'unregister a workspace and keep its files',
   examples: ['holdfast workspace rm scratch'],
   async run(context, [target]) {
     const { workspaceId } = await resolveWorkspace(context, target);
@@ -90,7 +91,7 @@ export const workspaceRm: CliCommand = {
 
 export const workspaceRepair: CliCommand = {
   usage: 'workspace repair <workspace>',
-  summary: "rebuild a damaged workspace's record, with its worktrees",
+  summary: "rebuild a damaged workspace's record and list of worktrees",
   examples: ['holdfast workspace repair app'],
   async run(context, [target]) {
     const { workspaceId } = await resolveWorkspace(context, target);

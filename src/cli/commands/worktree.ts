@@ -1,12 +1,10 @@
 // The `holdfast worktree` commands: review and remove agents' worktrees.
 import { relative } from 'node:path';
-import { messageOf } from '../../protocol/errors.js';
 import type { Worktree } from '../../protocol/workspace.js';
 import { realPath } from '../../system/paths.js';
-import type { CliCommand } from './shared/command.js';
-import { inCommands } from '../io/error-text.js';
+import { errorText, inCommandLineTerms } from '../io/error-text.js';
 import { printable, printableText } from '../io/printable.js';
-import { shortId } from '../resolve-session.js';
+import { table } from '../io/table.js';
 import {
   allWorkspaces,
   allWorktrees,
@@ -15,9 +13,10 @@ import {
   resolveWorktree,
   worktreesIn,
 } from '../options/resolve-workspace.js';
-import { table } from '../io/table.js';
+import { shortId } from '../resolve-session.js';
+import type { CliCommand } from './shared/command.js';
 
-const NAMING = "A worktree goes by its session's name, its branch or its id.";
+const WORKTREE_ID_HELP = "Refer to a worktree by its session's name, its branch or its id.";
 
 function idsOf({ workspaceId, id }: Worktree): { workspaceId: string; worktreeId: string } {
   return { workspaceId, worktreeId: id };
@@ -25,7 +24,7 @@ function idsOf({ workspaceId, id }: Worktree): { workspaceId: string; worktreeId
 
 export const worktreeLs: CliCommand = {
   usage: 'worktree ls [workspace]',
-  summary: 'list the worktrees that sessions were given',
+  summary: "list agents' worktrees",
   examples: ['holdfast worktree ls'],
   async run(context, [target]) {
     const workspaces = target
@@ -50,7 +49,7 @@ export const worktreeLs: CliCommand = {
 export const worktreePath: CliCommand = {
   usage: 'worktree path <worktree>',
   summary: "print a worktree's directory",
-  details: NAMING,
+  details: WORKTREE_ID_HELP,
   examples: ['cd "$(holdfast worktree path fix)"'],
   async run(context, [target]) {
     const worktree = await resolveWorktree(context, target);
@@ -60,19 +59,19 @@ export const worktreePath: CliCommand = {
 
 export const worktreeDiff: CliCommand<{ stat?: boolean }> = {
   usage: 'worktree diff <worktree> [path]',
-  summary: 'show all the work in a worktree, committed or not',
-  details: NAMING,
+  summary: "show a worktree's changes, committed or not",
+  details: WORKTREE_ID_HELP,
   examples: ['holdfast worktree diff fix', 'holdfast worktree diff fix --stat'],
   configure: (command) =>
-    void command.option('--stat', 'only the files, with their counts of lines'),
+    void command.option('--stat', 'list only the changed files and their line counts'),
   async run(context, [target, path], { stat }) {
-    const [client, named] = [await context.client(), idsOf(await resolveWorktree(context, target))];
-    const asked = { ...named, path, format: context.json ? 'text' : 'raw' } as const;
-    const diff = await client.call('worktree.diff', asked);
+    const [client, ids] = [await context.client(), idsOf(await resolveWorktree(context, target))];
+    const params = { ...ids, path, format: context.json ? 'text' : 'raw' } as const;
+    const diff = await client.call('worktree.diff', params);
     if (stat) {
       const { files, fileCount, baseCommit } = diff;
       if (fileCount > files.length)
-        context.notify(`These are the first ${files.length} of ${fileCount}.`);
+        context.notify(`Showing the first ${files.length} of ${fileCount} files.`);
       const rows = files.map(({ status, additions, deletions, path: file }) => [
         status,
         additions === undefined ? 'binary' : `+${additions} -${deletions}`,
@@ -83,7 +82,7 @@ export const worktreeDiff: CliCommand<{ stat?: boolean }> = {
     const pages = [diff];
     for (let offset = diff.nextOffset; offset !== undefined; offset = pages.at(-1)?.nextOffset)
       pages.push(
-        await client.call('worktree.diff', { ...asked, offset, expectedRevision: diff.revision }),
+        await client.call('worktree.diff', { ...params, offset, expectedRevision: diff.revision }),
       );
     if (context.json) {
       const patch = pages.map((page) => page.patch).join('');
@@ -92,24 +91,25 @@ export const worktreeDiff: CliCommand<{ stat?: boolean }> = {
       const patch = Buffer.concat(pages.flatMap(({ data }) => data ?? []));
       await context.write(process.stdout.isTTY ? printableText(patch.toString()) : patch);
     }
-    if (diff.truncated) throw new Error('The patch is cut at 32 MiB. Give a path.');
+    if (diff.truncated)
+      throw new Error('The diff was truncated at 32 MiB. Pass a path to see the rest.');
   },
 };
 
 export const worktreeCleanup: CliCommand<{ keepBranch?: boolean; dryRun?: boolean }> = {
   usage: 'worktree cleanup <worktrees...>',
   summary: 'remove a worktree and its branch, unless work would be lost',
-  details: `${NAMING} Files that git ignores are removed with it.`,
+  details: `${WORKTREE_ID_HELP} Files that git ignores are deleted too.`,
   examples: ['holdfast worktree cleanup fix', 'holdfast worktree cleanup fix --keep-branch'],
   configure(command) {
     command
-      .option('--keep-branch', 'leave its branch, with any commits that are not merged')
-      .option('--dry-run', 'only say whether it would be removed');
+      .option('--keep-branch', 'keep the branch, with any unmerged commits')
+      .option('--dry-run', 'only report whether the worktree would be removed');
   },
   async run(context, targets, { keepBranch, dryRun }) {
     const client = await context.client();
     const all = await allWorktrees(context);
-    let status = 0;
+    let exitCode = 0;
     for (const target of targets) {
       try {
         const params = { ...idsOf(await resolveWorktree(context, target, all)), keepBranch };
@@ -118,30 +118,30 @@ export const worktreeCleanup: CliCommand<{ keepBranch?: boolean; dryRun?: boolea
           await context.print(
             result,
             printableText(
-              `${target}: ${inCommands(result.reason ?? (result.canCleanup ? 'It can be removed.' : 'It is gone.'))}`,
+              `${target}: ${inCommandLineTerms(result.reason ?? (result.canCleanup ? 'It can be removed.' : 'It is gone.'))}`,
             ),
           );
-          if (result.cleanupBlocker) status = 1;
+          if (result.cleanupBlocker) exitCode = 1;
         } else await context.print(await client.call('worktree.cleanup', params));
       } catch (error) {
-        context.notify(`${target}: ${inCommands(messageOf(error))}`);
-        status = 1;
+        context.notify(`${target}: ${errorText(error)}`);
+        exitCode = 1;
       }
     }
-    return status;
+    return exitCode;
   },
 };
 
 export const worktreeTrust: CliCommand<{ dryRun?: boolean; folder?: string }> = {
   usage: 'worktree trust [workspace]',
-  summary: "trust a repository's git filters and post-checkout hook as they are now",
+  summary: "trust a repository's current git filters and post-checkout hook",
   details:
-    'Holdfast runs only those that were there before the first agent. This prints the others, and trusts them too. By default it takes the repository that you are in.',
+    'Holdfast runs only the filters and hooks that existed before the first agent started. This lists any that were added or changed since, and trusts them. Defaults to the current repository.',
   examples: ['holdfast worktree trust --dry-run', 'holdfast worktree trust app'],
   configure(command) {
     command
-      .option('--dry-run', 'only list what is not trusted')
-      .option('--folder <path>', "the repository's directory inside the workspace");
+      .option('--dry-run', 'list untrusted settings without trusting them')
+      .option('--folder <path>', "the repository's path inside the workspace");
   },
   async run(context, [target = '.'], { dryRun, folder: directory }) {
     const { workspaceId, path } = await resolveWorkspace(context, target);

@@ -1,4 +1,5 @@
-// What a person needs to see before answering an action. All of it, since the end of a command can matter most.
+// Formats an agent's approval request, plan or question. Shows everything, since the end of a
+// command can matter most.
 import type { AgentHandle } from '../../client/agent-handle.js';
 import { describeQuestion } from '../../client/conversation-text.js';
 import type { Question } from '../../protocol/agent-conversation.js';
@@ -9,16 +10,16 @@ import { shortId } from '../resolve-session.js';
 import { readFullText, type Part } from './read-item.js';
 import { block, diffLines, linesOf, markdownLines, type Paint } from './styles.js';
 
-/** Where an action's `command` is cut, less half of a surrogate pair. */
-const COMMAND_LENGTH = 16_383;
+/** The length at which the supervisor truncates `command`, minus one for a split surrogate pair. */
+const MAX_COMMAND_LENGTH = 16_383;
 
-/** Beside a diff, longer fields of an edit's input are the file's text again. */
-const SETTING_LENGTH = 200;
+/** Next to a diff, an edit's input field that is longer than this only repeats the file's text. */
+const MAX_EDIT_FIELD_LENGTH = 200;
 
 export interface RenderedDetails {
-  /** To stand under `headlineOf`. */
+  /** The lines to show under `headlineOf`. */
   lines: string[];
-  /** A part of it can't be shown. */
+  /** Part of the action could not be loaded, so the user has not seen all of it. */
   incomplete: boolean;
 }
 
@@ -26,7 +27,7 @@ export function hasOption({ options }: Action, optionId: string): boolean {
   return options.some(({ id }) => id === optionId);
 }
 
-/** What follows the name of whoever asks. */
+/** Completes a sentence that starts with the agent's name. */
 export function headlineOf({ type, toolName }: Action): string {
   if (type === 'question') return 'has a question';
   return type === 'plan' ? 'proposes a plan' : `asks to use ${printable(toolName)}`;
@@ -37,12 +38,12 @@ function fieldsOf(input: string): [string, unknown][] {
     const parsed: unknown = JSON.parse(input);
     return isPlainObject(parsed) ? Object.entries(parsed) : [['input', parsed]];
   } catch {
-    // It is cut short, or there is none.
+    // The input is truncated or empty.
     return input ? [['input', input]] : [];
   }
 }
 
-/** The bar keeps a value's later lines from passing for other fields. */
+/** The `|` prefix stops a value's later lines from posing as other fields. */
 function fieldLines([name, value]: [string, unknown]): string[] {
   if (typeof value !== 'string') return [printable(`${name}: ${JSON.stringify(value)}`)];
   const [first, ...rest] = linesOf(value);
@@ -50,7 +51,7 @@ function fieldLines([name, value]: [string, unknown]): string[] {
 }
 
 export async function detailsOf(
-  agent: AgentHandle,
+  agent: Pick<AgentHandle, 'call'>,
   action: Action,
   paint: Paint,
 ): Promise<RenderedDetails> {
@@ -66,33 +67,33 @@ export async function detailsOf(
   const isForm = type === 'question' && title === action.inputPreview.text;
   const input = isForm ? '' : await read('input', action.inputPreview);
   const [diff, plan] = [await read('diff', action.diff), await read('plan', action.plan)];
-  const commandCut = command !== undefined && command.length >= COMMAND_LENGTH;
-  incomplete ||= commandCut && input.length <= command.length;
+  const commandTruncated = command !== undefined && command.length >= MAX_COMMAND_LENGTH;
+  incomplete ||= commandTruncated && input.length <= command.length;
 
-  const isRepeat = ([name, value]: [string, unknown]): boolean => {
+  const isRedundant = ([name, value]: [string, unknown]): boolean => {
     if (value === command || (plan && value === plan)) return true;
     if (type === 'question' && name === 'questions') return true;
     if (kind !== 'edit' || !diff) return false;
     const inDiff = typeof value === 'string' && linesOf(value).every((line) => diff.includes(line));
-    return inDiff || JSON.stringify(value).length > SETTING_LENGTH;
+    return inDiff || JSON.stringify(value).length > MAX_EDIT_FIELD_LENGTH;
   };
-  const fields = fieldsOf(input).filter((field) => !isRepeat(field));
-  // A field's own name, such as `destination`, says more than `path`.
-  const given = new Set([toolName, command, ...fields.flatMap(([, value]) => value)]);
+  const fields = fieldsOf(input).filter((field) => !isRedundant(field));
+  // Prefer the input's own field names, such as `destination`, to a generic `path`.
+  const alreadyShown = new Set([toolName, command, ...fields.flatMap(([, value]) => value)]);
   const named: [string, unknown][] = [
     ['title', isForm ? undefined : title],
     ['MCP tool', mcp && `${mcp.tool}${mcp.server ? ` of the server ${mcp.server}` : ''}`],
     ...paths.map((path): [string, string] => ['path', path]),
     ['url', url],
   ];
-  const facts: [string, unknown][] = [
-    ...named.filter(([, value]) => !given.has(value)),
-    [commandCut ? 'start of the command' : 'command', command],
+  const rows: [string, unknown][] = [
+    ...named.filter(([, value]) => !alreadyShown.has(value)),
+    [commandTruncated ? 'start of the command' : 'command', command],
     ...fields,
   ];
   const lines = [
     ...(isForm && title ? linesOf(action.inputPreview.truncated ? `${title}…` : title) : []),
-    ...facts.filter(([, value]) => value !== undefined).flatMap(fieldLines),
+    ...rows.filter(([, value]) => value !== undefined).flatMap(fieldLines),
     ...(diff ? diffLines(diff, paint) : []),
     ...(plan ? markdownLines(plan, paint).map((line) => `| ${line}`) : []),
     ...(warning ? [paint('yellow', `Warning: ${printable(warning)}`)] : []),
@@ -112,7 +113,7 @@ const VALUE_FORMS = {
   boolean: 'yes|no',
 };
 
-/** As `agent answer` takes it. */
+/** Shows a question in the form that `agent answer` accepts. */
 function questionLines(question: Question): string[] {
   const { id, type, choices = [], freeText, required } = question;
   const notes = [
@@ -131,32 +132,32 @@ function questionLines(question: Question): string[] {
   ];
 }
 
-function commandsFor(action: Action, session: string, once: boolean): string[] {
-  let made = 0;
+function commandsFor(action: Action, session: string, idOnce: boolean): string[] {
+  let commandCount = 0;
   const run = (verb: string, more = ''): string =>
-    `holdfast agent ${verb} ${session} ${once && made++ > 0 ? 'ID' : shortId(action.actionId)}${more}`;
-  const asks = Boolean(action.questions?.length);
+    `holdfast agent ${verb} ${session} ${idOnce && commandCount++ > 0 ? 'ID' : shortId(action.actionId)}${more}`;
+  const hasQuestions = Boolean(action.questions?.length);
   return [
-    hasOption(action, 'allow') && (asks ? run('answer', ' NAME=VALUE...') : run('approve')),
+    hasOption(action, 'allow') && (hasQuestions ? run('answer', ' NAME=VALUE...') : run('approve')),
     hasOption(action, 'always') && run('approve', ` --always    (adds ${describeRules(action)})`),
     run('deny', ' [--message TEXT]'),
   ].filter((line) => line !== false);
 }
 
 /**
- * The action with the commands that answer it. `session` is the name that those are given. With
- * `once`, only the first has the action's id, so that a script finds each id once.
+ * Formats an action with the commands that answer it, addressed to `session`. With `idOnce`, only
+ * the first command has the action's id, so that a script finds each id once.
  */
 export function describeAction(
-  who: string,
+  subject: string,
   action: Action,
   { lines }: RenderedDetails,
   session: string,
-  { once = false } = {},
+  { idOnce = false } = {},
 ): string {
   const questions = (action.questions ?? []).flatMap(questionLines);
   return [
-    block(`${who} ${headlineOf(action)}`, [...lines, ...questions]),
-    block('To answer:', commandsFor(action, session, once)),
+    block(`${subject} ${headlineOf(action)}`, [...lines, ...questions]),
+    block('To answer:', commandsFor(action, session, idOnce)),
   ].join('\n');
 }

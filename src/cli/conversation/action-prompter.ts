@@ -1,25 +1,32 @@
-// Puts an agent's open approvals and questions to the person at the terminal, one at a time, and takes what is typed.
+// Prompts the user for an agent's open actions, one at a time, and sends the responses. Without a
+// terminal, prints the commands that answer each action instead.
 import { createInterface } from 'node:readline';
 import type { AgentHandle } from '../../client/agent-handle.js';
 import type { Action } from '../../protocol/agent.js';
-import { codeOf, messageOf } from '../../protocol/errors.js';
-import type { Context } from '../commands/shared/context.js';
+import { codeOf } from '../../protocol/errors.js';
+import { errorText } from '../io/error-text.js';
+import type { Output } from '../io/output.js';
 import { printable } from '../io/printable.js';
 import { nameOf } from '../resolve-session.js';
 import { describeAction, detailsOf, headlineOf } from './action-details.js';
-import { dialogueFor, type Dialogue, type ActionResponse } from './dialogue.js';
+import { dialogueFor, type ActionResponse, type Dialogue } from './dialogue.js';
 import { block, paintFor } from './styles.js';
 import { toolLine, type TurnView } from './turn-view.js';
 
-export function isInteractive(context: Context): boolean {
-  return process.stdin.isTTY === true && process.stderr.isTTY === true && !context.json;
+export interface PrompterContext extends Output {
+  /** Looks up a child agent, whose actions the user answers too. */
+  agent(sessionId: string): Promise<AgentHandle>;
 }
 
-interface Asking {
+export function isInteractive({ json }: Pick<Output, 'json'>): boolean {
+  return process.stdin.isTTY === true && process.stderr.isTTY === true && !json;
+}
+
+interface ActivePrompt {
   action: Action;
   /** Absent until the action has been shown, and once it is answered. */
   dialogue?: Dialogue;
-  /** The person's answer is on its way. */
+  /** The user's response is being sent. */
   answered?: boolean;
 }
 
@@ -27,8 +34,8 @@ function choicesOf({ options, rules }: Action): string {
   return JSON.stringify([options, rules]);
 }
 
-/** Why the person is no longer being asked what they were. */
-function changeIn({ state, optionId, decidedBy }: Action): string {
+/** Explains why a prompt was withdrawn. */
+function describeChange({ state, optionId, decidedBy }: Action): string {
   if (state === 'requested') return 'the rules have changed';
   if (state !== 'decided') return state;
   if (!optionId) return 'answered elsewhere';
@@ -36,65 +43,68 @@ function changeIn({ state, optionId, decidedBy }: Action): string {
 }
 
 export class ActionPrompter {
-  /** Hears a line that answers no question. */
+  /** Called with each typed line that is not an answer to a prompt. */
   onLine: (line: string) => void = () => {};
-  /** Nothing is left to ask. */
+  /** Called when no open action is left. */
   onIdle: () => void = () => {};
+  /** Called when stdin ends. */
   onEnd: () => void = () => {};
   readonly #open = new Map<string, Action>();
-  #asking?: Asking;
+  #active?: ActivePrompt;
   #listening: boolean;
 
   constructor(
-    private readonly context: Context,
+    private readonly context: PrompterContext,
     private readonly agent: AgentHandle,
-    private readonly view: TurnView,
+    private readonly view: Pick<TurnView, 'note' | 'promptLine'>,
   ) {
     this.#listening = isInteractive(context);
     if (!this.#listening) return;
-    // It reads all the time, so that what was typed before a question can't answer it.
+    // Read continuously, so that a line typed before a prompt appears cannot answer it.
     createInterface({ input: process.stdin, terminal: false })
       .on('line', (line) => {
         view.promptLine.entered();
-        if (this.#asking?.dialogue) this.#advance(this.#asking, line.trim());
+        if (this.#active?.dialogue) this.#advance(this.#active, line.trim());
         else this.onLine(line);
       })
       .on('close', () => {
         this.#listening = false;
         view.promptLine.hide();
-        for (const action of this.#open.values()) this.#report(this.#explain(action));
+        for (const action of this.#open.values())
+          this.#reportFailure(this.#printInstructions(action));
         this.onEnd();
       });
   }
 
   get busy(): boolean {
-    return this.#asking !== undefined;
+    return this.#active !== undefined;
   }
 
+  /** Call with each new or changed action. */
   async update(action: Action): Promise<void> {
     const { actionId, state } = action;
     const before = this.#open.get(actionId);
     if (state === 'requested') this.#open.set(actionId, action);
     else this.#open.delete(actionId);
     if (!this.#listening)
-      return state === 'requested' && !before ? this.#explain(action) : undefined;
-    const asking = this.#asking;
-    if (asking?.action.actionId === actionId) {
-      if (state === 'requested' && choicesOf(action) === choicesOf(asking.action)) return;
-      this.#asking = undefined;
+      return state === 'requested' && !before ? this.#printInstructions(action) : undefined;
+    const active = this.#active;
+    if (active?.action.actionId === actionId) {
+      if (state === 'requested' && choicesOf(action) === choicesOf(active.action)) return;
+      this.#active = undefined;
       this.view.promptLine.hide();
-      if (!asking.answered) await this.view.note(`[${changeIn(action)}]`);
+      if (!active.answered) await this.view.note(`[${describeChange(action)}]`);
     }
     await this.#askNext();
   }
 
-  /** Asks about the agent's own open actions, whose events may have been missed. */
+  /** Fetches the agent's open actions, in case their events were missed. */
   async catchUp(): Promise<void> {
     const { actions } = await this.agent.call('agent.actions', {});
     await this.reconcile(actions, (sessionId) => sessionId === this.agent.id);
   }
 
-  /** Makes these the open actions of the sessions for which `covers` holds. */
+  /** Replaces the open actions of the sessions that `covers` selects. */
   async reconcile(actions: Action[], covers: (sessionId: string) => boolean): Promise<void> {
     for (const known of [...this.#open.values()]) {
       if (covers(known.sessionId) && !actions.some(({ actionId }) => actionId === known.actionId))
@@ -103,64 +113,65 @@ export class ActionPrompter {
     for (const action of actions) if (covers(action.sessionId)) await this.update(action);
   }
 
-  #report(work: Promise<void>): void {
-    work.catch((error: unknown) => this.context.notify(messageOf(error)));
+  #reportFailure(work: Promise<void>): void {
+    work.catch((error: unknown) => this.context.notify(errorText(error)));
   }
 
-  /** The action may be a child's. */
-  async #sourceOf({ sessionId }: Action): Promise<{ agent: AgentHandle; who: string }> {
-    if (sessionId === this.agent.id) return { agent: this.agent, who: 'The agent' };
+  /** The action may belong to a child agent. */
+  async #sourceOf({ sessionId }: Action): Promise<{ agent: AgentHandle; subject: string }> {
+    if (sessionId === this.agent.id) return { agent: this.agent, subject: 'The agent' };
     const agent = await this.context.agent(sessionId);
-    return { agent, who: `Its child ${printable(agent.facts.title)}` };
+    return { agent, subject: `Its child ${printable(agent.facts.title)}` };
   }
 
-  async #explain(action: Action): Promise<void> {
-    const { agent, who } = await this.#sourceOf(action);
+  async #printInstructions(action: Action): Promise<void> {
+    const { agent, subject } = await this.#sourceOf(action);
     const details = await detailsOf(agent, action, paintFor(process.stderr));
-    await this.view.note(describeAction(who, action, details, nameOf(this.agent.facts)));
+    await this.view.note(describeAction(subject, action, details, nameOf(this.agent.facts)));
   }
 
   async #askNext(): Promise<void> {
-    if (this.#asking || !this.#listening) return;
+    if (this.#active || !this.#listening) return;
     const [action] = this.#open.values();
     if (!action) return this.onIdle();
-    const asking: Asking = (this.#asking = { action });
+    const active: ActivePrompt = (this.#active = { action });
     this.view.promptLine.hide();
-    const { agent, who } = await this.#sourceOf(action);
+    const { agent, subject } = await this.#sourceOf(action);
     const { lines, incomplete } = await detailsOf(agent, action, paintFor(process.stderr));
-    if (this.#asking === asking) await this.view.note(block(`${who} ${headlineOf(action)}`, lines));
-    if (this.#asking !== asking) return;
-    asking.dialogue = dialogueFor(action, incomplete);
-    this.#advance(asking, '');
+    if (this.#active === active)
+      await this.view.note(block(`${subject} ${headlineOf(action)}`, lines));
+    if (this.#active !== active) return;
+    active.dialogue = dialogueFor(action, incomplete);
+    this.#advance(active, '');
   }
 
-  #advance(asking: Asking, line: string): void {
-    const step = asking.dialogue?.next(line);
+  #advance(active: ActivePrompt, line: string): void {
+    const step = active.dialogue?.next(line);
     if (!step) return;
     if (step.done) {
-      [asking.dialogue, asking.answered] = [undefined, true];
-      return this.#report(this.#send(asking, step.value));
+      [active.dialogue, active.answered] = [undefined, true];
+      return this.#reportFailure(this.#send(active, step.value));
     }
     process.stderr.write(step.value.above.map((each) => `${each}\n`).join(''));
-    this.view.promptLine.show(step.value.text, `[still open: ${toolLine(asking.action)}]`);
+    this.view.promptLine.show(step.value.text, `[still open: ${toolLine(active.action)}]`);
   }
 
-  /** The action stays the one being asked until it is heard to be settled. */
-  async #send(asking: Asking, { optionId, ...said }: ActionResponse): Promise<void> {
-    const { action } = asking;
+  /** The prompt stays active until an event reports that the action is settled. */
+  async #send(active: ActivePrompt, { optionId, ...response }: ActionResponse): Promise<void> {
+    const { action } = active;
     const { actionId } = action;
     try {
-      // The rules that are added must be those that were shown.
+      // The revision ensures that the rules added are the ones that the user saw.
       const policyRevision =
         optionId === 'always' ? this.#open.get(actionId)?.policyRevision : undefined;
       const { agent } = await this.#sourceOf(action);
-      await agent.respond(actionId, optionId, { ...said, policyRevision });
+      await agent.respond(actionId, optionId, { ...response, policyRevision });
     } catch (error) {
-      this.context.notify(messageOf(error));
-      if (this.#asking !== asking) return;
+      this.context.notify(errorText(error));
+      if (this.#active !== active) return;
       if (codeOf(error) === 'already_settled') this.#open.delete(actionId);
-      // As when an answer is outside the form's bounds, which only the supervisor knows.
-      this.#asking = undefined;
+      // Ask again: the answer may have broken a constraint that only the supervisor checks.
+      this.#active = undefined;
       await this.#askNext();
     }
   }

@@ -1,4 +1,4 @@
-// What an agent is doing, and what it has used and has left to do, for `ls`, `inspect` and `agent set`.
+// Describes an agent's activity, usage and to-do list, for `ls`, `inspect` and `agent set`.
 import { describeTodo, describeUsage } from '../../client/conversation-text.js';
 import type { AgentFacts } from '../../protocol/session.js';
 import { describeStop, isCutShort } from '../../protocol/stop-reasons.js';
@@ -15,14 +15,14 @@ export function activityOf(facts: AgentFacts): string {
   return stopReason === 'refusal' ? 'model refused' : 'idle';
 }
 
-/** Rows for a table, less those that there is nothing to say in. */
+/** Returns table rows, leaving out those with no value. */
 export function progressRows(facts: AgentFacts): string[][] {
   const { lifecycle, activeTurnId, phase, stopReason, failure, usage, modelContext } = facts;
   const ending = phase === 'completed' ? (describeStop(stopReason) ?? phase) : phase;
-  const why = phase === 'failed' && failure ? `: ${failure.message.split('\n')[0]}` : '';
+  const reason = phase === 'failed' && failure ? `: ${failure.message.split('\n')[0]}` : '';
   return [
     ['State', lifecycle === 'running' ? activityOf(facts) : lifecycle],
-    ['Last turn', activeTurnId || phase === 'created' ? '' : ending + why],
+    ['Last turn', activeTurnId || phase === 'created' ? '' : ending + reason],
     ['Used', describeUsage(usage)],
     [
       'Context',
@@ -33,7 +33,7 @@ export function progressRows(facts: AgentFacts): string[][] {
   ].filter(([, value]) => value);
 }
 
-/** Empty if it has no to-do list. */
+/** Empty if the agent has no to-do list. */
 export function todoBlock({ todos = [] }: AgentFacts): string {
   const lines = todos.map((each) => printable(describeTodo(each)));
   return lines.length > 0 ? block('To-do list', lines) : '';

@@ -1,20 +1,20 @@
-// Puts the approvals of an agent's children to the person who follows it, since it waits for them.
+// Polls for the open actions of an agent's children, since the agent may be waiting on them.
 import type { AgentHandle } from '../../client/agent-handle.js';
 import type { SessionEvent } from '../../protocol/session.js';
 import { Notifier } from '../../system/timers.js';
 import type { ActionPrompter } from './action-prompter.js';
 
-const LOOK_MS = 500;
+const POLL_MS = 500;
 
 export class ChildApprovals {
   #watching = false;
 
   constructor(
-    private readonly agent: AgentHandle,
-    private readonly asker: ActionPrompter,
+    private readonly agent: Pick<AgentHandle, 'id' | 'call'>,
+    private readonly prompter: Pick<ActionPrompter, 'reconcile'>,
   ) {}
 
-  /** It looks only once the agent has used a tool on another. */
+  /** Starts polling once the agent uses one of Holdfast's `agent_*` tools. */
   onEvent(event: SessionEvent): void {
     const isTool = event.type === 'tool_requested' || event.type === 'tool_started';
     if (!isTool) return;
@@ -25,15 +25,15 @@ export class ChildApprovals {
   start(): void {
     if (this.#watching) return;
     this.#watching = true;
-    // Whatever ends this ends the following of the agent too, which says why.
+    // An error here also ends the agent's event stream, whose reader reports it.
     this.#watch().catch(() => {});
   }
 
   async #watch(): Promise<void> {
-    const { agent, asker } = this;
-    for (; ; await new Notifier().wait(LOOK_MS)) {
+    const { agent, prompter } = this;
+    for (; ; await new Notifier().wait(POLL_MS)) {
       const { actions } = await agent.call('agent.actions', { includeChildren: true });
-      await asker.reconcile(actions, (sessionId) => sessionId !== agent.id);
+      await prompter.reconcile(actions, (sessionId) => sessionId !== agent.id);
     }
   }
 }

@@ -1,10 +1,11 @@
-// The exchange in which a person at a terminal answers one action. It does no I/O: it yields prompts, and is given lines.
+// The dialogue in which a user answers one action. Does no I/O: it yields prompts and receives
+// lines.
 import type { RespondOptions } from '../../client/agent-handle.js';
 import { describeQuestion } from '../../client/conversation-text.js';
 import type { Answers, Question } from '../../protocol/agent-conversation.js';
 import type { Action } from '../../protocol/agent.js';
 import { printable } from '../io/printable.js';
-import { hasOption, describeRules } from './action-details.js';
+import { describeRules, hasOption } from './action-details.js';
 import { choiceNamed, parseAnswer, YES } from './answers.js';
 import { linesOf } from './styles.js';
 
@@ -16,7 +17,7 @@ export type ActionResponse = { optionId: 'allow' | 'deny' | 'always' } & Pick<
 export interface Prompt {
   /** Whole lines, which are shown once. */
   above: string[];
-  /** The start of the line that the person types on. */
+  /** The start of the line on which the user types. */
   text: string;
 }
 
@@ -57,7 +58,7 @@ function* decide(action: Action, incomplete: boolean): Dialogue {
   }
 }
 
-/** Among choices that are numbers themselves, "2" would mean two things. */
+/** Choices that are themselves numbers are not numbered, or "2" would be ambiguous. */
 function isNumbered({ choices = [] }: Question): boolean {
   return choices.length > 0 && !choices.some(({ label }) => /^\d+$/.test(label));
 }
@@ -85,7 +86,7 @@ function promptFor(question: Question): Prompt {
   };
 }
 
-/** The answers on a line, with the choices that it picks by number or label as their values. */
+/** Splits a line into answers, and converts choices picked by number or label to their values. */
 function textsOn(question: Question, line: string): string[] {
   const { type, choices = [] } = question;
   const numbered = isNumbered(question);
@@ -105,29 +106,31 @@ function textsOn(question: Question, line: string): string[] {
 
 function* fillIn(questions: Question[]): Dialogue {
   const answers: [string, Answers[string]][] = [];
-  let opening = ['To give no answers, type /decline, or /decline MESSAGE.'];
+  let opening = ['To decline, type /decline or /decline MESSAGE.'];
   for (const question of questions) {
-    const { above: asked, text } = promptFor(question);
-    for (let above = [...opening, ...asked]; ;) {
+    const { above: questionLines, text } = promptFor(question);
+    for (let above = [...opening, ...questionLines]; ;) {
       const line = yield { above, text };
       const declined = DECLINE.exec(line);
       if (declined) return denial(declined);
       const texts = textsOn(question, line);
       if (texts.length === 0 && !question.required) break;
-      const reading =
-        texts.length > 0 ? parseAnswer(question, texts) : { problem: 'This one needs an answer.' };
-      if ('answer' in reading) {
-        answers.push([question.id, reading.answer]);
+      const parsed =
+        texts.length > 0
+          ? parseAnswer(question, texts)
+          : { problem: 'This question needs an answer.' };
+      if ('answer' in parsed) {
+        answers.push([question.id, parsed.answer]);
         break;
       }
-      above = [printable(reading.problem)];
+      above = [printable(parsed.problem)];
     }
     opening = [];
   }
   return { optionId: 'allow', answers: Object.fromEntries(answers) };
 }
 
-/** What is `incomplete` can't be allowed, since nobody has seen all of it. */
+/** An `incomplete` action can only be denied, since the user has not seen all of it. */
 export function dialogueFor(action: Action, incomplete: boolean): Dialogue {
   const { questions = [] } = action;
   return questions.length > 0 && hasOption(action, 'allow') && !incomplete

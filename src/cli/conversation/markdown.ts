@@ -1,4 +1,4 @@
-// An agent's exported items as Markdown.
+// Renders an agent's exported conversation as Markdown.
 import {
   describeAnswer,
   describeContent,
@@ -10,7 +10,7 @@ import { describeStop } from '../../protocol/stop-reasons.js';
 
 type Parts = (string | false | undefined)[];
 
-/** With a fence that nothing in the text can close. */
+/** Uses a fence longer than any run of backticks in the text. */
 function fenced(text: string | undefined, language = ''): string | undefined {
   const longest = (text?.match(/`+/g) ?? []).reduce(
     (most, { length }) => Math.max(most, length),
@@ -34,40 +34,41 @@ export function titleOf(title: string): string {
 
 function contentParts({ contents = [] }: ExportItem): Parts {
   return contents.map((each) => {
-    const kept = each.type === 'link' ? '' : ` (\`${each.itemId}\`)`;
-    return `Returned ${oneLine(describeContent(each))}${kept}`;
+    const idSuffix = each.type === 'link' ? '' : ` (\`${each.itemId}\`)`;
+    return `Returned ${oneLine(describeContent(each))}${idSuffix}`;
   });
 }
 
-function toolParts(item: ExportItem, before: ExportItem | undefined): Parts {
+function toolParts(item: ExportItem, previous: ExportItem | undefined): Parts {
   const { toolName, title, status, deniedBy, exitCode, command, diff, input, text } = item;
-  const fate = [
+  const outcome = [
     deniedBy ? `denied by ${deniedBy}` : status,
     ...(exitCode === undefined ? [] : [`exit code ${exitCode}`]),
   ];
-  // The question or the plan that was its input stands just before it.
-  const inputShown = before?.type === 'question' || (before?.type === 'plan' && before.status);
+  // A question or a plan directly before the tool call already shows its input.
+  const inputShown =
+    previous?.type === 'question' || (previous?.type === 'plan' && previous.status);
   return [
-    `**${oneLine(toolName)}** (${fate.join(', ')}) ${oneLine(title)}`.trim(),
+    `**${oneLine(toolName)}** (${outcome.join(', ')}) ${oneLine(title)}`.trim(),
     fenced(command, 'sh'),
     fenced(diff, 'diff'),
     !command && !diff && !inputShown && fenced(input, 'json'),
-    // An edit that printed nothing has its diff for its output.
+    // An edit with no output reports its diff as the output.
     !diff?.startsWith(text ?? '') && fenced(text),
     item.cut &&
-      `_That is only the start of its ${item.cut.join(' and ')}. \`holdfast agent output\` prints all of \`${item.itemId}\`._`,
+      `_Its ${item.cut.join(' and ')} is truncated. \`holdfast agent output\` prints all of \`${item.itemId}\`._`,
     ...contentParts(item),
   ];
 }
 
 function planParts({ todos, text, status }: ExportItem): Parts {
   if (!todos) {
-    const fate = status === 'completed' ? 'approved' : status;
-    return [`**Plan**${fate ? ` (${fate})` : ''}`, text && `> ${quoted(text.trimEnd())}`];
+    const outcome = status === 'completed' ? 'approved' : status;
+    return [`**Plan**${outcome ? ` (${outcome})` : ''}`, text && `> ${quoted(text.trimEnd())}`];
   }
   const lines = todos.map((each) => {
-    const doing = each.status === 'in_progress' ? ' _(in progress)_' : '';
-    return `- [${each.status === 'completed' ? 'x' : ' '}] ${oneLine(each.text)}${doing}`;
+    const progress = each.status === 'in_progress' ? ' _(in progress)_' : '';
+    return `- [${each.status === 'completed' ? 'x' : ' '}] ${oneLine(each.text)}${progress}`;
   });
   return ['**To-do list**', lines.join('\n') || '_It is empty._'];
 }
@@ -78,8 +79,8 @@ function questionParts({ title, questions = [], answers, status }: ExportItem): 
     const answer = answered ? ` **${oneLine(describeAnswer(each, answers)).trim() || '-'}**` : '';
     return `- ${oneLine(describeQuestion(each))}${answer}`;
   });
-  const fate = answered ? 'answered' : status === 'denied' ? 'declined' : status;
-  return [`**Question** (${fate}) ${oneLine(title)}`.trim(), lines.join('\n')];
+  const outcome = answered ? 'answered' : status === 'denied' ? 'declined' : status;
+  return [`**Question** (${outcome}) ${oneLine(title)}`.trim(), lines.join('\n')];
 }
 
 function endingParts({ status, stopReason, text, usage }: ExportItem): Parts {
@@ -91,7 +92,7 @@ function endingParts({ status, stopReason, text, usage }: ExportItem): Parts {
   return [ending && `_${oneLine(ending)}_`, fenced(text), used && `_Used ${oneLine(used)}._`];
 }
 
-function partsOf(item: ExportItem, before: ExportItem | undefined): Parts {
+function partsOf(item: ExportItem, previous: ExportItem | undefined): Parts {
   const { text = '', attachments = [], level = 'info' } = item;
   switch (item.type) {
     case 'message':
@@ -99,7 +100,7 @@ function partsOf(item: ExportItem, before: ExportItem | undefined): Parts {
     case 'thought':
       return [`> ${quoted(text)}`];
     case 'tool_call':
-      return toolParts(item, before);
+      return toolParts(item, previous);
     case 'content':
       return contentParts(item);
     case 'plan':
@@ -117,13 +118,17 @@ function partsOf(item: ExportItem, before: ExportItem | undefined): Parts {
   }
 }
 
-/** With the line breaks that part it from the item `before` it. */
-export function markdownOf(item: ExportItem, before: ExportItem | undefined): string {
+/** Includes the line breaks that separate the item from the previous one. */
+export function markdownOf(item: ExportItem, previous: ExportItem | undefined): string {
   const { type, role, text = '', itemId } = item;
-  if (itemId !== undefined && itemId === before?.itemId)
+  if (itemId !== undefined && itemId === previous?.itemId)
     return type === 'thought' ? quoted(text) : text;
-  const parts = partsOf(item, before).filter(Boolean);
+  const parts = partsOf(item, previous).filter(Boolean);
   const heading =
-    role === 'user' ? ['## User'] : before?.role === 'user' && parts.length > 0 ? ['## Agent'] : [];
+    role === 'user'
+      ? ['## User']
+      : previous?.role === 'user' && parts.length > 0
+        ? ['## Agent']
+        : [];
   return [...heading, ...parts].map((part) => `\n\n${part}`).join('');
 }

@@ -1,47 +1,51 @@
-// The line that a person types on. Other output moves past it, and it comes back when that has paused.
+// Manages the line on which the user types. Other output hides it, and it returns when that output
+// pauses.
 
 /** Longer than the gaps within a streamed answer. */
 const QUIET_MS = 400;
 
 export class PromptLine {
-  #wanted?: { text: string; reminder?: string };
+  #current?: { text: string; reminder?: string };
   #onScreen = false;
   #timer?: NodeJS.Timeout;
 
-  /** `endLine` ends any line of other output that is unfinished. */
+  /** `endLine` must end any unfinished line of other output. */
   constructor(private readonly endLine: () => void) {}
 
-  /** `reminder` says what it is about when it comes back, so that other output can't pass for the question. */
+  /**
+   * `reminder` is printed when the prompt returns, so that other output cannot pose as the
+   * question.
+   */
   show(text: string, reminder?: string): void {
-    if (this.#wanted?.text === text) return;
+    if (this.#current?.text === text) return;
     this.hide();
-    this.#wanted = { text, reminder };
+    this.#current = { text, reminder };
     this.#draw(text);
   }
 
-  /** The person has ended the line. */
+  /** Call when the user presses Enter. */
   entered(): void {
     this.#onScreen = false;
     this.hide();
   }
 
-  /** With `\r`, the next output takes its place. */
-  hide(leave: '\n' | '\r' = '\n'): void {
-    this.#wanted = undefined;
-    this.#leave(leave);
+  /** With `\r`, the next output overwrites the prompt. */
+  hide(lineEnd: '\n' | '\r' = '\n'): void {
+    this.#current = undefined;
+    this.#endPromptLine(lineEnd);
   }
 
-  /** Before any other output to the terminal. */
+  /** Call before writing any other output to the terminal. */
   suspend(): void {
-    this.#leave('\n');
-    if (!this.#wanted) return;
-    const { text, reminder } = this.#wanted;
+    this.#endPromptLine('\n');
+    if (!this.#current) return;
+    const { text, reminder } = this.#current;
     this.#timer = setTimeout(() => this.#draw(reminder ? `${reminder}\n${text}` : text), QUIET_MS);
   }
 
-  #leave(leave: string): void {
+  #endPromptLine(lineEnd: string): void {
     clearTimeout(this.#timer);
-    if (this.#onScreen) process.stderr.write(leave);
+    if (this.#onScreen) process.stderr.write(lineEnd);
     this.#onScreen = false;
   }
 

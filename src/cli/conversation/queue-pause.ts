@@ -1,4 +1,4 @@
-// Says why an agent's follow-ups are paused, and how to go on.
+// Explains why an agent's queue of follow-up prompts is paused, and how to resume it.
 import type { AgentHandle } from '../../client/agent-handle.js';
 import type { SessionEvent } from '../../protocol/session.js';
 import { isCutShort } from '../../protocol/stop-reasons.js';
@@ -22,9 +22,9 @@ function causeIn(event: SessionEvent): string | undefined {
   }
 }
 
-export async function explainPause(agent: AgentHandle): Promise<string> {
+export async function explainPause(agent: Pick<AgentHandle, 'call' | 'facts'>): Promise<string> {
   const { events } = await agent.call('agent.transcript', { limit: EVENTS_SEARCHED });
   const cause =
-    events.map(causeIn).filter(Boolean).at(-1) ?? 'a turn did not complete, or had a denial';
-  return `The queue is paused, since ${cause}. To go on: holdfast agent queue ${nameOf(agent.facts)} --resume`;
+    events.map(causeIn).filter(Boolean).at(-1) ?? 'a turn did not complete or a tool was denied';
+  return `The queue is paused because ${cause}. To resume: holdfast agent queue ${nameOf(agent.facts)} --resume`;
 }

@@ -1,18 +1,18 @@
-// Reads the stored parts of a tool call or a prompt, of which an event has only the start.
+// Reads the full stored content of a tool call or a prompt. Events carry only a preview.
 import type { AgentHandle } from '../../client/agent-handle.js';
-import { messageOf } from '../../protocol/errors.js';
+import { errorText } from '../io/error-text.js';
 
 export const PARTS = ['output', 'input', 'diff', 'plan'] as const;
 export type Part = (typeof PARTS)[number];
 
-export interface FullText {
+export interface ItemText {
   text: string;
-  /** The rest could not be read, and `text` ends by saying so. */
+  /** The rest could not be read, and `text` ends with a note that says so. */
   missing?: boolean;
 }
 
 export async function* readItemChunks(
-  agent: AgentHandle,
+  agent: Pick<AgentHandle, 'call'>,
   itemId: string,
   part: Part,
 ): AsyncGenerator<Uint8Array, void> {
@@ -27,42 +27,42 @@ export async function* readItemChunks(
   }
 }
 
-/** `start` is what the event had. */
+/** `preview` is the start of the text, from the event. */
 export async function readFullText(
-  agent: AgentHandle,
+  agent: Pick<AgentHandle, 'call'>,
   itemId: string,
   part: Part,
-  start: string,
-): Promise<FullText> {
-  const cut = (why: string): FullText => ({
-    text: `${start}… [the rest is missing: ${why}]`,
+  preview: string,
+): Promise<ItemText> {
+  const partial = (reason: string): ItemText => ({
+    text: `${preview}… [the rest is missing: ${reason}]`,
     missing: true,
   });
-  const pieces: Uint8Array[] = [];
+  const chunks: Uint8Array[] = [];
   try {
-    for await (const piece of readItemChunks(agent, itemId, part)) pieces.push(piece);
+    for await (const chunk of readItemChunks(agent, itemId, part)) chunks.push(chunk);
   } catch (error) {
-    return cut(messageOf(error));
+    return partial(errorText(error));
   }
-  const text = Buffer.concat(pieces).toString();
-  return text.length < start.length ? cut('It is no longer kept.') : { text };
+  const text = Buffer.concat(chunks).toString();
+  return text.length < preview.length ? partial('It is no longer kept.') : { text };
 }
 
-/** The last `bytes` of a tool's output, or else `preview`. `cut` means that there was more. */
+/** Returns the last `bytes` of a tool's output, or `preview` if the output can't be read. */
 export async function readOutputTail(
-  agent: AgentHandle,
+  agent: Pick<AgentHandle, 'call'>,
   itemId: string,
   preview: string,
   bytes: number,
-): Promise<{ text: string; cut: boolean }> {
+): Promise<{ text: string; truncated: boolean }> {
   try {
     const { byteLength } = await agent.call('agent.toolResult', { itemId, maxBytes: 1 });
-    if (byteLength <= Buffer.byteLength(preview)) return { text: preview, cut: false };
+    if (byteLength <= Buffer.byteLength(preview)) return { text: preview, truncated: false };
     const offset = Math.max(0, byteLength - bytes);
     const { data } = await agent.call('agent.toolResult', { itemId, offset });
-    return { text: Buffer.from(data).toString(), cut: offset > 0 };
+    return { text: Buffer.from(data).toString(), truncated: offset > 0 };
   } catch {
-    // It has given way to newer ones, and the event's preview is all that is left.
-    return { text: preview, cut: false };
+    // The output was evicted, so the event's preview is all that is left.
+    return { text: preview, truncated: false };
   }
 }

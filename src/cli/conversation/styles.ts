@@ -1,4 +1,4 @@
-// Shows an agent's diffs and plans: as text that can't act on a terminal, and in colour where there is some.
+// Formats an agent's diffs and plans: escaped, and in colour where the terminal supports it.
 import { styleText } from 'node:util';
 import { printableText } from '../io/printable.js';
 
@@ -22,7 +22,7 @@ export function diffLines(diff: string, paint: Paint): string[] {
   });
 }
 
-/** Every character stays, since a person may be about to approve it. */
+/** Only adds colour and hides no markup, since the user may be about to approve this text. */
 export function markdownLines(markdown: string, paint: Paint): string[] {
   let fenced = false;
   return linesOf(markdown).map((line) => {
@@ -36,7 +36,7 @@ export function markdownLines(markdown: string, paint: Paint): string[] {
   });
 }
 
-/** A first line, and the others set in under it. */
+/** A heading with indented lines under it. */
 export function block(first: string, rest: string[]): string {
   return [first, ...rest].join('\n  ');
 }

@@ -1,4 +1,4 @@
-// Shows an agent's events: its answer on stdout, and all else on stderr.
+// Prints an agent's events: its answer on stdout, and everything else on stderr.
 import { stripVTControlCharacters } from 'node:util';
 import type { AgentHandle } from '../../client/agent-handle.js';
 import { describeContent, describeTodo, describeUsage } from '../../client/conversation-text.js';
@@ -7,33 +7,33 @@ import type { Action } from '../../protocol/agent.js';
 import type { SessionEvent } from '../../protocol/session.js';
 import { describeStop } from '../../protocol/stop-reasons.js';
 import { headOf } from '../../system/truncate-text.js';
-import type { Context } from '../commands/shared/context.js';
+import type { Output } from '../io/output.js';
 import { printable, printableText } from '../io/printable.js';
 import { nameOf } from '../resolve-session.js';
 import { PromptLine } from './prompt-line.js';
 import { readOutputTail } from './read-item.js';
 import { block, linesOf, markdownLines, paintFor } from './styles.js';
 
-const LINE_LENGTH = 200;
+const MAX_LINE_LENGTH = 200;
 const TAIL_LINES = 5;
 const TAIL_BYTES = 2048;
 
-/** Their paths say more than their titles. */
+/** For these kinds of tool, the paths are more informative than the title. */
 const FILE_KINDS = ['read', 'edit', 'delete', 'move'];
 
 type Tool = Pick<Action, 'toolName' | 'title' | 'kind' | 'command' | 'url' | 'paths'>;
 type DataOf<Type> = Extract<SessionEvent, { type: Type }>['data'];
 
 function shortened(text: string): string {
-  return text.length > LINE_LENGTH ? `${headOf(text, LINE_LENGTH)}…` : text;
+  return text.length > MAX_LINE_LENGTH ? `${headOf(text, MAX_LINE_LENGTH)}…` : text;
 }
 
 export function toolLine({ toolName, title, kind = '', command, url, paths }: Tool): string {
-  const what = command || url || (FILE_KINDS.includes(kind) && paths?.join(', ')) || title;
-  return printable(what && what !== toolName ? `${toolName}: ${shortened(what)}` : toolName);
+  const detail = command || url || (FILE_KINDS.includes(kind) && paths?.join(', ')) || title;
+  return printable(detail && detail !== toolName ? `${toolName}: ${shortened(detail)}` : toolName);
 }
 
-function fateOf(tool: DataOf<'tool_completed'>): string | undefined {
+function outcomeOf(tool: DataOf<'tool_completed'>): string | undefined {
   const { deniedBy, cancelled, unknownOutcome, exitCode, failed } = tool;
   if (deniedBy) return `denied by ${deniedBy}`;
   if (cancelled) return 'cancelled';
@@ -44,28 +44,28 @@ function fateOf(tool: DataOf<'tool_completed'>): string | undefined {
 
 export class TurnView {
   readonly promptLine = new PromptLine(() => {
-    if (!this.#open || !process.stdout.isTTY) return;
-    this.#open = undefined;
+    if (!this.#openMessageId || !process.stdout.isTTY) return;
+    this.#openMessageId = undefined;
     process.stdout.write('\n');
   });
 
   /** The id of the message whose last line is unfinished. */
-  #open?: string;
+  #openMessageId?: string;
   readonly #paint = paintFor(process.stderr);
 
-  /** With `prompts`, what the agent was asked is shown too. */
+  /** With `showPrompts`, the user's prompts are printed too. */
   constructor(
-    private readonly context: Context,
-    private readonly agent: AgentHandle,
+    private readonly output: Output,
+    private readonly agent: Pick<AgentHandle, 'call' | 'facts'>,
     public showPrompts = false,
   ) {}
 
   async show(event: SessionEvent): Promise<void> {
-    const { context } = this;
-    if (context.json) return context.print(event);
+    const { output } = this;
+    if (output.json) return output.print(event);
     switch (event.type) {
       case 'assistant_delta':
-        return this.#say(event.data);
+        return this.#showText(event.data);
       case 'assistant_content':
         return this.note(this.#contentLine(event.data));
       case 'accepted':
@@ -73,7 +73,9 @@ export class TurnView {
           ? this.note(printableText(event.data.prompt).replace(/^/gm, '> '))
           : undefined;
       case 'agent_started':
-        return event.data.unprompted ? this.note('[the agent goes on by itself]') : undefined;
+        return event.data.unprompted
+          ? this.note('[the agent started a turn by itself]')
+          : undefined;
       case 'runtime_queued':
         return this.note(
           `[waiting for a free agent process: this node runs at most ${event.data.limit} at once]`,
@@ -97,8 +99,8 @@ export class TurnView {
       case 'failed':
       case 'cancelled': {
         const { usage, message = '' } = event.data;
-        const fate = event.type === 'failed' ? 'failed' : 'was cancelled';
-        return this.#showEnd(usage, `The turn ${fate}. ${message}`.trim());
+        const outcome = event.type === 'failed' ? 'failed' : 'was cancelled';
+        return this.#showEnd(usage, `The turn ${outcome}. ${message}`.trim());
       }
       default:
         return undefined;
@@ -111,22 +113,22 @@ export class TurnView {
   }
 
   async endLine(): Promise<void> {
-    const open = this.#open;
-    this.#open = undefined;
-    if (open) await this.context.write('\n');
+    const open = this.#openMessageId;
+    this.#openMessageId = undefined;
+    if (open) await this.output.write('\n');
   }
 
   #writeNote(text: string): Promise<void> {
     this.promptLine.suspend();
-    return this.context.write(`${text}\n`, process.stderr);
+    return this.output.write(`${text}\n`, process.stderr);
   }
 
-  async #say({ itemId, text }: DataOf<'assistant_delta'>): Promise<void> {
+  async #showText({ itemId, text }: DataOf<'assistant_delta'>): Promise<void> {
     const { isTTY } = process.stdout;
-    if (itemId !== this.#open) await this.endLine();
+    if (itemId !== this.#openMessageId) await this.endLine();
     if (isTTY) this.promptLine.suspend();
-    this.#open = text.endsWith('\n') ? undefined : itemId;
-    await this.context.write(isTTY ? printableText(text) : text);
+    this.#openMessageId = text.endsWith('\n') ? undefined : itemId;
+    await this.output.write(isTTY ? printableText(text) : text);
   }
 
   #outputCommand(itemId: string): string {
@@ -148,40 +150,41 @@ export class TurnView {
   #showNotice({ level, text }: DataOf<'notice'>): Promise<void> {
     const line = `[${level === 'info' ? 'notice' : level}: ${linesOf(text).join('\n  ')}]`;
     const shown = level === 'info' ? line : this.#paint(level === 'error' ? 'red' : 'yellow', line);
-    // It can come in the middle of a message, which a file or a pipe must get unbroken.
+    // A notice can arrive in the middle of a message, which a file or a pipe must get unbroken.
     return process.stdout.isTTY ? this.note(shown) : this.#writeNote(shown);
   }
 
   async #tailLines(itemId: string, preview: string): Promise<string[]> {
-    const { text, cut } = await readOutputTail(this.agent, itemId, preview, TAIL_BYTES);
+    const { text, truncated } = await readOutputTail(this.agent, itemId, preview, TAIL_BYTES);
     const all = stripVTControlCharacters(text).trimEnd().split(/\r*\n/);
-    // A progress bar redraws its line, and only its last state is of use.
+    // A progress bar redraws its line, so keep only the last state.
     const last = all.slice(-TAIL_LINES).map((line) => line.slice(line.lastIndexOf('\r') + 1));
-    const more = cut || all.length > last.length || last.some(({ length }) => length > LINE_LENGTH);
+    const more =
+      truncated || all.length > last.length || last.some(({ length }) => length > MAX_LINE_LENGTH);
     return [
-      ...(more ? [`  … all of it: ${this.#outputCommand(itemId)}`] : []),
+      ...(more ? [`  … full output: ${this.#outputCommand(itemId)}`] : []),
       ...last.map((line) => `  | ${printableText(shortened(line))}`),
     ];
   }
 
   async #showResult(tool: DataOf<'tool_completed'>): Promise<void> {
     const { itemId, kind, failed, deniedBy, preview = '', contents = [] } = tool;
-    const fate = fateOf(tool);
+    const outcome = outcomeOf(tool);
     const hasTail = (kind === 'execute' || failed) && !deniedBy && preview.trim() !== '';
     const lines = [
       ...(hasTail ? await this.#tailLines(itemId, preview) : []),
       ...contents.map((each) => `  ${this.#contentLine(each)}`),
-      ...(fate ? [`[${toolLine(tool)}: ${fate}]`] : []),
+      ...(outcome ? [`[${toolLine(tool)}: ${outcome}]`] : []),
     ];
     if (lines.length > 0) await this.note(lines.join('\n'));
   }
 
-  async #showEnd(usage: Usage | undefined, why: string | undefined): Promise<void> {
+  async #showEnd(usage: Usage | undefined, reason: string | undefined): Promise<void> {
     await this.endLine();
     const used = describeUsage(usage);
     if (used) await this.note(`[${printable(used)}]`);
-    if (!why) return;
+    if (!reason) return;
     this.promptLine.suspend();
-    this.context.notify(why);
+    this.output.notify(reason);
   }
 }

@@ -1,4 +1,5 @@
-// Refuses to follow a session from a place whose output leads back into that session.
+// Detects feedback loops: following a session from a place whose output leads back into that
+// session.
 import { fstatSync } from 'node:fs';
 import type { Client } from '../../client/client.js';
 import type { TerminalHandle } from '../../client/session-handle.js';
@@ -6,22 +7,26 @@ import { isFinished } from '../../protocol/lifecycle.js';
 import { isSessionId } from '../../protocol/names.js';
 import type { SessionFacts } from '../../protocol/session.js';
 import { platform } from '../../system/platform/index.js';
-import type { Context } from '../commands/shared/context.js';
 import { nameOf } from '../resolve-session.js';
 import { VisitHandle } from './visit-handle.js';
 
-/** For each look at sessions that may be another installation's, or on a node that is away. */
-const LOOKUP_MS = 2000;
+/**
+ * Bounds each lookup, since the session may belong to another installation or an unreachable node.
+ */
+const LOOKUP_TIMEOUT_MS = 2000;
 
-/** `env -i` drops the variable and keeps the terminal, whose first process still has it. */
-function terminalsSession(): string | undefined {
+/** `env -i` drops HOLDFAST_SESSION but keeps the terminal, whose session leader still has it. */
+function sessionOfTerminal(): string | undefined {
   const leader = platform.sessionOf(process.pid);
   return leader ? platform.sessionMarkerOf(leader) : undefined;
 }
 
-/** The session that this command's output ends up in. A pipe is taken to lead there, and a file not. */
+/**
+ * Returns the session that receives this command's output. A pipe is assumed to lead there; a file
+ * is not.
+ */
 function enclosingSession(): string | undefined {
-  const id = process.env.HOLDFAST_SESSION || (process.stdout.isTTY && terminalsSession());
+  const id = process.env.HOLDFAST_SESSION || (process.stdout.isTTY && sessionOfTerminal());
   if (!id || !isSessionId(id)) return undefined;
   const stdout = fstatSync(1);
   return process.stdout.isTTY || stdout.isFIFO() || stdout.isSocket() ? id : undefined;
@@ -31,37 +36,37 @@ function feedbackError(facts: SessionFacts, relation: string): Error {
   const name = nameOf(facts);
   return new Error(
     `This command runs inside ${relation}, so the output of ${name} would be fed back into ${name} ` +
-      'for ever. Run it from another terminal, or redirect its output to a file.',
+      'forever. Run it from another terminal, or redirect its output to a file.',
   );
 }
 
-/** For a session of either kind. */
+/** Works for terminals and agents. */
 export function rejectFollowingSelf(facts: SessionFacts): void {
   if (!isFinished(facts.lifecycle) && enclosingSession() === facts.sessionId)
     throw feedbackError(facts, `${nameOf(facts)} itself`);
 }
 
-/** What an agent's tool prints becomes that agent's events. */
+/** An agent's tool output becomes events, so a tool that follows all events would loop. */
 export async function rejectFollowingOwnEvents(client: Client): Promise<void> {
   const id = enclosingSession();
   if (!id) return;
-  const signal = AbortSignal.timeout(LOOKUP_MS);
-  // It may be another installation's.
+  const signal = AbortSignal.timeout(LOOKUP_TIMEOUT_MS);
+  // The session may belong to another installation, and then there is no loop.
   const session = await client.session(id, { signal }).catch(() => undefined);
   if (session?.facts.kind === 'agent') rejectFollowingSelf(session.facts);
 }
 
-/** Whether visitors carry the output of `from`, by however many steps, into `to`. */
-async function flows(client: Client, from: string, to: string): Promise<boolean> {
+/** Whether a chain of visitors shows the output of `from` inside `to`. */
+async function outputReaches(client: Client, from: string, to: string): Promise<boolean> {
   const reached = new Set([from]);
   for (const sessionId of reached) {
     const { visitors } = await client
       .call(
         'terminal.visit',
         { sessionId, action: 'list' },
-        { signal: AbortSignal.timeout(LOOKUP_MS) },
+        { signal: AbortSignal.timeout(LOOKUP_TIMEOUT_MS) },
       )
-      // It is an agent, or not to be found from here.
+      // The session is an agent or can't be reached from here, so the chain ends.
       .catch(() => ({ visitors: [] }));
     for (const { shownIn } of visitors) if (shownIn) reached.add(shownIn);
     if (reached.has(to)) return true;
@@ -70,11 +75,11 @@ async function flows(client: Client, from: string, to: string): Promise<boolean>
 }
 
 /**
- * To be called before a terminal's output is followed. Outside a session it makes no request.
- * Returns the visit by which later followers know of this one; it ends with this process.
+ * Call before following a terminal's output. Makes no request outside a session. The returned visit
+ * lets later followers detect a loop through this one, and ends with this process.
  */
 export async function rejectFeedbackLoop(
-  context: Context,
+  client: Client,
   session: TerminalHandle,
 ): Promise<VisitHandle> {
   const { facts } = session;
@@ -83,9 +88,10 @@ export async function rejectFeedbackLoop(
   const shownIn = enclosingSession();
   if (!shownIn || !facts.nextActions.includes('terminal.visit') || isFinished(facts.lifecycle))
     return visit;
-  // It joins before it looks, so that of two that close a cycle at once, at least one sees the other.
+  // Join before checking, so that if two commands close a loop at once, at least one sees the
+  // other.
   await visit.join({ shownIn });
-  if (!(await flows(await context.client(), shownIn, session.id))) return visit;
+  if (!(await outputReaches(client, shownIn, session.id))) return visit;
   await visit.leave();
   throw feedbackError(facts, `a session that ${nameOf(facts)} is already showing`);
 }

@@ -1,38 +1,40 @@
-// Gives the signals that this command gets to a session's foreground job.
+// Forwards the signals that this process receives to a session's foreground job.
 import type { TerminalHandle } from '../../client/session-handle.js';
-import { codeOf, messageOf } from '../../protocol/errors.js';
+import { codeOf } from '../../protocol/errors.js';
 import { exitCodeForSignal } from '../../system/signals.js';
-import type { Context } from '../commands/shared/context.js';
+import { errorText } from './error-text.js';
+import type { Notices } from './output.js';
 
-const PASSED_ON = { SIGINT: 'interrupt', SIGTERM: 'terminate', SIGQUIT: 'quit' } as const;
+const FORWARDED = { SIGINT: 'interrupt', SIGTERM: 'terminate', SIGQUIT: 'quit' } as const;
 
-/** A signal that can't be passed on for this long ends the command itself. */
-const UNANSWERED_MS = 10_000;
+/** If forwarding takes this long, the signal ends this process instead. */
+const FORWARD_TIMEOUT_MS = 10_000;
 
 export function forwardSignals(
-  context: Context,
+  output: Notices,
   starting: Promise<TerminalHandle>,
   { jobOnly }: { jobOnly?: true } = {},
 ): void {
-  for (const [signal, name] of Object.entries(PASSED_ON)) {
+  for (const [signal, name] of Object.entries(FORWARDED)) {
     process.on(signal, async () => {
-      const giveUp = setTimeout(() => {
-        context.notify('The signal could not be passed on. The session may still be running.');
+      const timeout = setTimeout(() => {
+        output.notify('The signal could not be forwarded. The session may still be running.');
         process.exit(exitCodeForSignal(signal));
-      }, UNANSWERED_MS);
+      }, FORWARD_TIMEOUT_MS);
       try {
         const session = await starting;
         await session.signal(name, { jobOnly }).catch((error: unknown) => {
-          // Only an interrupt ends what the shell itself is running, and leaves the shell.
+          // When the shell itself is the job, only an interrupt stops the command and spares the
+          // shell.
           if (codeOf(error) === 'unsupported') return session.signal('interrupt', { jobOnly });
           throw error;
         });
       } catch (error) {
-        // It has just ended by itself.
+        // These two codes mean that the job has just exited, which needs no message.
         if (codeOf(error) !== 'invalid_lifecycle' && codeOf(error) !== 'not_found')
-          context.notify(messageOf(error));
+          output.notify(errorText(error));
       }
-      clearTimeout(giveUp);
+      clearTimeout(timeout);
     });
   }
 }

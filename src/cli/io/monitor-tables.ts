@@ -1,4 +1,4 @@
-// Monitors and their events, as the CLI shows them.
+// Formats monitors and their events.
 import type { MonitorFacts } from '../../protocol/monitor.js';
 import type { MonitorEvent } from '../../protocol/session.js';
 import { printable } from './printable.js';

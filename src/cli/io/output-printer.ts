@@ -1,17 +1,21 @@
-// Prints a session's output as it grows, page by page from where it left off.
+// Prints a session's output as it grows, one page at a time, and tracks the read position.
 import type { TerminalHandle } from '../../client/session-handle.js';
 import { isReadToEnd, streamEnd } from '../../protocol/lifecycle.js';
 import type { Result } from '../../protocol/methods.js';
 import type { Range, Stream } from '../../protocol/session.js';
-import type { Context } from '../commands/shared/context.js';
 import { gapNotice } from './gap-notice.js';
+import type { Output } from './output.js';
 import { PipeText, TerminalText, type UnfinishedText } from './unfinished-text.js';
 
-/** New text is best left this long, so that a first frame is drawn over before it is printed for good. */
+/**
+ * Wait this long after new output, so that a display's first frame is redrawn before it is printed.
+ */
 export const GATHER_MS = 100;
 
-/** Lines that were being redrawn become text in time, with no new output to say so. */
-const SETTLE_CHECK_MS = 1000;
+/**
+ * Lines that were being redrawn become final after a while, without any new output to signal it.
+ */
+const REDRAW_CHECK_MS = 1000;
 
 type Page = Result<'terminal.read'>;
 
@@ -23,25 +27,25 @@ export interface ReadPosition {
 
 interface PrintOptions extends ReadPosition {
   format: 'text' | 'raw';
-  /** Errors go to stdout too. */
+  /** Print the session's stderr on stdout too. */
   allOnStdout?: boolean;
-  /** A pipe gets no unfinished line before the end. */
+  /** Hold an unfinished line back from a pipe until the end. */
   wholeLines?: boolean;
 }
 
-/** A stream's share of a page, or a stretch of it. */
-type Piece = Pick<Page, 'text' | 'data' | 'partial' | 'range' | 'gap'> & { stream: Stream };
+/** A run of one stream's output within a page. */
+type Segment = Pick<Page, 'text' | 'data' | 'partial' | 'range' | 'gap'> & { stream: Stream };
 
-/** The stretches in order, and then what each stream has left unfinished. */
-function piecesOf(page: Page, stream: ReadPosition['stream']): Piece[] {
+/** Returns the gaps, then the output in its original order, then each stream's unfinished text. */
+function segmentsOf(page: Page, stream: ReadPosition['stream']): Segment[] {
   const { text, data, partial, range, gap, parts = [] } = page;
   if (stream !== 'both') return [{ stream, text, data, partial, range, gap }];
   const content = data ?? Buffer.from(text ?? '');
-  const cut = (start: number, end: number): Pick<Piece, 'text' | 'data'> => {
+  const cut = (start: number, end: number): Pick<Segment, 'text' | 'data'> => {
     const bytes = content.subarray(start, end);
     return data ? { data: bytes } : { text: Buffer.from(bytes).toString() };
   };
-  const empty = (at: number): Omit<Piece, 'stream'> => ({
+  const empty = (at: number): Omit<Segment, 'stream'> => ({
     ...cut(0, 0),
     range: { start: at, end: at },
   });
@@ -66,13 +70,13 @@ function piecesOf(page: Page, stream: ReadPosition['stream']): Piece[] {
 
 export class OutputPrinter {
   readonly position: ReadPosition;
-  /** The last page was from the copy of a node that is away. */
+  /** Whether the last page came from the replica of an unreachable node. */
   fromReplica = false;
   readonly #unfinished: Record<Stream, UnfinishedText>;
   #partials = { stdout: '', stderr: '' };
 
   constructor(
-    private readonly context: Context,
+    private readonly output: Output,
     private readonly session: TerminalHandle,
     private readonly options: PrintOptions,
   ) {
@@ -89,91 +93,99 @@ export class OutputPrinter {
     return isReadToEnd(this.session.facts, this.position);
   }
 
-  /** How long to wait for new output before printing again all the same. */
+  /** How long to wait for new output before reading again anyway. */
   get recheckMs(): number {
     const holdsLines = Object.values(this.#partials).some((partial) => partial.includes('\n'));
     const waits = Object.values(this.#unfinished).map(
       ({ recheckMs: patience = Infinity }) => patience,
     );
-    return Math.min(holdsLines ? SETTLE_CHECK_MS : Infinity, ...waits);
+    return Math.min(holdsLines ? REDRAW_CHECK_MS : Infinity, ...waits);
   }
 
-  /** Prints the range as far as it is not printed yet. What is unfinished at the `last` call stays. */
+  /** Prints what is new in the range. On the `last` call, also prints any unfinished text. */
   async printRange({ start, end }: Range, last: boolean): Promise<void> {
     this.position.cursor = Math.max(this.position.cursor, start);
     while (this.position.cursor < end && (await this.printPage({ end })));
     if (last) await this.printUnfinished('');
   }
 
-  /** Gives false if it has printed all the output that there is for now. */
+  /** Prints the next page. Returns false once it has caught up with the output. */
   async printPage(params: { end?: number; tailLines?: number; waitMs?: number }): Promise<boolean> {
-    const { context, position: place, session } = this;
-    const page = await session.read({ ...place, ...params, format: this.options.format });
+    const { output, position, session } = this;
+    const page = await session.read({ ...position, ...params, format: this.options.format });
     const { incomplete = false, session: facts } = page;
     if (incomplete && !this.fromReplica)
-      await this.#say(`The node ${facts.node} is away. This is its copy, which may lack the end.`);
+      await this.#notify(
+        `The node ${facts.node} is unreachable. This output is from its replica, and may lack the end.`,
+      );
     this.fromReplica = incomplete;
     const moved =
-      page.range.end > place.cursor || (page.stderrRange?.end ?? 0) > (place.stderrCursor ?? 0);
-    place.cursor = page.range.end;
-    place.stderrCursor = page.stderrRange?.end;
+      page.range.end > position.cursor ||
+      (page.stderrRange?.end ?? 0) > (position.stderrCursor ?? 0);
+    position.cursor = page.range.end;
+    position.stderrCursor = page.stderrRange?.end;
     const before = this.#partials;
     this.#partials = { stdout: '', stderr: '' };
-    for (const piece of piecesOf(page, place.stream)) {
-      const { stream, text, data, gap, range, partial = '' } = piece;
-      if (gap) await this.#say(gapNotice(stream, gap, incomplete));
+    for (const segment of segmentsOf(page, position.stream)) {
+      const { stream, text, data, gap, range, partial = '' } = segment;
+      if (gap) await this.#notify(gapNotice(stream, gap, incomplete));
       this.#partials[stream] = partial;
-      if (!context.json)
+      if (!output.json)
         await this.#write(stream, data ?? this.#unfinished[stream].finish(text ?? ''));
       else if (range.end > range.start || gap || partial !== before[stream] || this.done)
-        await context.print({ ...piece, incomplete: page.incomplete });
+        await output.print({ ...segment, incomplete: page.incomplete });
     }
-    const end = params.end ?? streamEnd(facts, place.stream === 'both' ? 'stdout' : place.stream);
+    const end =
+      params.end ?? streamEnd(facts, position.stream === 'both' ? 'stdout' : position.stream);
     const hasAll =
-      place.cursor >= end && (place.stderrCursor ?? Infinity) >= streamEnd(facts, 'stderr');
+      position.cursor >= end && (position.stderrCursor ?? Infinity) >= streamEnd(facts, 'stderr');
     const atEnd = !moved || hasAll || Object.values(this.#partials).some(Boolean);
-    if (atEnd) await this.#offer(facts.activity.state === 'needs_input');
+    if (atEnd) await this.#showUnfinished(facts.activity.state === 'needs_input');
     return !atEnd;
   }
 
-  /** Resolves when there is more output than the last page knew of, or the patience is at an end. */
+  /** Resolves when there is output beyond the last page, or after `recheckMs`. */
   async awaitOutput(): Promise<void> {
-    const { position: place, session } = this;
-    const cursor = streamEnd(session.facts, place.stream === 'both' ? 'stdout' : place.stream);
-    const stderrCursor = place.stream === 'both' ? streamEnd(session.facts, 'stderr') : undefined;
-    const nothing = { format: 'raw', maxBytes: 1, peek: true } as const;
-    await session.read({ ...place, ...nothing, cursor, stderrCursor, waitMs: this.recheckMs });
+    const { position, session } = this;
+    const cursor = streamEnd(
+      session.facts,
+      position.stream === 'both' ? 'stdout' : position.stream,
+    );
+    const stderrCursor =
+      position.stream === 'both' ? streamEnd(session.facts, 'stderr') : undefined;
+    const probe = { format: 'raw', maxBytes: 1, peek: true } as const;
+    await session.read({ ...position, ...probe, cursor, stderrCursor, waitMs: this.recheckMs });
   }
 
-  /** Prints what is unfinished for good, each with `end` after it. */
+  /** Prints each stream's unfinished text as final, followed by `end`. */
   async printUnfinished(end: string): Promise<void> {
     for (const stream of ['stdout', 'stderr'] as const) {
       const partial = this.#partials[stream];
-      if (partial && !this.context.json)
+      if (partial && !this.output.json)
         await this.#write(stream, this.#unfinished[stream].finish(partial + end));
     }
   }
 
-  async #offer(asks: boolean): Promise<void> {
-    if (this.context.json) return;
+  async #showUnfinished(awaitsInput: boolean): Promise<void> {
+    if (this.output.json) return;
     const { stdout, stderr } = this.#partials;
     const shared = this.#unfinished.stdout === this.#unfinished.stderr;
-    const offers: [Stream, string][] = shared
+    const updates: [Stream, string][] = shared
       ? [['stdout', [stdout, stderr].filter(Boolean).join('\n')]]
       : [
           ['stdout', stdout],
           ['stderr', stderr],
         ];
-    for (const [stream, partial] of offers) {
+    for (const [stream, partial] of updates) {
       if (this.options.wholeLines && !this.#destination(stream).isTTY) continue;
-      await this.#write(stream, this.#unfinished[stream].update(partial, asks));
+      await this.#write(stream, this.#unfinished[stream].update(partial, awaitsInput));
     }
   }
 
-  async #say(message: string): Promise<void> {
+  async #notify(message: string): Promise<void> {
     if (process.stdout.isTTY)
       await this.#write('stdout', this.#unfinished.stdout.update('', false));
-    this.context.notify(message);
+    this.output.notify(message);
   }
 
   #destination(stream: Stream): NodeJS.WriteStream {
@@ -181,6 +193,6 @@ export class OutputPrinter {
   }
 
   async #write(stream: Stream, data: string | Uint8Array): Promise<void> {
-    if (data.length > 0) await this.context.write(data, this.#destination(stream));
+    if (data.length > 0) await this.output.write(data, this.#destination(stream));
   }
 }

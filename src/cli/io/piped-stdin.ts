@@ -1,27 +1,27 @@
-// Passes this process's stdin on to one command of a session's shell.
+// Forwards this process's stdin to one command in a session's shell.
 import { once } from 'node:events';
 import { fstatSync } from 'node:fs';
 import { setImmediate } from 'node:timers/promises';
 import type { TerminalHandle } from '../../client/session-handle.js';
 import { codeOf } from '../../protocol/errors.js';
 import { waitAtMost } from '../../system/timers.js';
-import type { Context } from '../commands/shared/context.js';
+import type { Notices } from './output.js';
 import { writeWithBackpressure } from './write-with-backpressure.js';
 
-/** What a parent wrote before this process had started is read well within this time. */
+/** Input that the parent wrote before this process started is readable well within this time. */
 const FIRST_READ_MS = 20;
 
-const LOOK_MS = 5000;
+const POLL_MS = 5000;
 
-/** A command that has waited this long for its first input may have been given the pipe by chance. */
+/** If no input arrives for this long, stdin may be a pipe only by accident, so print a hint. */
 const SILENCE_MS = 5000;
 
-/** A shell that replaces itself would keep the pipe, and end with it. */
+/** After `exec`, the shell's replacement would inherit the pipe and exit when it closes. */
 const REPLACES_SHELL = /(?:^|[;&|\n])\s*exec\s/;
 
 /**
- * A pipe or a file is input. Node gives every child a socket, used or not, and the command should
- * then keep its terminal, so a socket is input only if it already holds some.
+ * A pipe or a file always counts as input. A socket counts only if it already has data, because
+ * Node gives every child a socket whether or not it writes to it.
  */
 export async function hasPipedStdin(command: string): Promise<boolean> {
   const stat = fstatSync(0);
@@ -29,47 +29,52 @@ export async function hasPipedStdin(command: string): Promise<boolean> {
   if (!isPipeOrFile && !stat.isSocket()) return false;
   if (isPipeOrFile && !REPLACES_SHELL.test(command)) return true;
   await waitAtMost(FIRST_READ_MS, once(process.stdin, 'readable'));
-  // On a busy machine the time can be up before the event loop has looked at stdin at all.
+  // On a busy machine the timer can fire before the event loop has polled stdin at all.
   await setImmediate();
   return process.stdin.readableLength > 0;
 }
 
-/** Says so if there is input that the command will not get. A pipe or a file is left unread, for whoever shares it. */
-export function reportUnusedStdin(context: Context, why: string): void {
-  const report = (): void => context.notify(`The command does not get this stdin: ${why}`);
+/**
+ * Warns about input that the command will not get. Leaves a pipe or a file unread for other
+ * readers.
+ */
+export function reportUnusedStdin(output: Notices, reason: string): void {
+  const report = (): void => output.notify(`Stdin is not passed to the command: ${reason}`);
   const stat = fstatSync(0);
   if (stat.isFIFO() || stat.isFile()) report();
   else if (stat.isSocket()) process.stdin.once('data', report);
 }
 
 export class PipedStdin {
-  /** Rejects if the input could not be passed on. It never resolves. */
+  /** Rejects if forwarding fails. Never resolves. */
   readonly failure: Promise<never>;
-  #state: 'silent' | 'flowing' | 'over' = 'silent';
+  #state: 'idle' | 'flowing' | 'closed' = 'idle';
 
   constructor(
     private readonly session: TerminalHandle,
     private readonly commandId: string,
-    private readonly how: { eager: boolean; onSilence(): void },
+    private readonly options: { eager: boolean; onSilence(): void },
   ) {
     this.failure = new Promise((_, reject) => this.#relay().catch(reject));
   }
 
-  /** For a command that is left running. Returns true if that cuts its input short. */
+  /**
+   * Closes the stdin of a command that is left running. Returns true if that truncates the input.
+   */
   async close(): Promise<boolean> {
     const state = this.#state;
-    if (state !== 'over') await this.#send({ eof: true });
+    if (state !== 'closed') await this.#send({ eof: true });
     return state === 'flowing';
   }
 
   async #relay(): Promise<void> {
-    // A command that reads nothing leaves the input to the caller's loop or script.
-    if (!this.how.eager) await this.#whileOpen(() => this.#untilReading());
-    if (this.#isOver) return;
-    const silence = setTimeout(this.how.onSilence, SILENCE_MS).unref();
+    // Wait until the command reads, so that one that never does leaves stdin to the calling script.
+    if (!this.options.eager) await this.#whileOpen(() => this.#untilReading());
+    if (this.#isClosed) return;
+    const silence = setTimeout(this.options.onSilence, SILENCE_MS).unref();
     for await (const chunk of process.stdin) {
       clearTimeout(silence);
-      if (this.#isOver) return;
+      if (this.#isClosed) return;
       this.#state = 'flowing';
       await writeWithBackpressure(this.session, chunk, (data) => this.#send({ data }));
     }
@@ -77,30 +82,30 @@ export class PipedStdin {
     await this.#send({ eof: true });
   }
 
-  get #isOver(): boolean {
-    return this.#state === 'over';
+  get #isClosed(): boolean {
+    return this.#state === 'closed';
   }
 
   async #untilReading(): Promise<void> {
-    const params = { commandId: this.commandId, waitMs: LOOK_MS };
-    while (!this.#isOver && !(await this.session.call('terminal.stdin', params)).reading);
+    const params = { commandId: this.commandId, waitMs: POLL_MS };
+    while (!this.#isClosed && !(await this.session.call('terminal.stdin', params)).reading);
   }
 
   #send(input: { data: Uint8Array } | { eof: true }): Promise<void> {
     return this.#whileOpen(async () => {
       await this.session.call('terminal.stdin', { commandId: this.commandId, ...input });
-      if ('eof' in input) this.#state = 'over';
+      if ('eof' in input) this.#state = 'closed';
     });
   }
 
   async #whileOpen(work: () => Promise<void>): Promise<void> {
-    if (this.#isOver) return;
+    if (this.#isClosed) return;
     try {
       await work();
     } catch (error) {
-      // A command need not read all of its input.
+      // The command has exited without reading all of its input, which is not an error.
       if (codeOf(error) !== 'not_found' && codeOf(error) !== 'invalid_lifecycle') throw error;
-      this.#state = 'over';
+      this.#state = 'closed';
     }
   }
 }

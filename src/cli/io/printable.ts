@@ -1,6 +1,6 @@
-// Keeps callers' text from acting on the terminal that shows it.
+// Escapes untrusted text so that it cannot control the terminal that shows it.
 
-/** Control characters, and those that reverse the direction of text, become visible escapes. */
+/** Replaces control characters and text-direction overrides with visible escapes. */
 export function printable(text: string): string {
   return text.replace(/[\p{Cc}\u202a-\u202e\u2066-\u2069]/gu, (character) => {
     const code = character.charCodeAt(0).toString(16);
@@ -8,7 +8,7 @@ export function printable(text: string): string {
   });
 }
 
-/** It keeps its lines and tabs, and can't otherwise act on a terminal. */
+/** Like `printable`, but keeps line feeds and tabs. */
 export function printableText(text: string): string {
   return text.replace(/\r(?=\n)/g, '').replace(/[^\n\t]+/g, printable);
 }

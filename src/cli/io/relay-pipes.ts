@@ -1,47 +1,50 @@
-// Joins this process's stdin, stdout and stderr to a session's, for a script or a pipeline.
+// Connects this process's stdin, stdout and stderr to a session's, for scripts and pipelines.
 import type { TerminalHandle } from '../../client/session-handle.js';
 import { codeOf } from '../../protocol/errors.js';
-import type { Context } from '../commands/shared/context.js';
-import { writeWithBackpressure } from './write-with-backpressure.js';
 import { gapNotice } from './gap-notice.js';
+import type { Output } from './output.js';
+import { writeWithBackpressure } from './write-with-backpressure.js';
 
-/** The program waits for this reader, as in any pipeline. If this process dies, the hold runs out. */
+/**
+ * A hold applies backpressure: the program waits for this reader, as in any pipeline. If this
+ * process dies, the hold expires after this long.
+ */
 export const HOLD_MS = 30_000;
 const RENEW_MS = 1000;
 const RENEW_BYTES = 128 << 10;
 
 async function relayOutput(
-  context: Context,
+  output: Output,
   session: TerminalHandle,
   signal?: AbortSignal,
 ): Promise<void> {
   const stream = session.facts.pty ? 'stdout' : 'both';
   const cursors = { stdout: 0, stderr: 0 };
-  let [unheld, holding] = [0, false];
-  const hold = (): void => {
-    if (holding) return;
-    [unheld, holding] = [0, true];
+  let [bytesSinceRenewal, renewing] = [0, false];
+  const renewHold = (): void => {
+    if (renewing) return;
+    [bytesSinceRenewal, renewing] = [0, true];
     const from = {
       cursor: cursors.stdout,
       ...(stream === 'both' && { stderrCursor: cursors.stderr }),
     };
-    // What fails here fails the reading too.
+    // Errors are ignored here, because the read loop below gets them too.
     void Promise.allSettled([
       session.read({ ...from, stream, format: 'raw', maxBytes: 1, holdMs: HOLD_MS }),
     ]).then(() => {
-      holding = false;
-      if (unheld >= RENEW_BYTES) hold();
+      renewing = false;
+      if (bytesSinceRenewal >= RENEW_BYTES) renewHold();
     });
   };
-  const renewal = setInterval(hold, RENEW_MS);
+  const renewal = setInterval(renewHold, RENEW_MS);
   try {
     for await (const { stream: from = 'stdout', ...chunk } of session.output({ stream, signal })) {
-      // What came after a hole would pass for whole output further down the pipeline.
+      // Fail on a gap, since the rest of the pipeline would take the output as complete.
       if (chunk.gap) throw new Error(gapNotice(from, chunk.gap));
-      if (context.json) await context.print({ stream: from, ...chunk });
-      else await context.write(chunk.data, process[from]);
+      if (output.json) await output.print({ stream: from, ...chunk });
+      else await output.write(chunk.data, process[from]);
       cursors[from] += chunk.data.length;
-      if ((unheld += chunk.data.length) >= RENEW_BYTES) hold();
+      if ((bytesSinceRenewal += chunk.data.length) >= RENEW_BYTES) renewHold();
     }
   } finally {
     clearInterval(renewal);
@@ -59,19 +62,19 @@ async function relayInput(session: TerminalHandle): Promise<void> {
     if (lineOpen && session.facts.pty) await session.write({ eof: true });
     await session.write({ eof: true });
   } catch (error) {
-    // A program need not read all of its input.
+    // The program has exited without reading all of its input, which is not an error.
     if (codeOf(error) !== 'invalid_lifecycle') throw error;
   }
 }
 
 /** Resolves when the output has ended. */
 export function relayPipes(
-  context: Context,
+  output: Output,
   session: TerminalHandle,
   signal?: AbortSignal,
 ): Promise<unknown> {
   return new Promise((resolve, reject) => {
-    relayOutput(context, session, signal).then(resolve, reject);
+    relayOutput(output, session, signal).then(resolve, reject);
     relayInput(session).catch(reject);
   });
 }

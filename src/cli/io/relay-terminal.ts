@@ -1,28 +1,30 @@
-// Joins this terminal to a session's, and gives it back as it was, however that ends.
+// Connects the user's terminal to a session's, and restores the terminal on any exit.
 import { spawnSync } from 'node:child_process';
 import { writeSync } from 'node:fs';
 import type { TerminalHandle } from '../../client/session-handle.js';
 import { waitAtMost } from '../../system/timers.js';
 import { encodeKey } from '../../vt/input/keys.js';
 import { ViewerFilter } from '../../vt/parser/viewer-filter.js';
-import type { Context } from '../commands/shared/context.js';
 import { gapNotice } from './gap-notice.js';
 import { KeySender } from './key-sender.js';
+import type { Output } from './output.js';
 import type { VisitHandle } from './visit-handle.js';
 import { fitWindow } from './window-size.js';
 
-/** Undoes what a program may have left on: colours, a hidden cursor, key, paste and mouse modes. */
+/**
+ * Resets what a program may have left on: colours, a hidden cursor, and key, paste and mouse modes.
+ */
 const RESET_MODES =
   '\x1b[0m\x0f\x1b(B\x1b[?25h\x1b[0 q\x1b[?7h\x1b[4l\x1b[?1l\x1b>\x1b[?2004l\x1b[?9l\x1b[?1016l' +
   '\x1b[?1000l\x1b[?1002l\x1b[?1003l\x1b[?1004l\x1b[?1006l\x1b7\x1b[r\x1b8';
 
-/** It also moves the cursor, so it is sent only when needed. */
+/** This also moves the cursor, so it is sent only when needed. */
 const LEAVE_ALTERNATE_SCREEN = '\x1b[?1049l';
 
 const CTRL_C = 0x03;
 
-/** How long a detach waits for the keys before it to be acknowledged. */
-const LAST_KEYS_MS = 1000;
+/** How long a detach waits for earlier keys to be acknowledged. */
+const FLUSH_KEYS_MS = 1000;
 
 function enterRawMode(filter: ViewerFilter): () => void {
   process.stdin.setRawMode(true);
@@ -41,57 +43,59 @@ function enterRawMode(filter: ViewerFilter): () => void {
   return restore;
 }
 
-interface Relay {
+interface RelayOptions {
+  /** A key name, such as `ctrl+]`. */
+  detachKey: string;
   cursor: number;
   /** Shown before the output. */
   opening?: string;
   readOnly?: boolean;
-  /** Absent for the person who started the session, whose window's size is the session's own. */
+  /** Absent for the user who started the session, whose window sets the session's own size. */
   visit?: VisitHandle;
   signal?: AbortSignal;
 }
 
-/** Gives why it stopped. */
+/** Returns why the relay ended. */
 export async function relayTerminal(
-  context: Context,
+  output: Output,
   session: TerminalHandle,
-  { cursor, opening = '', readOnly, visit, signal }: Relay,
+  { detachKey, cursor, opening = '', readOnly, visit, signal }: RelayOptions,
 ): Promise<'detached' | 'ended' | 'ended_with_gap'> {
-  const detachKey = encodeKey((await context.settings()).detachKey).charCodeAt(0);
-  const leaving = new AbortController();
-  // One after another, so that a retry can't put an older size last.
+  const detachByte = encodeKey(detachKey).charCodeAt(0);
+  const detach = new AbortController();
+  // Resizes run in sequence, so that a retry cannot apply an older size last.
   let resizing = Promise.resolve();
   const fit = (): Promise<void> =>
-    (resizing = resizing.then(() => fitWindow(context, session, visit)));
-  const typist = readOnly ? undefined : new KeySender(context, session, fit);
-  let whole = true;
+    (resizing = resizing.then(() => fitWindow(output, session, visit)));
+  const keySender = readOnly ? undefined : new KeySender(output, session, fit);
+  let gapless = true;
   const onKeys = (keys: Buffer): void => {
-    const at = keys.indexOf(detachKey);
-    typist?.type(at < 0 ? keys : keys.subarray(0, at));
-    // With nothing to send it to, Ctrl-C can only mean this command.
+    const at = keys.indexOf(detachByte);
+    keySender?.type(at < 0 ? keys : keys.subarray(0, at));
+    // In read-only mode Ctrl-C is not forwarded, so it detaches.
     if (at < 0 && !(readOnly && keys.includes(CTRL_C))) return;
     process.stdin.off('data', onKeys);
-    void waitAtMost(LAST_KEYS_MS, Promise.resolve(typist?.finish())).then(() => leaving.abort());
+    void waitAtMost(FLUSH_KEYS_MS, Promise.resolve(keySender?.finish())).then(() => detach.abort());
   };
   const onResize = (): void => void (readOnly || fit());
-  const onHangUp = (): void => leaving.abort();
+  const onHangUp = (): void => detach.abort();
   signal?.addEventListener('abort', onHangUp);
   const filter = new ViewerFilter();
   const restore = enterRawMode(filter);
   process.stdin.on('data', onKeys).on('end', onHangUp).on('error', onHangUp);
   process.stdout.on('resize', onResize);
   try {
-    await context.write(filter.push(Buffer.from(opening)));
-    for await (const { data, gap } of session.output({ cursor, signal: leaving.signal })) {
-      if (gap) context.notify(gapNotice('stdout', gap));
-      whole &&= !gap;
-      await context.write(filter.push(data));
+    await output.write(filter.push(Buffer.from(opening)));
+    for await (const { data, gap } of session.output({ cursor, signal: detach.signal })) {
+      if (gap) output.notify(gapNotice('stdout', gap));
+      gapless &&= !gap;
+      await output.write(filter.push(data));
     }
-    return whole ? 'ended' : 'ended_with_gap';
+    return gapless ? 'ended' : 'ended_with_gap';
   } catch (error) {
-    if (!leaving.signal.aborted) throw error;
-    if (typist?.unacknowledgedBytes)
-      context.notify(`The last ${typist.unacknowledgedBytes} bytes typed may not have arrived.`);
+    if (!detach.signal.aborted) throw error;
+    if (keySender?.unacknowledgedBytes)
+      output.notify(`The last ${keySender.unacknowledgedBytes} bytes typed may not have arrived.`);
     return 'detached';
   } finally {
     process.stdin.off('data', onKeys);

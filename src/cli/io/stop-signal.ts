@@ -1,4 +1,4 @@
-// For a command that runs until it is told to stop.
+// Turns SIGINT, SIGTERM and SIGHUP into an `AbortSignal`, for commands that run until stopped.
 
 export function stopSignal(): AbortSignal {
   const controller = new AbortController();

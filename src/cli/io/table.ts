@@ -1,10 +1,10 @@
-// Rows in aligned columns.
+// Formats rows as aligned columns.
 import { printable } from './printable.js';
 
-/** The last column is cut to `limit`, which on a terminal is by default the window. */
+/** Truncates lines to `maxWidth`, which on a terminal defaults to the window's width. */
 export function table(
   rows: string[][],
-  limit = (process.stdout.isTTY && process.stdout.columns) || Infinity,
+  maxWidth = (process.stdout.isTTY && process.stdout.columns) || Infinity,
 ): string {
   const cells = rows.map((row) => row.map(printable));
   const widths = (cells[0] ?? []).map((_, column) =>
@@ -17,6 +17,6 @@ export function table(
         .join('  ')
         .trimEnd(),
     ])
-    .map((line) => (line.length > limit ? [...line.slice(0, limit - 1), '…'] : line).join(''))
+    .map((line) => (line.length > maxWidth ? [...line.slice(0, maxWidth - 1), '…'] : line).join(''))
     .join('\n');
 }

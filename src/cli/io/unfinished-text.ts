@@ -1,22 +1,29 @@
-// Shows text that may yet go on or be redrawn, so that what follows neither repeats nor garbles it.
+// Prints unfinished text, such as a prompt or a progress bar, so that later output neither repeats
+// nor garbles it. Pure logic: the methods return what to write.
 import { steadyNow } from '../../system/clock.js';
 import { widthOf } from '../../vt/text/line-cells.js';
 
-/** On a pipe, an unfinished line is shown once it has stayed so long. */
-const STAY_MS = 500;
+/** On a pipe, an unfinished line is printed once it has been stable for this long. */
+const STABLE_MS = 500;
 
-/** What takes its place must stay longer, and longer each time, or a slow bar would leave every frame. */
-const REDRAWN_STAY_MS = 5000;
+/**
+ * A redrawn line must be stable for longer, doubling each time, or a slow bar would print every
+ * frame.
+ */
+const REDRAWN_STABLE_MS = 5000;
 
 const TAB_COLUMNS = 8;
 
 export interface UnfinishedText {
-  /** When to offer it again, if some of it is not shown yet. */
+  /** How soon to call `update` again, if some text is still held back. */
   readonly recheckMs?: number;
-  /** What to write for finished text. */
+  /** Returns what to write for text that is now final. */
   finish(text: string): string;
-  /** What to write for the text that is now unfinished. `now` says not to wait and see if it stays. */
-  update(partial: string, now: boolean): string;
+  /**
+   * Returns what to write for the current unfinished text. `immediately` skips the wait for
+   * stability.
+   */
+  update(partial: string, immediately: boolean): string;
 }
 
 function rowsOf(line: string, columns: number): number {
@@ -32,10 +39,10 @@ function rowsOf(line: string, columns: number): number {
   return rows;
 }
 
-/** A terminal shows it at once, and has it erased when it changes. */
+/** On a terminal, unfinished text is shown at once and erased when it changes. */
 export class TerminalText implements UnfinishedText {
   #shown = '';
-  /** Finished text, which must not be erased, begins the line. */
+  /** The current line starts with final text, which must not be erased. */
   #midLine = false;
 
   constructor(private readonly window: { rows: number; columns: number }) {}
@@ -49,7 +56,7 @@ export class TerminalText implements UnfinishedText {
   }
 
   update(partial: string): string {
-    // What has scrolled off could not be erased.
+    // Show at most a window's worth, since lines that scroll off can't be erased.
     const lines = partial.split('\n');
     while (lines.length > 1 && this.#rowsOf(lines) > (this.window.rows || Infinity)) lines.shift();
     const text = lines.join('\n');
@@ -71,33 +78,34 @@ export class TerminalText implements UnfinishedText {
   }
 }
 
-/** A pipe takes nothing back. It gets what stays, and a line that is redrawn goes on in a new one. */
+/** A pipe can't erase, so it gets only stable text, and a redrawn line is printed as a new line. */
 export class PipeText implements UnfinishedText {
   #shown = '';
-  #offered = '';
-  #offeredAt = 0;
-  #redrawnStayMs = REDRAWN_STAY_MS;
+  #pending = '';
+  #pendingSince = 0;
+  #redrawnStableMs = REDRAWN_STABLE_MS;
 
   get recheckMs(): number | undefined {
-    return this.#offered && this.#offered !== this.#shown ? STAY_MS : undefined;
+    return this.#pending && this.#pending !== this.#shown ? STABLE_MS : undefined;
   }
 
   finish(text: string): string {
     if (!text) return '';
-    [this.#offered, this.#redrawnStayMs] = ['', REDRAWN_STAY_MS];
+    [this.#pending, this.#redrawnStableMs] = ['', REDRAWN_STABLE_MS];
     const isShown = this.#shown.startsWith(text);
     const written = isShown ? '' : this.#unshown(text);
     this.#shown = isShown ? this.#shown.slice(text.length) : '';
     return written;
   }
 
-  update(partial: string, now: boolean): string {
-    if (!this.#offered || !partial.startsWith(this.#offered)) this.#offeredAt = steadyNow();
-    this.#offered = partial;
-    const goesOn = partial.startsWith(this.#shown) && !partial.includes('\n', this.#shown.length);
-    const stayed = steadyNow() - this.#offeredAt >= (goesOn ? STAY_MS : this.#redrawnStayMs);
-    if (!partial || !(now || stayed)) return '';
-    if (!goesOn) this.#redrawnStayMs *= 2;
+  update(partial: string, immediately: boolean): string {
+    if (!this.#pending || !partial.startsWith(this.#pending)) this.#pendingSince = steadyNow();
+    this.#pending = partial;
+    const isAppend = partial.startsWith(this.#shown) && !partial.includes('\n', this.#shown.length);
+    const isStable =
+      steadyNow() - this.#pendingSince >= (isAppend ? STABLE_MS : this.#redrawnStableMs);
+    if (!partial || !(immediately || isStable)) return '';
+    if (!isAppend) this.#redrawnStableMs *= 2;
     const written = this.#unshown(partial);
     this.#shown = partial;
     return written;
@@ -113,7 +121,7 @@ export class PipeText implements UnfinishedText {
       if (end < 0 || text.slice(same, end).trimEnd() !== line.trimEnd()) break;
       same = end + 1;
     }
-    // A line that was only wiped needs no line of its own.
+    // A line that was only erased needs no line of its own.
     return lineEnd + text.slice(same === 0 && lineEnd && text.startsWith('\n') ? 1 : same);
   }
 }

@@ -1,4 +1,5 @@
-// This command as a visitor of a session: what it changes there is put back when it leaves or dies.
+// Registers this process as a visitor of a terminal (`terminal.visit`). The session undoes a
+// visitor's changes, such as its window size, when the visitor leaves or dies.
 import { randomUUID } from 'node:crypto';
 import type { SessionParams, TerminalHandle } from '../../client/session-handle.js';
 import { codeOf } from '../../protocol/errors.js';
@@ -8,12 +9,14 @@ import { waitAtMost } from '../../system/timers.js';
 const TTL_MS = 10_000;
 const RENEW_MS = 3000;
 
-/** How long a command that is ending waits for its leave to be acknowledged. */
+/** How long an exiting command waits for its leave to be acknowledged. */
 const LEAVE_MS = 1000;
 
 type Changes = Pick<SessionParams<'terminal.visit'>, 'rows' | 'cols' | 'sshAgent' | 'shownIn'>;
 
-/** The protocol takes no start time from before the boot, which a Mac whose clock was set back gives. */
+/**
+ * The protocol rejects a start time before boot, which macOS reports after its clock is set back.
+ */
 function ownProcess(): ProcessIdentity | undefined {
   const identity = identify(process.pid);
   return (identity.startTicks ?? 0) >= 0 ? identity : undefined;
@@ -28,7 +31,9 @@ export class VisitHandle {
 
   constructor(private readonly session: TerminalHandle) {}
 
-  /** Joins, or joins again as the latest visitor, with these changes on top of its earlier ones. */
+  /**
+   * Joins, or rejoins as the latest visitor. The changes are added to this visit's earlier ones.
+   */
   async join(changes: Changes): Promise<void> {
     const joined = { ...this.#changes, ...changes };
     await this.#send('join', joined);
@@ -42,7 +47,7 @@ export class VisitHandle {
     clearInterval(this.#timer);
     this.#timer = undefined;
     const { visitorId } = this.#identity;
-    // A visit also ends by itself.
+    // If this call fails, the visit expires anyway.
     const left = this.session
       .call('terminal.visit', { action: 'leave', visitorId })
       .catch(() => {});
@@ -52,7 +57,7 @@ export class VisitHandle {
   async #renew(): Promise<void> {
     if (this.#renewing) return;
     this.#renewing = true;
-    // The next renewal joins again, if it has to.
+    // If this renewal fails and the visit expires, the next renewal rejoins.
     await this.#send('renew', this.#changes).catch(() => {});
     this.#renewing = false;
   }
@@ -66,7 +71,7 @@ export class VisitHandle {
         { signal },
       );
     } catch (error) {
-      // A token that may only watch changes nothing that would have to be put back.
+      // A view-only token can't visit, but it also changes nothing that would need undoing.
       if (codeOf(error) !== 'forbidden' && !signal.aborted) throw error;
     }
   }

@@ -1,7 +1,8 @@
-// This terminal's size, and giving it to a session.
+// Reads the size of the user's terminal, and applies it to a session.
 import type { TerminalHandle } from '../../client/session-handle.js';
-import { codeOf, messageOf } from '../../protocol/errors.js';
-import type { Context } from '../commands/shared/context.js';
+import { codeOf } from '../../protocol/errors.js';
+import { errorText } from './error-text.js';
+import type { Notices } from './output.js';
 import type { VisitHandle } from './visit-handle.js';
 
 export function windowSize(): { rows?: number; cols?: number } {
@@ -10,11 +11,11 @@ export function windowSize(): { rows?: number; cols?: number } {
 }
 
 /**
- * With a `visit` the size is only lent; without one it becomes the session's own. A session that has
- * ended, or whose lease another holds, keeps its size.
+ * With a `visit`, the size lasts only for the visit; otherwise it becomes the session's own. A
+ * session that has ended, or whose lease another caller holds, silently keeps its size.
  */
 export async function fitWindow(
-  context: Context,
+  output: Notices,
   session: TerminalHandle,
   visit?: VisitHandle,
 ): Promise<void> {
@@ -22,6 +23,6 @@ export async function fitWindow(
     await (visit ? visit.join(windowSize()) : session.resize(windowSize()));
   } catch (error) {
     const code = codeOf(error);
-    if (code !== 'invalid_lifecycle' && code !== 'lease_conflict') context.notify(messageOf(error));
+    if (code !== 'invalid_lifecycle' && code !== 'lease_conflict') output.notify(errorText(error));
   }
 }

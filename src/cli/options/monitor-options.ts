@@ -1,7 +1,7 @@
-// The options that define a monitor.
+// The options of `holdfast monitor` that define a monitor, and their conversion to a definition.
 import type { Command } from 'commander';
 import type { Params } from '../../protocol/methods.js';
-import { UsageError } from '../commands/shared/command.js';
+import { UsageError } from '../io/usage-error.js';
 import { parseDuration, parseWholeNumber } from './option-values.js';
 
 type Definition = NonNullable<Params<'terminal.monitor'>['definition']>;
@@ -35,33 +35,33 @@ export interface MonitorOptions {
 
 export function addMonitorOptions(command: Command): Command {
   return command
-    .optionsGroup('The condition (give one):')
-    .option('--exit', 'the process has ended')
-    .option('--exit-code <n>', 'it has ended with this status', parseWholeNumber)
-    .option('--signal <name>', 'this signal has ended it')
-    .option('--match <text>', 'the output holds this')
-    .option('--regex <pattern>', 'the output matches this RE2 expression')
-    .option('--quiet <time>', 'nothing was printed for so long', parseDuration)
-    .option('--screen <pattern>', 'the screen matches this RE2 expression')
+    .optionsGroup('Condition (choose one):')
+    .option('--exit', 'the process exits')
+    .option('--exit-code <n>', 'the process exits with this code', parseWholeNumber)
+    .option('--signal <name>', 'the process is killed by this signal')
+    .option('--match <text>', 'the output contains this text')
+    .option('--regex <pattern>', 'the output matches this RE2 pattern')
+    .option('--quiet <time>', 'there is no output for this long', parseDuration)
+    .option('--screen <pattern>', 'the screen matches this RE2 pattern')
     .option('--input', 'the program waits for input')
-    .option('--finished', 'a command has finished in the shell')
-    .option('--port <n>', 'this port takes a connection', parseWholeNumber)
-    .option('--host <host>', 'with --port: on this host (default: localhost)')
-    .option('--http <url>', 'a GET of this succeeds')
-    .option('--status <n>', 'with --http: it gives this status', parseWholeNumber)
-    .option('--exists <path>', "this path exists, from the session's directory")
-    .option('--min-bytes <n>', 'with --exists: it is at least so large', parseWholeNumber)
-    .option('--changed <path>', 'this path has changed')
+    .option('--finished', 'a command finishes in the shell')
+    .option('--port <n>', 'this port accepts connections', parseWholeNumber)
+    .option('--host <host>', 'with --port: the host (default: localhost)')
+    .option('--http <url>', 'a GET request to this URL succeeds')
+    .option('--status <n>', 'with --http: the expected HTTP status', parseWholeNumber)
+    .option('--exists <path>', "this path exists (relative to the session's directory)")
+    .option('--min-bytes <n>', 'with --exists: the minimum file size', parseWholeNumber)
+    .option('--changed <path>', 'this path changes')
     .option('--probe <command>', 'this shell command succeeds')
-    .optionsGroup('When to tell (default: at a match):')
-    .option('--on-change', 'also at each change of its state')
-    .option('--on-exit', "only at the session's end")
-    .option('--every-checks <n>', 'also at each so many checks', parseWholeNumber)
-    .option('--interval <time>', 'also each time that so long has passed', parseDuration)
-    .option('--check-every <time>', 'the time between checks (default: 500ms)', parseDuration)
-    .optionsGroup('How long it lasts (default: until a match):')
-    .option('--repeat', 'until the session ends')
-    .option('--for <time>', 'for so long', parseDuration);
+    .optionsGroup('When to emit an event (default: on a match):')
+    .option('--on-change', "also when the monitor's state changes")
+    .option('--on-exit', 'only when the session ends')
+    .option('--every-checks <n>', 'also after every n checks', parseWholeNumber)
+    .option('--interval <time>', 'also at this interval', parseDuration)
+    .option('--check-every <time>', 'time between checks (default: 500ms)', parseDuration)
+    .optionsGroup('Lifetime (default: until the first match):')
+    .option('--repeat', 'keep monitoring until the session ends')
+    .option('--for <time>', 'keep monitoring for this long', parseDuration);
 }
 
 function atMostOne<T extends object>(
@@ -69,11 +69,11 @@ function atMostOne<T extends object>(
   given: (T | false | undefined)[],
 ): T | undefined {
   const [first, second] = given.filter((each): each is T => Boolean(each));
-  if (second) throw new UsageError(`Give only one ${what}.`);
+  if (second) throw new UsageError(`Use only one ${what}.`);
   return first;
 }
 
-/** Gives nothing if no condition is given. */
+/** Returns `undefined` if no condition was given. */
 export function monitorDefinitionOf(options: MonitorOptions): Definition | undefined {
   const { exitCode, signal, match, regex, quiet, screen, port, host, http, status } = options;
   const { exists, minBytes, changed, probe, everyChecks, interval } = options;
@@ -96,24 +96,27 @@ export function monitorDefinitionOf(options: MonitorOptions): Definition | undef
     changed !== undefined && { kind: 'path_changed', path: changed },
     probe !== undefined && { kind: 'custom_probe', command: probe },
   ]);
-  const stray = [
+  const hasOrphanOption = [
     [host, port],
     [status, http],
     [minBytes, exists],
   ].some(([detail, main]) => detail !== undefined && main === undefined);
-  if (stray)
+  if (hasOrphanOption)
     throw new UsageError(
-      '--host goes with --port, --status with --http, and --min-bytes with --exists.',
+      '--host needs --port, --status needs --http, and --min-bytes needs --exists.',
     );
-  const notify = atMostOne<Required<Definition>['notify']>('option for when to tell', [
-    options.onChange && { kind: 'on_state_change' },
-    options.onExit && { kind: 'on_exit' },
-    everyChecks !== undefined &&
-      (everyChecks === 1
-        ? { kind: 'every_check' }
-        : { kind: 'every_n_checks', count: everyChecks }),
-    interval !== undefined && { kind: 'interval', intervalMs: interval },
-  ]);
+  const notify = atMostOne<Required<Definition>['notify']>(
+    'of --on-change, --on-exit, --every-checks and --interval',
+    [
+      options.onChange && { kind: 'on_state_change' },
+      options.onExit && { kind: 'on_exit' },
+      everyChecks !== undefined &&
+        (everyChecks === 1
+          ? { kind: 'every_check' }
+          : { kind: 'every_n_checks', count: everyChecks }),
+      interval !== undefined && { kind: 'interval', intervalMs: interval },
+    ],
+  );
   const lifetime = atMostOne<Required<Definition>['lifetime']>('of --repeat and --for', [
     options.repeat && { kind: 'until_session_end' },
     options.for !== undefined && { kind: 'duration', durationMs: options.for },

@@ -1,4 +1,4 @@
-// Parsers for the values of options.
+// Parsers for option values, in the form that commander expects.
 import { InvalidArgumentError } from 'commander';
 import { count, duration, type ValueKind } from '../../config/values.js';
 import type { Caller } from '../../protocol/caller.js';
@@ -24,7 +24,7 @@ export function parseName(text: string): string {
   throw new InvalidArgumentError(`It must be ${NAME_RULE}.`);
 }
 
-/** For an option that can be given many times. */
+/** Adds one `KEY=VALUE` of a repeatable option. */
 export function collectPairs(
   text: string,
   earlier: Record<string, string> = {},
@@ -34,6 +34,7 @@ export function collectPairs(
   return { ...earlier, [text.slice(0, at)]: text.slice(at + 1) };
 }
 
+/** Adds one value of a repeatable option. */
 export function collectValues(text: string, earlier: string[] = []): string[] {
   return [...earlier, text];
 }
@@ -41,5 +42,5 @@ export function collectValues(text: string, earlier: string[] = []): string[] {
 export function parseCaller(text: string): Pick<Caller, 'kind'> & Partial<Caller> {
   const [kind, id] = text.split(/:(.*)/s);
   if ((kind === 'human' || kind === 'agent') && id !== '') return { kind, id };
-  throw new InvalidArgumentError('It must be human or agent, with or without ":NAME".');
+  throw new InvalidArgumentError('It must be human, agent, human:NAME or agent:NAME.');
 }

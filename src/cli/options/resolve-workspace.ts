@@ -1,4 +1,4 @@
-// Finds the workspace, the worktree or the extension that an argument means.
+// Resolves workspace, worktree and extension arguments.
 import { resolve } from 'node:path';
 import pLimit from 'p-limit';
 import type { Client } from '../../client/client.js';
@@ -6,39 +6,41 @@ import { codeOf, quote } from '../../protocol/errors.js';
 import type { Pin } from '../../protocol/tooling.js';
 import type { Workspace, Worktree } from '../../protocol/workspace.js';
 import { isWithin, realPath } from '../../system/paths.js';
-import { UsageError } from '../commands/shared/command.js';
-import type { Context } from '../commands/shared/context.js';
-import { shortId } from '../resolve-session.js';
+import { UsageError } from '../io/usage-error.js';
+import { resolveSession, shortId } from '../resolve-session.js';
+import type { Lookup } from './lookup.js';
 
-const LISTS_AT_ONCE = 16;
+const LIST_CONCURRENCY = 16;
 
-export async function allWorkspaces(context: Context): Promise<Workspace[]> {
-  const client = await context.client();
+export async function allWorkspaces(lookup: Lookup): Promise<Workspace[]> {
+  const client = await lookup.client();
   const all: Workspace[] = [];
   let page: string | undefined;
   do {
     const listed = await client.call('workspace.list', { limit: 1000, page });
     if (listed.incomplete && !page)
-      context.notify('A node is not answering, so its workspaces are missing.');
+      lookup.notify(
+        'A node is not responding, so its workspaces are missing. See "holdfast node ls".',
+      );
     all.push(...listed.workspaces);
     page = listed.nextPage;
   } while (page !== undefined);
   return all;
 }
 
-/** `what` is also the name of the command that lists them. */
+/** `noun` must also be the command whose `ls` lists the candidates. */
 export function requireSingleMatch<T>(
-  what: string,
+  noun: string,
   target: string,
   found: T[],
   idOf: (each: T) => string,
 ): T {
   const [only, another] = found;
   if (only === undefined)
-    throw new Error(`There is no ${what} ${quote(target)}. See "holdfast ${what} ls".`);
+    throw new Error(`There is no ${noun} ${quote(target)}. See "holdfast ${noun} ls".`);
   if (another === undefined) return only;
   throw new UsageError(
-    `${quote(target)} could be ${found.map((each) => shortId(idOf(each))).join(' or ')}. Give one of those. "holdfast ${what} ls" tells them apart.`,
+    `${quote(target)} is ambiguous: it could be ${found.map((each) => shortId(idOf(each))).join(' or ')}. Use one of these ids; see "holdfast ${noun} ls".`,
   );
 }
 
@@ -46,7 +48,7 @@ export function isIdPrefix(id: string, target: string): boolean {
   return /^[a-z]+_[0-9a-f]+$/.test(target) && id.startsWith(target);
 }
 
-/** The innermost that holds a directory of this machine's. */
+/** Returns the innermost workspace that contains a local directory. */
 export function workspaceContaining(
   workspaces: Workspace[],
   directory: string,
@@ -56,25 +58,27 @@ export function workspaceContaining(
     .sort((a, b) => b.path.length - a.path.length)[0];
 }
 
-/** By its name, its id or the start of that. Locally `.` is the one that holds this directory. */
-export async function resolveWorkspace(context: Context, target = ''): Promise<Workspace> {
+/**
+ * Accepts a name, an id or an id prefix. Locally, `.` is the workspace that contains the current
+ * directory.
+ */
+export async function resolveWorkspace(lookup: Lookup, target = ''): Promise<Workspace> {
   if (/^ws_[0-9a-f]{32}$/.test(target))
-    return (await (await context.client()).call('workspace.get', { workspaceId: target }))
-      .workspace;
-  const all = await allWorkspaces(context);
+    return (await (await lookup.client()).call('workspace.get', { workspaceId: target })).workspace;
+  const all = await allWorkspaces(lookup);
   const here =
-    target === '.' && (await context.isLocal()) && workspaceContaining(all, realPath(resolve('.')));
+    target === '.' && (await lookup.isLocal()) && workspaceContaining(all, realPath(resolve('.')));
   const named = all.filter(
     ({ displayName, workspaceId }) => displayName === target || isIdPrefix(workspaceId, target),
   );
   return here || requireSingleMatch('workspace', target, named, ({ workspaceId }) => workspaceId);
 }
 
-/** Says which workspaces are damaged, and returns whether any is. */
-export function reportDamage(context: Context, workspaces: Workspace[]): boolean {
+/** Prints a notice for each damaged workspace. Returns whether there were any. */
+export function reportDamage(lookup: Lookup, workspaces: Workspace[]): boolean {
   const damaged = workspaces.filter(({ state }) => state === 'damaged');
   for (const { displayName, workspaceId, damage = "its record can't be read" } of damaged)
-    context.notify(
+    lookup.notify(
       `The workspace ${displayName} is damaged: ${damage}. Its worktrees are untouched, and are not listed until you run "holdfast workspace repair ${shortId(workspaceId)}".`,
     );
   return damaged.length > 0;
@@ -82,27 +86,31 @@ export function reportDamage(context: Context, workspaces: Workspace[]): boolean
 
 export async function worktreesIn(client: Client, workspaces: Workspace[]): Promise<Worktree[]> {
   const usable = workspaces.filter(({ state }) => state !== 'damaged');
-  const lists = await pLimit(LISTS_AT_ONCE).map(usable, ({ workspaceId }) =>
+  const lists = await pLimit(LIST_CONCURRENCY).map(usable, ({ workspaceId }) =>
     client.call('worktree.list', { workspaceId }),
   );
   return lists.flatMap(({ worktrees }) => worktrees).sort((a, b) => b.createdAt - a.createdAt);
 }
 
-export async function allWorktrees(context: Context): Promise<Worktree[]> {
-  const workspaces = await allWorkspaces(context);
-  reportDamage(context, workspaces);
-  return worktreesIn(await context.client(), workspaces);
+export async function allWorktrees(lookup: Lookup): Promise<Worktree[]> {
+  const workspaces = await allWorkspaces(lookup);
+  reportDamage(lookup, workspaces);
+  return worktreesIn(await lookup.client(), workspaces);
 }
 
-/** By its branch, its id or the start of that, or by its session, whose name later ones may have taken. */
+/**
+ * Accepts a branch, an id, an id prefix or a session. A newer session may have reused the session's
+ * name, so the name is also matched against the branch.
+ */
 export async function resolveWorktree(
-  context: Context,
+  lookup: Lookup,
   target = '',
-  among?: Worktree[],
+  candidates?: Worktree[],
 ): Promise<Worktree> {
-  const all = among ?? (await allWorktrees(context));
-  // If no session has that name, the search below says what is wrong.
-  const session = await context.session(target).catch(() => undefined);
+  const client = await lookup.client();
+  const all = candidates ?? (await allWorktrees(lookup));
+  // The target need not be a session. If nothing matches, the error comes from the search below.
+  const session = await resolveSession(client, target).catch(() => undefined);
   const named = all.filter(
     ({ id, branch, sessionId }) =>
       [branch, branch.replace(/^holdfast\/|-[0-9a-f]{8}$/g, '')].includes(target) ||
@@ -111,11 +119,9 @@ export async function resolveWorktree(
       isIdPrefix(sessionId, target),
   );
   const { worktree, workspace } = session?.facts ?? {};
-  // This fails with the cause if the worktree's workspace is damaged or out of reach.
+  // If the worktree's workspace is damaged or unreachable, this call throws the real cause.
   if (named.length === 0 && worktree && workspace)
-    await (
-      await context.client()
-    )
+    await client
       .call('worktree.list', { workspaceId: workspace.workspaceId })
       .catch((error: unknown) => {
         if (codeOf(error) !== 'not_found') throw error;
@@ -127,20 +133,22 @@ export async function resolveWorktree(
   return requireSingleMatch('worktree', target, named, (each) => each.id);
 }
 
-/** `NAME` is the newest package, and `NAME@2` the second. Both have the newest settings. */
+/** `NAME` pins the latest package, and `NAME@2` pins revision 2. Both pin the latest settings. */
 export function resolvePins(client: Client, workspaceId: string, names: string[]): Promise<Pin[]> {
   return Promise.all(
     names.map(async (given) => {
       const [, extensionId, revision] = /^([\w-]+)(?:@(\d{1,9}))?$/.exec(given) ?? [];
       if (!extensionId)
-        throw new UsageError(`${quote(given)} is not an extension, as NAME or NAME@REVISION.`);
-      const asked = {
+        throw new UsageError(
+          `${quote(given)} is not a valid extension. Use NAME or NAME@REVISION.`,
+        );
+      const params = {
         workspaceId,
         extensionId,
         packageRevision: revision ? Number(revision) : undefined,
       };
       const { packageRevision, packageDigest, settingsRevision } = (
-        await client.call('extension.get', asked)
+        await client.call('extension.get', params)
       ).extension;
       return { extensionId, packageRevision, packageDigest, settingsRevision };
     }),

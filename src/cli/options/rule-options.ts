@@ -1,7 +1,7 @@
-// The options of `agent run` and `agent set` that give a session its rules.
+// The permission-rule options of `agent run` and `agent set`.
 import type { Command } from 'commander';
 import { findProgram } from '../../system/find-program.js';
-import type { Context } from '../commands/shared/context.js';
+import type { Notices } from '../io/output.js';
 import { collectValues } from './option-values.js';
 
 export interface RuleOptions {
@@ -12,25 +12,32 @@ export interface RuleOptions {
 
 export function addRuleOptions(command: Command): Command {
   return command
-    .option('--allow <rule>', 'allow what fits this rule (repeatable)', collectValues)
-    .option('--ask <rule>', 'always ask about it (repeatable)', collectValues)
-    .option('--deny <rule>', 'deny it (repeatable)', collectValues);
+    .option(
+      '--allow <rule>',
+      'allow matching actions, such as "Bash(git *)" (repeatable)',
+      collectValues,
+    )
+    .option('--ask <rule>', 'always ask about matching actions (repeatable)', collectValues)
+    .option('--deny <rule>', 'deny matching actions (repeatable)', collectValues);
 }
 
-const KINDS = /^(?:bash|read|edit|write|webfetch)$/i;
+const RULE_KIND = /^(?:bash|read|edit|write|webfetch)$/i;
 
-/** A misspelt kind, or a program's name, is a valid rule for a tool, and would fit nothing. */
-export function interpretRules(context: Context, { allow, ask, deny }: RuleOptions): RuleOptions {
+/**
+ * Catches rules that are valid as tool names but probably match nothing. Warns about a misspelt
+ * kind, and extends an ask or deny rule that names a program to cover its shell command.
+ */
+export function interpretRules(output: Notices, { allow, ask, deny }: RuleOptions): RuleOptions {
   for (const rule of [allow, ask, deny].flat()) {
     if (/^(?!(?:Bash|Read|Edit|Write|WebFetch)$)[A-Z]\w*$/.test(rule ?? ''))
-      context.notify(
-        `The rule ${rule} fits only a tool of that very name. The kinds are Bash, Read, Edit and WebFetch.`,
+      output.notify(
+        `The rule ${rule} matches only a tool with exactly that name. Did you mean Bash, Read, Edit or WebFetch?`,
       );
   }
   const withCommand = (rule: string): string[] => {
-    if (!/^[\w.-]+$/.test(rule) || KINDS.test(rule) || !findProgram(rule, process.env.PATH))
+    if (!/^[\w.-]+$/.test(rule) || RULE_KIND.test(rule) || !findProgram(rule, process.env.PATH))
       return [rule];
-    context.notify(`${rule} is also a command, so Bash(${rule} *) is added to the rule.`);
+    output.notify(`${rule} is also a command, so Bash(${rule} *) is added to the rule.`);
     return [rule, `Bash(${rule} *)`];
   };
   return { allow, ask: ask?.flatMap(withCommand), deny: deny?.flatMap(withCommand) };

@@ -1,10 +1,11 @@
-// The options that `run` and `start` share, and the `terminal.start` that they make.
+// The options for creating a session, and their conversion to the params of `terminal.start`.
 import { resolve } from 'node:path';
 import type { Command } from 'commander';
 import type { Params } from '../../protocol/methods.js';
-import { UsageError } from '../commands/shared/command.js';
-import type { Context } from '../commands/shared/context.js';
-import { collectPairs, parseName, parseDuration, parseWholeNumber } from './option-values.js';
+import { UsageError } from '../io/usage-error.js';
+import { resolveSession, terminalOf } from '../resolve-session.js';
+import type { Lookup } from './lookup.js';
+import { collectPairs, parseDuration, parseName, parseWholeNumber } from './option-values.js';
 import { resolveWorkspace } from './resolve-workspace.js';
 
 export interface CreationOptions {
@@ -37,47 +38,44 @@ const TERMINAL_VARIABLES = /^(?:TERM|COLUMNS|LINES)$/;
 
 export function addCreationOptions(command: Command): Command {
   return command
-    .option('-n, --name <name>', 'a name to call the session by', parseName)
-    .option('--title <text>', 'its title')
+    .option('-n, --name <name>', 'name the session', parseName)
+    .option('--title <text>', "set the session's title")
     .option('-l, --label <key=value>', 'add a label (repeatable)', collectPairs)
-    .option('--node <name>', 'run it on this node', parseName)
-    .option(
-      '--node-label <key=value>',
-      'run it on a node with this label (repeatable)',
-      collectPairs,
-    )
-    .option('--cwd <directory>', 'its directory (default: this one)')
-    .option(
-      '-w, --workspace <workspace>',
-      'start it in this workspace, of which --cwd is then a directory',
-    )
-    .option('-e, --env <key=value>', 'set a variable (repeatable)', collectPairs)
+    .option('--node <name>', 'run on this node', parseName)
+    .option('--node-label <key=value>', 'run on a node with this label (repeatable)', collectPairs)
+    .option('--cwd <directory>', 'working directory (default: the current one)')
+    .option('-w, --workspace <workspace>', 'start in this workspace; --cwd is then relative to it')
+    .option('-e, --env <key=value>', 'set an environment variable (repeatable)', collectPairs)
     .option(
       '--sandbox <profile>',
-      'run it in a sandbox, as offline or online, without your variables',
+      'run in a sandbox (offline, online or a configured profile), without your environment',
     );
 }
 
 export function addStartOptions(command: Command): Command {
-  return addCreationOptions(command.option('-c, --command <text>', 'run this through the shell'))
-    .option('--shell <shell>', 'the shell for --command, or for an interactive session')
-    .option('--clean', "do not read the shell's login files")
-    .option('--keep-env', "follow an interactive shell's variables, for --from")
-    .option('--from <session>', "start in that shell's directory, with its variables")
-    .option('--pty', 'give it a terminal')
-    .option('--no-pty', 'give it pipes')
-    .option('--rows <n>', "the terminal's height", parseWholeNumber)
-    .option('--cols <n>', "the terminal's width", parseWholeNumber)
+  return addCreationOptions(
+    command.option('-c, --command <text>', 'run this command line in a shell'),
+  )
+    .option('--shell <shell>', 'shell to use for --command or an interactive session')
+    .option('--clean', "skip the shell's login files")
+    .option('--keep-env', "track the shell's environment, so that --from can copy it")
+    .option('--from <session>', "copy another shell session's directory and environment")
+    .option('--pty', 'use a terminal')
+    .option('--no-pty', 'use pipes instead of a terminal')
+    .option('--rows <n>', 'terminal height', parseWholeNumber)
+    .option('--cols <n>', 'terminal width', parseWholeNumber)
     .option(
       '--idle-timeout <time>',
-      'close it after so long with no input or output',
+      'close the session after this long without input or output',
       parseDuration,
     )
-    .option('--max-runtime <time>', 'close it so long after its start', parseDuration)
+    .option('--max-runtime <time>', 'close the session after this long', parseDuration)
     .passThroughOptions();
 }
 
-/** Without `cwd`, the node says where the session is. */
+/**
+ * Returns this process's environment, for a session to inherit. Without `cwd`, the node sets PWD.
+ */
 export function ownEnvironment(cwd: string | undefined, pty: boolean): Record<string, string> {
   const passed = Object.entries({ ...process.env, PWD: cwd }).filter(
     (entry): entry is [string, string] =>
@@ -88,7 +86,7 @@ export function ownEnvironment(cwd: string | undefined, pty: boolean): Record<st
   return Object.fromEntries(passed);
 }
 
-/** It can only be read by setting it. */
+/** The umask can only be read by setting it. */
 export function ownUmask(): number {
   const umask = process.umask(0o077);
   process.umask(umask);
@@ -101,64 +99,68 @@ export type WorkingDirectory = Pick<
 >;
 
 export async function workingDirectoryOf(
-  context: Context,
+  lookup: Lookup,
   { cwd, workspace }: CreationOptions,
 ): Promise<WorkingDirectory> {
-  if (workspace === undefined)
-    return { cwd: (await context.isLocal()) ? resolve(cwd ?? '.') : cwd };
+  if (workspace === undefined) return { cwd: (await lookup.isLocal()) ? resolve(cwd ?? '.') : cwd };
   return {
-    workspaceId: (await resolveWorkspace(context, workspace)).workspaceId,
+    workspaceId: (await resolveWorkspace(lookup, workspace)).workspaceId,
     cwdRelative: cwd,
   };
 }
 
 async function inheritedFrom(
-  context: Context,
-  { from, cwd = '.', workspace, env: given, sandbox }: StartOptions,
+  lookup: Lookup,
+  { from, cwd = '.', workspace, env: overrides, sandbox }: StartOptions,
 ): Promise<Pick<Params<'terminal.start'>, 'cwd' | 'env' | 'onlyEnv' | 'node'> | undefined> {
   if (from === undefined) return undefined;
-  if (workspace !== undefined) throw new UsageError('Give either --from or --workspace.');
-  const shell = await (await context.terminal(from)).call('terminal.environment', {});
-  // Variables could carry secrets into a sandbox, or run a program outside it.
+  if (workspace !== undefined)
+    throw new UsageError("--from and --workspace can't be used together.");
+  const source = terminalOf(await resolveSession(await lookup.client(), from));
+  const shell = await source.call('terminal.environment', {});
+  // An environment could carry secrets into a sandbox, or make a program run outside one.
   if (shell.session.sandbox !== sandbox)
-    throw new UsageError('--from needs the same --sandbox as that shell has.');
+    throw new UsageError('--from needs the same --sandbox as the session that it copies.');
   if (!shell.env) {
     throw new UsageError(
-      `The variables of ${from} are not known. Start it with --keep-env; if it was, run any command in it.`,
+      `The environment of ${from} is not known. Start that session with --keep-env, and run a command in it first.`,
     );
   }
-  // A sandbox is built around its directory, which what runs in it must not choose.
+  // A sandbox exposes its directory, so a sandboxed program must not be able to choose that
+  // directory.
   const base = sandbox === undefined ? shell.cwd : shell.session.cwd;
   return {
     cwd: resolve(base, cwd),
-    env: { ...shell.env, ...given },
+    env: { ...shell.env, ...overrides },
     onlyEnv: true,
     node: shell.session.node,
   };
 }
 
 export async function startParams(
-  context: Context,
+  lookup: Lookup,
   argv: string[],
   options: StartOptions,
   pty: boolean,
 ): Promise<Params<'terminal.start'>> {
   const { command, name, title, rows, cols, sandbox } = options;
   if (argv.length > 0 && (command ?? options.shell) !== undefined) {
-    throw new UsageError('A program is run directly. Give either that, or --command and --shell.');
+    throw new UsageError(
+      '--command and --shell can\'t be used with a program. Use either "-- PROGRAM ARGS" or --command.',
+    );
   }
-  const local = await context.isLocal();
-  const place = await workingDirectoryOf(context, options);
-  const inherited = await inheritedFrom(context, options);
+  const local = await lookup.isLocal();
+  const directory = await workingDirectoryOf(lookup, options);
+  const inherited = await inheritedFrom(lookup, options);
   const interactive = argv.length === 0 && command === undefined;
   return {
-    ...{ command, name, title, rows, cols, pty, sandbox, ...place },
+    ...{ command, name, title, rows, cols, pty, sandbox, ...directory },
     argv: argv.length > 0 ? argv : undefined,
     shell: options.shell ?? ((local && interactive && process.env.SHELL) || undefined),
     profile: options.clean ? 'clean' : 'user',
     keepEnvironment: options.keepEnv,
     env: options.env,
-    callerEnv: local && !inherited ? ownEnvironment(place.cwd, pty) : undefined,
+    callerEnv: local && !inherited ? ownEnvironment(directory.cwd, pty) : undefined,
     umask: local ? ownUmask() : undefined,
     labels: options.label,
     node: options.node,

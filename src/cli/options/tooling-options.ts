@@ -1,4 +1,4 @@
-// The options of `agent run` that give the agent its worktree and its tools.
+// The options of `agent run` that set up the agent's worktree, skills, MCP servers and extensions.
 import { execFile } from 'node:child_process';
 import { readdir, readFile } from 'node:fs/promises';
 import { basename, relative, resolve } from 'node:path';
@@ -8,8 +8,8 @@ import { messageOf } from '../../protocol/errors.js';
 import type { Params } from '../../protocol/methods.js';
 import type { Skill } from '../../protocol/tooling.js';
 import { isWithin, realPath } from '../../system/paths.js';
-import { UsageError } from '../commands/shared/command.js';
-import type { Context } from '../commands/shared/context.js';
+import { UsageError } from '../io/usage-error.js';
+import type { Lookup } from './lookup.js';
 import { collectValues } from './option-values.js';
 import { allWorkspaces, resolvePins, workspaceContaining } from './resolve-workspace.js';
 import {
@@ -30,35 +30,37 @@ export interface ToolingOptions extends CreationOptions {
 
 export function addToolingOptions(command: Command): Command {
   return command
-    .option('--worktree', 'give it a git worktree and a branch of its own')
+    .option('--worktree', 'work in a new git worktree, on a new branch')
     .addOption(
-      new Option('--base <ref>', 'give it a worktree from this commit (default: HEAD)').implies({
+      new Option(
+        '--base <ref>',
+        'start the worktree from this commit (default: HEAD; implies --worktree)',
+      ).implies({
         worktree: true,
       }),
     )
     .addOption(
-      new Option('--setup <command>', 'give it a worktree, and run this there first').implies({
+      new Option(
+        '--setup <command>',
+        'run this command in the worktree first (implies --worktree)',
+      ).implies({
         worktree: true,
       }),
     )
     .option(
       '--skill <path>',
-      'give it a SKILL.md, or that of a directory (repeatable)',
+      'add a skill: a SKILL.md file or its directory (repeatable)',
       collectValues,
     )
-    .option(
-      '--mcp <server>',
-      "give it one of the operator's MCP servers (repeatable)",
-      collectValues,
-    )
+    .option('--mcp <server>', 'add an MCP server from "agent catalog" (repeatable)', collectValues)
     .option(
       '--extension <name[@revision]>',
-      "pin one of the workspace's extensions (repeatable)",
+      "use one of the workspace's extensions (repeatable)",
       collectValues,
     );
 }
 
-async function skillAt(context: Context, given: string): Promise<Skill> {
+async function loadSkill(lookup: Lookup, given: string): Promise<Skill> {
   const { readSkill, SKILL_FILE } = await import('../../workspace/extensions/skill-file.js');
   const isDirectory = (await statArgument(given)).isDirectory();
   const path = isDirectory ? `${given}/${SKILL_FILE}` : given;
@@ -66,75 +68,83 @@ async function skillAt(context: Context, given: string): Promise<Skill> {
   const skill = readSkill(await readFile(path, 'utf8'));
   if (typeof skill === 'string') throw new Error(`${path} ${skill}.`);
   if (isDirectory && (await readdir(given)).length > 1)
-    context.notify(
-      `The agent gets only ${path}. To give it the other files, publish an extension.`,
-    );
+    lookup.notify(`The agent gets only ${path}. To give it the other files, publish an extension.`);
   return skill;
 }
 
-/** The top of the checkout, or a bare repository's directory. Only git can tell a real `.git` from a stray one. */
+/**
+ * Returns the checkout's root, or a bare repository's directory. Asks git, which alone can tell a
+ * real `.git` from a stray one.
+ */
 async function repositoryOf(directory: string): Promise<string> {
-  // The node sees none of the variables that point git elsewhere.
+  // Leave out variables such as GIT_DIR, because the node will not have them either.
   const env = {
     PATH: process.env.PATH,
     HOME: process.env.HOME,
     XDG_CONFIG_HOME: process.env.XDG_CONFIG_HOME,
     LC_ALL: 'C',
   };
-  const ask = async (option: string): Promise<string> => {
+  const revParse = async (option: string): Promise<string> => {
     const { stdout } = await promisify(execFile)('git', ['-C', directory, 'rev-parse', option], {
       env,
     });
     return realPath(stdout.replace(/\n$/, ''));
   };
   try {
-    const top = await ask('--show-toplevel').catch(() => ask('--absolute-git-dir'));
-    return isWithin(directory, top) ? top : directory;
+    const root = await revParse('--show-toplevel').catch(() => revParse('--absolute-git-dir'));
+    return isWithin(directory, root) ? root : directory;
   } catch (error) {
-    const said = String(Object(error).stderr || messageOf(error)).trim();
+    const stderr = String(Object(error).stderr || messageOf(error)).trim();
     throw new Error(
-      /not a git repository|invalid gitfile/.test(said)
-        ? `${directory} is in no git repository, so it can have no worktree.`
-        : `git can't find the repository of ${directory}: ${said}`,
+      /not a git repository|invalid gitfile/.test(stderr)
+        ? `Can't create a worktree: ${directory} is not in a git repository.`
+        : `git can't find the repository of ${directory}: ${stderr}`,
       { cause: error },
     );
   }
 }
 
-/** The workspace that holds the directory. For a worktree, its repository is registered if none does. */
+/**
+ * Finds the workspace that contains the directory. If a worktree needs one, registers the
+ * repository.
+ */
 async function workspaceFor(
-  context: Context,
+  lookup: Lookup,
   { cwd = '.', worktree }: ToolingOptions,
 ): Promise<WorkingDirectory> {
-  if (!(await context.isLocal()))
-    throw new UsageError('--worktree and --extension need --workspace.');
+  if (!(await lookup.isLocal()))
+    throw new UsageError('On a remote server, --worktree and --extension need --workspace.');
   const path = realPath(resolve(cwd));
-  const known = workspaceContaining(await allWorkspaces(context), path);
+  const known = workspaceContaining(await allWorkspaces(lookup), path);
   if (known) return { workspaceId: known.workspaceId, cwdRelative: relative(known.path, path) };
-  if (!worktree) throw new UsageError('This directory is in no workspace. Give --workspace.');
-  const [top, client] = [await repositoryOf(path), await context.client()];
+  if (!worktree)
+    throw new UsageError(
+      'This directory is not in a workspace. Pass --workspace, or run "holdfast workspace add".',
+    );
+  const [root, client] = [await repositoryOf(path), await lookup.client()];
   const { workspaceId, displayName } = (
-    await client.call('workspace.create', { displayName: basename(top) || '/', path: top })
+    await client.call('workspace.create', { displayName: basename(root) || '/', path: root })
   ).workspace;
-  context.notify(`${top} is now the workspace ${displayName}.`);
-  return { workspaceId, cwdRelative: relative(top, path) };
+  lookup.notify(`${root} is now the workspace ${displayName}.`);
+  return { workspaceId, cwdRelative: relative(root, path) };
 }
 
 export async function toolingParams(
-  context: Context,
+  lookup: Lookup,
   options: ToolingOptions,
 ): Promise<Partial<Params<'agent.create'>>> {
   const { worktree, base: baseRef, setup, extension } = options;
   const skills =
-    options.skill && (await Promise.all(options.skill.map((each) => skillAt(context, each))));
-  const implied = (worktree ?? extension) && options.workspace === undefined;
-  const place = implied
-    ? await workspaceFor(context, options)
-    : await workingDirectoryOf(context, options);
+    options.skill && (await Promise.all(options.skill.map((each) => loadSkill(lookup, each))));
+  const inferWorkspace = (worktree ?? extension) && options.workspace === undefined;
+  const directory = inferWorkspace
+    ? await workspaceFor(lookup, options)
+    : await workingDirectoryOf(lookup, options);
   return {
-    ...{ ...place, skills, mcpServers: options.mcp },
+    ...{ ...directory, skills, mcpServers: options.mcp },
     worktree: worktree ? { baseRef, setup } : undefined,
     extensionPins:
-      extension && (await resolvePins(await context.client(), place.workspaceId ?? '', extension)),
+      extension &&
+      (await resolvePins(await lookup.client(), directory.workspaceId ?? '', extension)),
   };
 }

@@ -1,4 +1,4 @@
-// The options that say what to wait for, and for how long.
+// The options that say what to wait for and for how long.
 import { InvalidArgumentError, type Command } from 'commander';
 import type { Condition } from '../../protocol/conditions.js';
 import { steadyNow } from '../../system/clock.js';
@@ -17,7 +17,7 @@ export interface WaitOptions {
   timeout?: number;
 }
 
-function ports(text: string, earlier: Condition[] = []): Condition[] {
+function collectPorts(text: string, earlier: Condition[] = []): Condition[] {
   const [, host, digits] = /^(?:(.+):)?(\d+)$/.exec(text) ?? [];
   const port = Number(digits);
   if (port >= 1 && port <= 65_535) return [...earlier, { kind: 'port', host, port }];
@@ -26,19 +26,27 @@ function ports(text: string, earlier: Condition[] = []): Condition[] {
 
 export function addWaitOptions(command: Command): Command {
   return command
-    .option('--match <text>', 'wait until the output holds this (repeatable)', collectValues)
     .option(
-      '--regex <pattern>',
-      'wait until it matches this RE2 expression (repeatable)',
+      '--match <text>',
+      'wait until the output contains this text (repeatable)',
       collectValues,
     )
-    .option('--screen <text>', 'wait until the screen shows this (repeatable)', collectValues)
+    .option(
+      '--regex <pattern>',
+      'wait until the output matches this RE2 pattern (repeatable)',
+      collectValues,
+    )
+    .option('--screen <text>', 'wait until the screen shows this text (repeatable)', collectValues)
     .option('--prompt', 'wait until the shell is ready for a command')
-    .option('--input', 'wait until the program waits for input')
-    .option('--port <[host:]port>', 'wait until the port takes a connection (repeatable)', ports)
-    .option('--quiet <time>', 'wait until nothing was printed for so long', parseDuration)
-    .option('--exit', 'wait until the process ends')
-    .option('--timeout <time>', 'give up after so long, with status 124', parseDuration);
+    .option('--input', 'wait until the program asks for input')
+    .option(
+      '--port <[host:]port>',
+      'wait until the port accepts connections (repeatable)',
+      collectPorts,
+    )
+    .option('--quiet <time>', 'wait until there is no output for this long', parseDuration)
+    .option('--exit', 'wait until the process exits')
+    .option('--timeout <time>', 'stop waiting after this long, with exit code 124', parseDuration);
 }
 
 export function conditionsOf({
@@ -64,7 +72,7 @@ export function conditionsOf({
   return until.length > 0 ? until : undefined;
 }
 
-/** How long past --timeout the supervisor may take to answer. */
+/** How long after --timeout the supervisor's own reply may still arrive. */
 export const REPLY_GRACE_MS = 3000;
 
 export function deadlineSignal(ms: number | undefined, graceMs = 0): AbortSignal | undefined {

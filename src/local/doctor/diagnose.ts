@@ -1,4 +1,5 @@
-// The checks of `holdfast doctor`. None of them changes anything.
+// Runs the checks of `holdfast doctor` on this machine and its NATS server. No check changes
+// anything.
 import { execFile } from 'node:child_process';
 import { accessSync, constants, existsSync, statSync } from 'node:fs';
 import { createRequire } from 'node:module';
@@ -20,37 +21,30 @@ import { LocalServices } from '../local-services.js';
 import { loginFor } from '../nats-login.js';
 import { findNatsServer } from '../nats-program.js';
 import { isPortFree } from '../private-nats.js';
+import type { CheckResult, Finding } from './finding.js';
 import { checkKeepers, checkWorkspaces } from './state-checks.js';
 
-export interface Finding {
-  check: string;
-  level: 'ok' | 'warning' | 'problem';
-  detail: string;
-}
+const REPLY_TIMEOUT_MS = 5000;
 
-export type CheckResult = [Finding['level'], string];
+/** Earlier NATS versions have known authorisation flaws. */
+const MIN_SHARED_VERSION = '2.10.27';
 
-const ANSWER_MS = 5000;
+/** Earlier NATS versions did not always recover from a kill when tested in a cluster. */
+const MIN_CLUSTER_VERSION = '2.15.1';
 
-/** Earlier servers have known holes in their authorisation. */
-const SAFE_TO_SHARE = '2.10.27';
-
-/** The earlier ones that were tried did not always recover from a kill. */
-const SAFE_IN_A_CLUSTER = '2.15.1';
-
-function system(): CheckResult {
+function checkSystem(): CheckResult {
   const found = `Node ${process.versions.node} on ${process.platform}`;
   if (isOlderVersion(process.versions.node, '20.19'))
     return ['problem', `${found}. Install Node 20.19 or later.`];
   if (!findProgram('stty', `${process.env.PATH}:/usr/bin:/bin`))
-    return ['problem', 'There is no stty. Install coreutils.'];
+    return ['problem', 'stty was not found. Install coreutils.'];
   return process.platform === 'linux'
     ? ['ok', found]
     : ['warning', `${found}. Only Linux is tested.`];
 }
 
-/** In a process of its own, since only keepers load node-pty. */
-async function terminals(): Promise<CheckResult> {
+/** Runs in a child process, because only keepers may load node-pty. */
+async function checkTerminals(): Promise<CheckResult> {
   const script = 'require(process.argv[1]).native.open(80, 24)';
   try {
     await promisify(execFile)(process.execPath, [
@@ -58,17 +52,14 @@ async function terminals(): Promise<CheckResult> {
       script,
       createRequire(import.meta.url).resolve('node-pty'),
     ]);
-    return ['ok', 'A terminal can be opened.'];
+    return ['ok', 'Terminals can be opened.'];
   } catch (error) {
     const cause = /^\w*Error: (.*)/m.exec(messageOf(error))?.[1] ?? messageOf(error);
-    return [
-      'problem',
-      `No terminal can be opened: ${cause}. Check /dev/pts, or install Holdfast again.`,
-    ];
+    return ['problem', `Can't open a terminal: ${cause}. Check /dev/pts, or reinstall Holdfast.`];
   }
 }
 
-function stateDirectory(home: string): CheckResult {
+function checkStateDirectory(home: string): CheckResult {
   let nearest = home;
   while (!existsSync(nearest)) nearest = dirname(nearest);
   try {
@@ -77,47 +68,56 @@ function stateDirectory(home: string): CheckResult {
   } catch (error) {
     return [
       'problem',
-      `${nearest} can't be used (${messageOf(error)}). Set HOLDFAST_HOME to a directory of your own.`,
+      `${nearest} can't be used (${messageOf(error)}). Set HOLDFAST_HOME to a directory that you can write to.`,
     ];
   }
   if (diskSpaceLevel(nearest) !== 'roomy')
-    return ['problem', `The disk of ${home} is full. Free some space, or "holdfast rm" sessions.`];
+    return [
+      'problem',
+      `The disk that holds ${home} is full. Free some space, or delete sessions with "holdfast rm".`,
+    ];
   if (nearest !== home) return ['ok', `${home} will be created.`];
   return statSync(home).mode & 0o077
-    ? ['warning', `Others can enter ${home}. Run chmod 700 on it.`]
+    ? ['warning', `Other users can access ${home}. Fix that with "chmod 700 ${home}".`]
     : ['ok', home];
 }
 
-function natsProgram(settings: Settings): CheckResult {
+function checkNatsProgram(settings: Settings): CheckResult {
   const found = findNatsServer(settings);
   if (found) return ['ok', found];
   return settings['nats.fetch']
-    ? ['warning', 'There is none. "holdfast up" will fetch it.']
-    : ['problem', 'There is none, and nats.fetch is off. Install nats-server, or set nats.server.'];
+    ? ['warning', 'nats-server was not found. "holdfast up" will download it.']
+    : [
+        'problem',
+        'nats-server was not found, and nats.fetch is off. Install nats-server, or set nats.server.',
+      ];
 }
 
-function services(local: LocalServices): CheckResult {
+function checkServices(local: LocalServices): CheckResult {
   const running = local.status().services.map(({ service }) => service);
   if (running.length === 0)
-    return ['ok', 'They are not up. Any command starts them, as does "holdfast up".'];
+    return ['ok', 'Not running. They start when a command needs them, or with "holdfast up -d".'];
   const outdated = local.outdatedNotice();
   if (outdated) return ['warning', outdated];
   if (running.includes('up')) return ['ok', `Running: ${running.join(', ')}.`];
-  return ['warning', `Nothing would restart ${running.join(' and ')}. Run "holdfast up -d".`];
+  return [
+    'warning',
+    `Nothing would restart ${running.join(' and ')} after a crash. Run "holdfast up -d".`,
+  ];
 }
 
-async function gateway(settings: Settings, local: LocalServices): Promise<CheckResult> {
+async function checkGateway(settings: Settings, local: LocalServices): Promise<CheckResult> {
   const tls = gatewayCertificate(settings) ? 'with TLS' : 'without TLS';
   const { 'gateway.host': host, 'gateway.port': port } = settings;
   if (port && !local.status().gatewayUrl && !(await isPortFree(port, host)))
     return [
       'problem',
-      `It can't listen on ${host}, port ${port}. Free that, or change gateway.port.`,
+      `The gateway can't listen on ${host}, port ${port}. Free the port, or change gateway.port.`,
     ];
   return ['ok', `On ${host}, ${tls}.`];
 }
 
-function sandbox(settings: Settings): CheckResult {
+function checkSandbox(settings: Settings): CheckResult {
   const found = findProgram(settings['sandbox.bwrap'] ?? 'bwrap', SYSTEM_PATH);
   if (!found) return ['problem', 'bwrap was not found. Install bubblewrap, or set sandbox.bwrap.'];
   const paths = Object.values(settings['sandbox.profiles'] ?? {}).flatMap(({ read, write }) => [
@@ -126,112 +126,140 @@ function sandbox(settings: Settings): CheckResult {
   ]);
   const missing = paths.find((path) => !existsSync(path));
   return missing
-    ? ['warning', `A profile names ${missing}, which does not exist, and is left out.`]
-    : ['ok', found];
-}
-
-function natsServer({ server, address }: ClientConnection, shared: boolean): CheckResult {
-  const found = `${withoutCredentials(address)}, version ${server.version}`;
-  if (!server.jetStream)
-    return ['problem', `${found}, has no JetStream. Start it with -js, on a disk with room.`];
-  if (isOlderVersion(server.version, '2.9.10'))
-    return ['problem', `${found}, is too old. Use 2.9.10 or later.`];
-  if (server.clustered && isOlderVersion(server.version, SAFE_IN_A_CLUSTER))
-    return [
-      'warning',
-      `${found}, may not catch up with its cluster after a crash. Use ${SAFE_IN_A_CLUSTER} or later.`,
-    ];
-  return shared && isOlderVersion(server.version, SAFE_TO_SHARE)
     ? [
         'warning',
-        `${found}, has known holes in its authorisation. If it is shared, use ${SAFE_TO_SHARE} or later.`,
+        `A sandbox profile lists ${missing}, which does not exist and is skipped. Create it, or remove it from sandbox.profiles.`,
       ]
     : ['ok', found];
 }
 
-/** The first may go to a node that has lost its network, and the second then does not. */
-async function ask(
+function checkNatsServer({ server, address }: ClientConnection, shared: boolean): CheckResult {
+  const found = `${withoutCredentials(address)}, version ${server.version}`;
+  if (!server.jetStream)
+    return [
+      'problem',
+      `${found}, has no JetStream. Start the server with -js, on a disk with free space.`,
+    ];
+  if (isOlderVersion(server.version, '2.9.10'))
+    return ['problem', `${found}, is too old. Use 2.9.10 or later.`];
+  if (server.clustered && isOlderVersion(server.version, MIN_CLUSTER_VERSION))
+    return [
+      'warning',
+      `${found}, may not catch up with its cluster after a crash. Use ${MIN_CLUSTER_VERSION} or later.`,
+    ];
+  return shared && isOlderVersion(server.version, MIN_SHARED_VERSION)
+    ? [
+        'warning',
+        `${found}, has known authorisation flaws. If others share the server, use ${MIN_SHARED_VERSION} or later.`,
+      ]
+    : ['ok', found];
+}
+
+/**
+ * Retries once: the first request may go to a node that has lost its network, which the second
+ * avoids.
+ */
+async function requestWithRetry(
   connection: ClientConnection,
   method: string,
   params: object,
 ): ReturnType<ClientConnection['request']> {
-  const reply = await connection.request(ANY, method, params, ANSWER_MS);
-  return reply === 'timeout' ? connection.request(ANY, method, params, ANSWER_MS) : reply;
+  const reply = await connection.request(ANY, method, params, REPLY_TIMEOUT_MS);
+  return reply === 'timeout' ? connection.request(ANY, method, params, REPLY_TIMEOUT_MS) : reply;
 }
 
 export function checkNodes(nodes: NodeFacts[]): CheckResult {
-  const silent = nodes.filter((each) => each.silent);
+  const unresponsive = nodes.filter((each) => each.silent);
   const older = nodes
     .filter((each) => isOlderVersion(each.version, version()))
     .map(({ node }) => node);
-  if (silent.length === 0 && older.length > 0)
-    return ['warning', `Older than this program: ${older.join(', ')}. Upgrade and restart each.`];
-  if (silent.length === 0) return ['ok', `Answering: ${nodes.map(({ node }) => node).join(', ')}.`];
+  if (unresponsive.length === 0 && older.length > 0)
+    return [
+      'warning',
+      `Older than this program: ${older.join(', ')}. Upgrade and restart these nodes.`,
+    ];
+  if (unresponsive.length === 0)
+    return ['ok', `Responding: ${nodes.map(({ node }) => node).join(', ')}.`];
   return [
-    silent.some(({ state }) => state === 'unreachable') ? 'problem' : 'warning',
-    `Not answering: ${silent.map(({ node }) => node).join(', ')}. Start or reconnect each, or give it up with "holdfast node forget".`,
+    unresponsive.some(({ state }) => state === 'unreachable') ? 'problem' : 'warning',
+    `Not responding: ${unresponsive.map(({ node }) => node).join(', ')}. Start or reconnect these nodes, or remove them with "holdfast node forget".`,
   ];
 }
 
-async function answers(
+async function checkResponds(
   connection: ClientConnection,
+  service: string,
   method: string,
   logs: string,
 ): Promise<CheckResult> {
-  const reply = await ask(connection, method, { limit: 1 });
+  const reply = await requestWithRetry(connection, method, { limit: 1 });
   if (typeof reply === 'string')
-    return ['problem', `Nothing answers ${method}. Start a supervisor, or see ${logs}.`];
+    return [
+      'problem',
+      `${service} is not responding. Start a supervisor, or see the logs in ${logs}.`,
+    ];
   return reply.ok
-    ? ['ok', `${method} is answered.`]
+    ? ['ok', `${service} is responding.`]
     : ['problem', `${reply.error.message} See ${logs}.`];
 }
 
 export async function diagnose(settings: Settings): Promise<Finding[]> {
-  const findings: Finding[] = [{ check: 'settings', level: 'ok', detail: 'They are valid.' }];
+  const findings: Finding[] = [
+    { check: 'settings', level: 'ok', detail: 'The settings are valid.' },
+  ];
+  /** Records a finding. Returns false on a problem, so that dependent checks can be skipped. */
   const check = async (
     name: string,
-    look: () => CheckResult | Promise<CheckResult>,
+    run: () => CheckResult | Promise<CheckResult>,
   ): Promise<boolean> => {
-    const [level, detail] = await (async () => look())().catch((error: unknown): CheckResult => [
+    const [level, detail] = await (async () => run())().catch((error: unknown): CheckResult => [
       'problem',
       messageOf(error),
     ]);
     findings.push({ check: name, level, detail });
     return level !== 'problem';
   };
-  const outside = settings['nats.url'];
+  const externalUrl = settings['nats.url'];
   const local = new LocalServices(settings);
-  await check('system', system);
-  await check('terminals', terminals);
-  const usable = await check('state directory', () => stateDirectory(settings.home));
+  await check('system', checkSystem);
+  await check('terminals', checkTerminals);
+  const usable = await check('state directory', () => checkStateDirectory(settings.home));
   if (usable && existsSync(local.layout.sessions))
     await check('sessions', () => checkKeepers(local.layout));
   if (usable && existsSync(local.layout.workspaces))
     await check('workspaces', () => checkWorkspaces(local.layout));
-  if (!outside) await check('nats-server', () => natsProgram(settings));
-  const known =
-    !outside &&
+  if (!externalUrl) await check('nats-server', () => checkNatsProgram(settings));
+  const servicesKnown =
+    !externalUrl &&
     (usable || existsSync(local.layout.services)) &&
-    (await check('services', () => services(local)));
-  if (known) await check('gateway', () => gateway(settings, local));
+    (await check('services', () => checkServices(local)));
+  if (servicesKnown) await check('gateway', () => checkGateway(settings, local));
   if (settings['sandbox.required'] ?? settings['sandbox.profiles'])
-    await check('sandbox', () => sandbox(settings));
-  const address = outside ?? (known ? local.status().natsUrl : undefined);
+    await check('sandbox', () => checkSandbox(settings));
+  const address = externalUrl ?? (servicesKnown ? local.status().natsUrl : undefined);
   if (!address) return findings;
   let connection: ClientConnection | undefined;
   await check('nats', async () => {
     connection = await ClientConnection.open(
       address,
-      settings.owner ?? ownerOfAddress(outside) ?? toName(userName()),
-      outside ? loginFor(settings, outside) : local.login(),
+      settings.owner ?? ownerOfAddress(externalUrl) ?? toName(userName()),
+      externalUrl ? loginFor(settings, externalUrl) : local.login(),
     );
-    return natsServer(connection, outside !== undefined);
+    return checkNatsServer(connection, externalUrl !== undefined);
   });
+  // The constant keeps its narrowed type inside the closures below.
   const open = connection;
-  if (open && (await check('supervisor', () => answers(open, 'session.list', local.layout.logs)))) {
-    await check('jetstream', () => answers(open, 'session.feed', local.layout.logs));
+  if (
+    open &&
+    (await check('supervisor', () =>
+      checkResponds(open, 'The supervisor', 'session.list', local.layout.logs),
+    ))
+  ) {
+    await check('jetstream', () =>
+      checkResponds(open, 'JetStream', 'session.feed', local.layout.logs),
+    );
   }
-  const listed = open && outside && (await ask(open, 'node.list', {}));
+  const listed = open && externalUrl && (await requestWithRetry(open, 'node.list', {}));
   if (typeof listed === 'object' && listed.ok)
     await check('nodes', () => checkNodes(Object(listed.result).nodes));
   await open?.close();

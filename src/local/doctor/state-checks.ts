@@ -1,4 +1,4 @@
-// Explains what has been done to a state directory, from its own records.
+// The doctor's checks of the state directory's contents: keepers, copies and damaged workspaces.
 import { join } from 'node:path';
 import { isForeignKeeper } from '../../store/keeper-home.js';
 import type { Layout } from '../../store/layout.js';
@@ -8,12 +8,12 @@ import { readDirectoryIfPresent } from '../../system/files.js';
 import { isAlive } from '../../system/process-identity.js';
 import { connectSocket } from '../../system/socket-path.js';
 import { damagedWorkspaces } from '../../workspace/stored-workspace.js';
-import type { CheckResult } from './diagnose.js';
 import { originalHomeOf } from '../services-record.js';
+import type { CheckResult } from './finding.js';
 
 type Keeper = NonNullable<ProcessRecord['keeper']>;
 
-/** The keeper of each process that has no exit on record. An agent's is in a directory of its own. */
+/** Yields the keeper of each process with no recorded exit. Agents have one directory per run. */
 function* keepersIn(layout: Layout): Generator<Keeper> {
   for (const key of layout.storedSessions()) {
     const directory = layout.session(key);
@@ -25,7 +25,7 @@ function* keepersIn(layout: Layout): Generator<Keeper> {
         const { keeper, exit } = readProcessRecord(each) ?? {};
         if (keeper && !exit) yield keeper;
       } catch (error) {
-        // That session says so itself.
+        // A session with a corrupt record reports that itself when it is loaded.
         if (!(error instanceof CorruptFile)) throw error;
       }
     }
@@ -41,14 +41,14 @@ export async function checkKeepers(layout: Layout): Promise<CheckResult> {
     if (!socket?.destroy())
       return [
         'problem',
-        `The socket of a keeper (pid ${pid}) is gone. Unless it makes another, its terminals are lost (keeper_unreachable). "holdfast close" ends their programs.`,
+        `The socket of a keeper (pid ${pid}) is gone. Unless the keeper recreates it, its terminals are lost (keeper_unreachable). End their programs with "holdfast close".`,
       ];
   }
   const original = originalHomeOf(layout);
-  if (foreign.length === 0 && !original) return ['ok', `With a live keeper: ${own.length}.`];
+  if (foreign.length === 0 && !original) return ['ok', `Running sessions: ${own.length}.`];
   return [
     'warning',
-    `This state directory is a copy${original ? ` of ${original}` : ', or was restored from one'}. Sessions whose programs stayed with the original: ${foreign.length}. Here such a terminal is lost (state_copied), and an agent starts again at its next prompt.`,
+    `This state directory is a copy${original ? ` of ${original}` : ', or was restored from one'}. Sessions whose programs stayed with the original: ${foreign.length}. Here, those terminals are lost (state_copied), and those agents restart at their next prompt.`,
   ];
 }
 
@@ -57,5 +57,5 @@ export function checkWorkspaces(layout: Layout): CheckResult {
     ({ workspaceId, owner, displayName, damage }) =>
       `The workspace ${displayName} is damaged: ${damage}. Its worktrees are untouched. Run "holdfast workspace repair ${workspaceId} --owner ${owner}".`,
   );
-  return damaged.length > 0 ? ['problem', damaged.join(' ')] : ['ok', 'None is damaged.'];
+  return damaged.length > 0 ? ['problem', damaged.join(' ')] : ['ok', 'No workspace is damaged.'];
 }

@@ -1,36 +1,37 @@
-// `holdfast agent approve`, `deny` and `answer`.
+// `holdfast agent approve`, `deny` and `answer`: respond to an agent's open action.
 import type { AgentHandle } from '../../../client/agent-handle.js';
 import { describeAnswer, describeQuestion } from '../../../client/conversation-text.js';
 import type { Answers, Question } from '../../../protocol/agent-conversation.js';
 import type { Action } from '../../../protocol/agent.js';
 import { quote } from '../../../protocol/errors.js';
-import { UsageError, type CliCommand } from '../shared/command.js';
-import type { Context } from '../shared/context.js';
-import { printable } from '../../io/printable.js';
-import { nameOf, shortId } from '../../resolve-session.js';
-import { detailsOf, describeRules } from '../../conversation/action-details.js';
+import { describeRules, detailsOf } from '../../conversation/action-details.js';
 import { parseAnswer } from '../../conversation/answers.js';
 import type { ActionResponse } from '../../conversation/dialogue.js';
 import { block, paintFor } from '../../conversation/styles.js';
+import { printable } from '../../io/printable.js';
+import { UsageError } from '../../io/usage-error.js';
+import { nameOf, shortId } from '../../resolve-session.js';
+import type { CliCommand } from '../shared/command.js';
+import type { Context } from '../shared/context.js';
 
-const ABOUT_IDS =
-  'The action\'s id, or its start, makes sure that you answer the one that you saw, and is needed if there are several. "agent actions" shows them.';
+const ACTION_ID_HELP =
+  'Pass the action\'s id, or a prefix of it, to be sure that you answer the one you saw. The id is required if several are open; "holdfast agent actions" lists them. This also works for actions of child agents.';
 
-interface Found {
-  /** The session that asks, which may be a child of the one named. */
+interface FoundAction {
+  /** The session that owns the action, which may be a child of the one that the user named. */
   agent: AgentHandle;
   actionId: string;
-  /** Absent unless it is open. */
+  /** Absent unless the action is still open. */
   action?: Action;
 }
 
-async function find(context: Context, target?: string, given?: string): Promise<Found> {
+async function findAction(context: Context, target?: string, given?: string): Promise<FoundAction> {
   const named = await context.agent(target, { human: process.stdin.isTTY });
   const { actions } = await named.call('agent.actions', { includeChildren: true });
   const [action, another] = actions.filter(({ actionId }) => actionId.startsWith(given ?? ''));
   if (another)
     throw new UsageError(
-      `Several actions are open. Name one of those in "holdfast agent actions ${nameOf(named.facts)}".`,
+      `Several actions are open. Pass the id of one; see "holdfast agent actions ${nameOf(named.facts)}".`,
     );
   const actionId = action?.actionId ?? given;
   if (!actionId) throw new Error(`${nameOf(named.facts)} is not asking for anything.`);
@@ -45,12 +46,12 @@ function headingOf({ type, toolName }: Action, { optionId, answers }: ActionResp
   return `${denied ? 'Denied' : 'Allowed'} ${printable(toolName)}`;
 }
 
-/** Sends the reply, and prints what it was to. */
-async function reply(context: Context, found: Found, given: ActionResponse): Promise<void> {
+/** Sends the response, and prints the action that it answered. */
+async function respond(context: Context, found: FoundAction, given: ActionResponse): Promise<void> {
   const { agent, actionId, action } = found;
   const { optionId, answers, message } = given;
   const always = optionId === 'always';
-  // The rules that are added must be those that are printed.
+  // The revision ensures that the rules added are the ones that are printed.
   const policyRevision = always ? action?.policyRevision : undefined;
   await agent.respond(actionId, optionId, { answers, message, policyRevision });
   const result = { actionId, optionId, answers, rules: always ? action?.rules : undefined };
@@ -65,53 +66,59 @@ async function reply(context: Context, found: Found, given: ActionResponse): Pro
 
 export const agentApprove: CliCommand<{ always?: boolean }> = {
   usage: 'agent approve <session> [action]',
-  summary: 'allow what an agent, or a child of it, is asking to do, or approve its plan',
-  details: ABOUT_IDS,
+  summary: "allow an agent's request, or approve its plan",
+  details: ACTION_ID_HELP,
   examples: ['holdfast agent approve fix', 'holdfast agent approve fix act_3f2a --always'],
   configure(command) {
-    command.option('--always', 'also add the rules that "agent actions" shows to the session');
+    command.option(
+      '--always',
+      'also allow it from now on, by adding the rules that "agent actions" shows',
+    );
   },
   async run(context, [target, given], { always }) {
-    const found = await find(context, target, given);
+    const found = await findAction(context, target, given);
     if (found.action?.questions?.length)
       throw new Error(
-        `That is a question. "holdfast agent actions ${target}" shows it, and "holdfast agent answer ${target} ${shortId(found.actionId)} NAME=VALUE..." answers it.`,
+        `That is a question, not an approval. See it with "holdfast agent actions ${target}", and answer it with "holdfast agent answer ${target} ${shortId(found.actionId)} NAME=VALUE...".`,
       );
-    await reply(context, found, { optionId: always ? 'always' : 'allow' });
+    await respond(context, found, { optionId: always ? 'always' : 'allow' });
   },
 };
 
 export const agentDeny: CliCommand<{ message?: string }> = {
   usage: 'agent deny <session> [action]',
-  summary: 'deny what an agent, or a child of it, is asking to do, or decline its question',
-  details: ABOUT_IDS,
+  summary: "deny an agent's request, or decline its question",
+  details: ACTION_ID_HELP,
   examples: ['holdfast agent deny fix', "holdfast agent deny fix act_3f2a -m 'Use git mv instead'"],
   configure(command) {
-    command.option('-m, --message <text>', 'tell the agent this, and let its turn go on');
+    command.option(
+      '-m, --message <text>',
+      'tell the agent what to do instead, and let the turn continue',
+    );
   },
   async run(context, [target, given], { message }) {
-    const found = await find(context, target, given);
-    await reply(context, found, { optionId: 'deny', message: message || undefined });
+    const found = await findAction(context, target, given);
+    await respond(context, found, { optionId: 'deny', message: message || undefined });
   },
 };
 
-function answersIn(words: string[], questions: Question[]): Answers {
+function parseAnswers(words: string[], questions: Question[]): Answers {
   const texts = new Map<Question, string[]>();
   for (const word of words) {
     const named = questions.find(({ id }) => word.startsWith(`${id}=`));
     const question = named ?? (questions.length === 1 ? questions[0] : undefined);
     if (!question)
       throw new UsageError(
-        `${quote(word)} names no question. Give NAME=VALUE, where NAME is one of ${questions.map(({ id }) => id).join(', ')}.`,
+        `${quote(word)} does not name a question. Use NAME=VALUE, where NAME is one of ${questions.map(({ id }) => id).join(', ')}.`,
       );
     const text = named ? word.slice(named.id.length + 1) : word;
     texts.set(question, [...(texts.get(question) ?? []), text]);
   }
   return Object.fromEntries(
     [...texts].map(([question, given]) => {
-      const reading = parseAnswer(question, given);
-      if ('answer' in reading) return [question.id, reading.answer];
-      throw new UsageError(`${question.id}: ${reading.problem}`);
+      const parsed = parseAnswer(question, given);
+      if ('answer' in parsed) return [question.id, parsed.answer];
+      throw new UsageError(`${question.id}: ${parsed.problem}`);
     }),
   );
 }
@@ -120,21 +127,24 @@ export const agentAnswer: CliCommand = {
   usage: 'agent answer <session> [action] [answers...]',
   summary: "answer an agent's question",
   details:
-    'Each answer is NAME=VALUE, or just the value if there is one question. A choice goes by its value or its label; repeat the answer to pick several. ' +
-    ABOUT_IDS,
+    'Write each answer as NAME=VALUE, or only the value if there is one question. Give a choice by its value or label, and repeat the answer to pick several.\n\n' +
+    ACTION_ID_HELP,
   examples: [
     'holdfast agent answer fix Postgres',
     'holdfast agent answer fix act_3f2a port=8080 tls=yes checks=lint checks=tests',
   ],
   async run(context, [target, ...words]) {
     const given = /^act_[0-9a-f]+$/.test(words[0] ?? '') ? words.shift() : undefined;
-    const found = await find(context, target, given);
+    const found = await findAction(context, target, given);
     const { action } = found;
     if (!action) throw new Error(`${nameOf(found.agent.facts)} has no open question ${given}.`);
     if (!action.questions?.length)
       throw new Error(
-        `That takes only a yes or a no. Use "holdfast agent approve ${target}" or "holdfast agent deny ${target}".`,
+        `That is an approval, not a question. Use "holdfast agent approve ${target}" or "holdfast agent deny ${target}".`,
       );
-    await reply(context, found, { optionId: 'allow', answers: answersIn(words, action.questions) });
+    await respond(context, found, {
+      optionId: 'allow',
+      answers: parseAnswers(words, action.questions),
+    });
   },
 };

@@ -1,10 +1,10 @@
 // `holdfast agent cancel`: cancels a turn.
-import type { CliCommand } from '../shared/command.js';
 import { nameOf } from '../../resolve-session.js';
+import type { CliCommand } from '../shared/command.js';
 
 export const agentCancel: CliCommand = {
   usage: 'agent cancel <session> [turn]',
-  summary: "cancel an agent's turn, and wait for it to end",
+  summary: "cancel an agent's turn and wait for it to end",
   examples: ['holdfast agent cancel fix'],
   async run(context, [target, given]) {
     const agent = await context.agent(target);
@@ -12,7 +12,7 @@ export const agentCancel: CliCommand = {
     if (turnId) await agent.cancel(turnId);
     const { outcome, session } = await agent.wait({ turnId, timeoutMs: turnId ? Infinity : 0 });
     if (!turnId || outcome.phase !== 'cancelled')
-      context.notify(`${nameOf(session)} had no such turn under way.`);
+      context.notify(`Nothing was cancelled: ${nameOf(session)} had no such turn in progress.`);
     await context.print({ outcome, session });
   },
 };

@@ -1,12 +1,12 @@
-// `holdfast agent catalog`: the agents and the MCP servers on offer.
-import type { CliCommand } from '../shared/command.js';
+// `holdfast agent catalog`: lists the available agents and MCP servers.
 import { table } from '../../io/table.js';
+import type { CliCommand } from '../shared/command.js';
 
 export const agentCatalog: CliCommand = {
   usage: 'agent catalog',
-  summary:
-    'list the coding agents and the MCP servers on offer, and how to install the other agents',
-  details: "An agent's models are known once you have run it.",
+  summary: 'list the available coding agents and MCP servers',
+  details:
+    "Also shows how to install the agents that are missing. An agent's models are listed after its first run.",
   examples: ['holdfast agent catalog'],
   async run(context) {
     const {
@@ -23,7 +23,7 @@ export const agentCatalog: CliCommand = {
     const missing = notInstalled.map(({ agentId, title, install }) => [agentId, title, install]);
     if (agents.length === 0)
       context.notify(
-        'No agent is installed. Install one of these, or name an ACP agent under "agents" in the config file. For one that your shell finds, run "holdfast down" and "holdfast up -d".',
+        'No agent is installed. Install one of these, or add an ACP agent under "agents" in the config file. If one is already on your PATH, run "holdfast down" and "holdfast up -d" so that the services find it.',
       );
     await context.print(
       { agents, notInstalled, mcpServers },

@@ -1,21 +1,21 @@
-// `holdfast agent login`: has an agent log in by one of its own methods.
-import type { CliCommand } from '../shared/command.js';
+// `holdfast agent login`: lists an agent's own login methods, or uses one.
 import { printable } from '../../io/printable.js';
-import { nameOf } from '../../resolve-session.js';
 import { table } from '../../io/table.js';
+import { nameOf } from '../../resolve-session.js';
 import { callWhileStarting } from '../shared/call-while-starting.js';
+import type { CliCommand } from '../shared/command.js';
 
 export const agentLogin: CliCommand = {
   usage: 'agent login <session> [method]',
-  summary: "list an agent's ways to log in, or have it use one",
+  summary: "list an agent's login methods, or log in with one",
   details:
-    "The session uses that method at each later start too. A method that takes a key reads it from the agent's environment.",
+    "The session reuses the method whenever the agent restarts. A method that needs a key reads it from the agent's environment.",
   examples: ['holdfast agent login fix', 'holdfast agent login fix gemini-api-key'],
   async run(context, [target, methodId]) {
     const agent = await context.agent(target);
     const result = await callWhileStarting(context, agent, 'agent.authenticate', { methodId });
     const name = nameOf(agent.facts);
-    if (methodId) return context.print(result, `${name} is logged in by ${printable(methodId)}.`);
+    if (methodId) return context.print(result, `${name} is logged in with ${printable(methodId)}.`);
     const rows = result.methods.map((each) => [
       each.methodId,
       each.methodId === result.methodId ? 'yes' : '-',
@@ -29,7 +29,7 @@ export const agentLogin: CliCommand = {
     context.notify(
       rows.length > 0
         ? `To use one: holdfast agent login ${name} METHOD`
-        : "The agent offers no way to log in. Log in with the agent's own program.",
+        : "The agent offers no login methods. Log in with the agent's own program.",
     );
   },
 };

@@ -1,15 +1,15 @@
-// `holdfast agent output`: all of a tool's output, or the bytes of an image or a resource.
+// `holdfast agent output`: prints a tool's full output, or the bytes of an image or a resource.
 import { StringDecoder } from 'node:string_decoder';
 import { Option } from 'commander';
-import type { CliCommand } from '../shared/command.js';
-import { printableText } from '../../io/printable.js';
 import { PARTS, readItemChunks, type Part } from '../../conversation/read-item.js';
+import { printableText } from '../../io/printable.js';
+import type { CliCommand } from '../shared/command.js';
 
 export const agentOutput: CliCommand<{ part: Part }> = {
   usage: 'agent output <session> <item>',
-  summary: "print all of a tool's output, or the bytes of an image or a resource",
+  summary: "print a tool call's full output, or an image or resource",
   details:
-    'A turn names the item where it shows only a part, and "agent export --json" has every itemId. A file or a pipe gets the exact bytes.',
+    'Truncated output in a turn shows its item id, and "holdfast agent export --json" lists every id. A file or a pipe gets the exact bytes.',
   examples: [
     'holdfast agent output fix item_7 | less',
     'holdfast agent output fix item_9 > chart.png',
@@ -17,7 +17,9 @@ export const agentOutput: CliCommand<{ part: Part }> = {
   ],
   configure(command) {
     command.addOption(
-      new Option('--part <part>', 'which part of the tool call').choices(PARTS).default('output'),
+      new Option('--part <part>', 'part of the tool call to print')
+        .choices(PARTS)
+        .default('output'),
     );
   },
   async run(context, [target, itemId = ''], { part }) {

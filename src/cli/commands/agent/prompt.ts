@@ -1,14 +1,14 @@
-// `holdfast agent prompt`: begins or queues an agent's next turn.
-import { followTurn, TURN_EXIT_CODES } from '../../conversation/follow-turn.js';
-import { addPromptOptions, promptOf, type PromptOptions } from '../../options/prompt-options.js';
+// `holdfast agent prompt`: starts or queues an agent's next turn.
 import { isInteractive } from '../../conversation/action-prompter.js';
+import { followTurn, TURN_EXIT_CODES } from '../../conversation/follow-turn.js';
 import { explainPause } from '../../conversation/queue-pause.js';
+import { addPromptOptions, promptOf, type PromptOptions } from '../../options/prompt-options.js';
 import type { CliCommand } from '../shared/command.js';
 
 export const agentPrompt: CliCommand<PromptOptions & { queue?: boolean }> = {
   usage: 'agent prompt <session> [prompt...]',
-  summary: "begin an agent's next turn, and stream it",
-  details: `It behaves as "agent run" does. ${TURN_EXIT_CODES}`,
+  summary: 'send an agent another prompt and stream the turn',
+  details: `On a terminal, you answer the agent's requests. Ctrl-C cancels the turn.\n\n${TURN_EXIT_CODES}`,
   examples: [
     "holdfast agent prompt fix 'Now add a test'",
     "holdfast agent prompt fix --queue 'Then commit'",
@@ -17,7 +17,7 @@ export const agentPrompt: CliCommand<PromptOptions & { queue?: boolean }> = {
   configure(command) {
     addPromptOptions(command).option(
       '-q, --queue',
-      'have it run after the turns before it, and leave at once',
+      'queue the prompt behind earlier turns, and return at once',
     );
   },
   async run(context, [target, ...words], options) {
@@ -32,9 +32,9 @@ export const agentPrompt: CliCommand<PromptOptions & { queue?: boolean }> = {
       return context.print(result, result.messageId);
     }
     const after = agent.facts.lastSeq;
-    const beginning = agent.prompt(prompt).then((turnId) => ({ agent, turnId, after }));
-    if (!options.detach) return followTurn(context, beginning);
-    const { turnId } = await beginning;
+    const starting = agent.prompt(prompt).then((turnId) => ({ agent, turnId, after }));
+    if (!options.detach) return followTurn(context, starting);
+    const { turnId } = await starting;
     return context.print({ turnId, session: agent.facts }, turnId);
   },
 };

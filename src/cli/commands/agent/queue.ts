@@ -1,20 +1,18 @@
-// `holdfast agent queue`: an agent's follow-ups.
-import type { CliCommand } from '../shared/command.js';
-import { table } from '../../io/table.js';
+// `holdfast agent queue`: lists, withdraws and resumes an agent's queued prompts.
 import { explainPause } from '../../conversation/queue-pause.js';
+import { table } from '../../io/table.js';
+import type { CliCommand } from '../shared/command.js';
 
 export const agentQueue: CliCommand<{ resume?: boolean; withdraw?: string }> = {
   usage: 'agent queue <session>',
-  summary: "list an agent's follow-ups, withdraw one, or resume them",
-  details: '"agent prompt --queue" adds one.',
+  summary: "list, withdraw or resume an agent's queued prompts",
+  details:
+    'Queue a prompt with "holdfast agent prompt --queue". The queue pauses after a denial, or when a turn fails, is cancelled or is cut short.',
   examples: ['holdfast agent queue fix', 'holdfast agent queue fix --resume'],
   configure(command) {
     command
-      .option('--withdraw <message>', 'take this one out')
-      .option(
-        '--resume',
-        'go on after a denial, or a turn that failed, was cancelled or was cut short',
-      );
+      .option('--withdraw <message>', 'remove this message from the queue')
+      .option('--resume', 'resume a paused queue');
   },
   async run(context, [target], { resume, withdraw }) {
     const agent = await context.agent(target);

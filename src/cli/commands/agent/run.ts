@@ -2,19 +2,20 @@
 import { Option } from 'commander';
 import type { ApprovalMode } from '../../../protocol/agent.js';
 import { NAME_PATTERN } from '../../../protocol/names.js';
-import { nameOf } from '../../resolve-session.js';
-import { followTurn, TURN_EXIT_CODES } from '../../conversation/follow-turn.js';
-import { addPromptOptions, promptOf, type PromptOptions } from '../../options/prompt-options.js';
-import { UsageError, type CliCommand } from '../shared/command.js';
-import { parseDuration } from '../../options/option-values.js';
-import { addCreationOptions, ownEnvironment } from '../../options/start-options.js';
-import { addRuleOptions, interpretRules, type RuleOptions } from '../../options/rule-options.js';
 import { isInteractive } from '../../conversation/action-prompter.js';
+import { followTurn, TURN_EXIT_CODES } from '../../conversation/follow-turn.js';
+import { UsageError } from '../../io/usage-error.js';
+import { parseDuration } from '../../options/option-values.js';
+import { addPromptOptions, promptOf, type PromptOptions } from '../../options/prompt-options.js';
+import { addRuleOptions, interpretRules, type RuleOptions } from '../../options/rule-options.js';
+import { addCreationOptions, ownEnvironment } from '../../options/start-options.js';
 import {
   addToolingOptions,
   toolingParams,
   type ToolingOptions,
 } from '../../options/tooling-options.js';
+import { nameOf } from '../../resolve-session.js';
+import type { CliCommand } from '../shared/command.js';
 
 interface Options extends PromptOptions, RuleOptions, ToolingOptions {
   model?: string;
@@ -29,8 +30,8 @@ interface Options extends PromptOptions, RuleOptions, ToolingOptions {
 
 export const agentRun: CliCommand<Options> = {
   usage: 'agent run <agent> [prompt...]',
-  summary: 'start a coding agent with a prompt, and stream its turn',
-  details: `On a terminal you answer its approvals and questions. Ctrl-C cancels the turn, and a hang-up leaves it running. ${TURN_EXIT_CODES}`,
+  summary: 'start a coding agent with a prompt and stream the turn',
+  details: `"holdfast agent catalog" lists the agents. On a terminal, you answer the agent's requests. Ctrl-C cancels the turn; closing the terminal leaves it running.\n\n${TURN_EXIT_CODES}`,
   examples: [
     "holdfast agent run qwen --name fix 'Make the tests pass'",
     "git diff | holdfast agent run opencode --plan --close --file - 'Review this'",
@@ -40,38 +41,36 @@ export const agentRun: CliCommand<Options> = {
   passesExitCode: true,
   configure(command) {
     addToolingOptions(addCreationOptions(addPromptOptions(command)))
-      .option('-m, --model <model>', "a model's id or label")
-      .option('--effort <level>', 'how hard the model thinks')
+      .option('-m, --model <model>', 'model to use, by id or label')
+      .option('--effort <level>', 'reasoning effort, such as low or high')
       .addOption(
-        new Option('--mode <mode>', 'what is allowed without asking').choices([
+        new Option('--mode <mode>', 'what the agent may do without asking').choices([
           'default',
           'auto-edit',
           'yolo',
         ]),
       )
-      .option('--plan', 'have it plan: deny its commands and edits');
+      .option('--plan', 'plan only: deny commands and edits');
     addRuleOptions(command)
-      .option('--trust', "let the repository's agent settings and hooks apply, from now on")
-      .option('--timeout <time>', 'cancel a turn after so long', parseDuration)
+      .option('--trust', "trust the repository's agent settings and hooks from now on")
+      .option('--timeout <time>', 'cancel any turn that takes longer than this', parseDuration)
       .option(
         '--approval-timeout <time>',
-        'deny what has not been answered after so long',
+        'deny any request that is unanswered for this long',
         parseDuration,
       )
-      .addOption(
-        new Option('--close', 'close the session when the turn has ended').conflicts('detach'),
-      );
+      .addOption(new Option('--close', 'close the session when the turn ends').conflicts('detach'));
   },
   async run(context, [agentId = '', ...words], options) {
     const { name, title, sandbox, env } = options;
     if (!NAME_PATTERN.test(agentId))
       throw new UsageError(
-        'Name the agent before the prompt. "holdfast agent catalog" lists them.',
+        'The first argument must be an agent, followed by the prompt. See "holdfast agent catalog".',
       );
-    const stray = words.find((word) => /^(?:Bash|WebFetch)\(.*\)$/.test(word));
-    if (stray && words.length > 1 && (options.allow ?? options.ask ?? options.deny))
+    const strayRule = words.find((word) => /^(?:Bash|WebFetch)\(.*\)$/.test(word));
+    if (strayRule && words.length > 1 && (options.allow ?? options.ask ?? options.deny))
       throw new UsageError(
-        `${stray} would be part of the prompt. Give each rule its own --allow, --ask or --deny.`,
+        `${strayRule} would be part of the prompt. Give each rule its own --allow, --ask or --deny.`,
       );
     const permissionRules = interpretRules(context, options);
     const local = await context.isLocal();
@@ -91,11 +90,11 @@ export const agentRun: CliCommand<Options> = {
       .then(async (agent) => {
         const { worktree, workspace } = agent.facts;
         if (worktree && !context.json)
-          context.notify(`It works on the branch ${worktree.branch}, in ${worktree.path}.`);
+          context.notify(`The agent works on the branch ${worktree.branch}, in ${worktree.path}.`);
         if (worktree && workspace) {
-          const named = { workspaceId: workspace.workspaceId, worktreeId: worktree.id };
-          // The session exists, so a failure to ask must not fail its start.
-          const found = await client.call('worktree.inspect', named).catch(() => undefined);
+          const ids = { workspaceId: workspace.workspaceId, worktreeId: worktree.id };
+          // The session has started, so failing to fetch a warning must not fail the command.
+          const found = await client.call('worktree.inspect', ids).catch(() => undefined);
           if (found?.worktree.warning) context.notify(found.worktree.warning);
         }
         return agent;
@@ -104,17 +103,18 @@ export const agentRun: CliCommand<Options> = {
       const { id, turnId, facts } = await creating;
       return context.print({ turnId, session: facts }, id);
     }
-    const status = await followTurn(
+    const exitCode = await followTurn(
       context,
       creating.then((agent) => ({ agent, turnId: agent.turnId ?? '', after: 0 })),
     );
     const agent = await creating;
     if ((options.mcp ?? options.extension) && !context.json)
       for (const { serverId, error } of (await agent.call('agent.mcp', {})).servers)
-        if (error) context.notify(`The agent did not have the server ${serverId}. ${error}`);
+        if (error)
+          context.notify(`The MCP server ${serverId} was not available to the agent. ${error}`);
     if (options.close) await agent.close();
     else if (isInteractive(context))
-      context.notify(`"holdfast agent attach ${nameOf(agent.facts)}" goes on with it.`);
-    return status;
+      context.notify(`To continue: holdfast agent attach ${nameOf(agent.facts)}`);
+    return exitCode;
   },
 };

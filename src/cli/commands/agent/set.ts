@@ -1,20 +1,20 @@
-// `holdfast agent set`: shows or changes how an agent works.
+// `holdfast agent set`: shows or changes an agent's model, effort, mode and rules.
 import { Option } from 'commander';
 import type { AgentHandle } from '../../../client/agent-handle.js';
 import type { PermissionRules } from '../../../protocol/agent-methods.js';
 import type { ApprovalMode } from '../../../protocol/agent.js';
 import { quote } from '../../../protocol/errors.js';
 import type { Result } from '../../../protocol/methods.js';
+import { progressRows, todoBlock } from '../../conversation/agent-state.js';
+import { block } from '../../conversation/styles.js';
+import { printable } from '../../io/printable.js';
+import { table } from '../../io/table.js';
+import { collectValues } from '../../options/option-values.js';
+import { addRuleOptions, interpretRules, type RuleOptions } from '../../options/rule-options.js';
+import { nameOf } from '../../resolve-session.js';
+import { callWhileStarting } from '../shared/call-while-starting.js';
 import type { CliCommand } from '../shared/command.js';
 import type { Context } from '../shared/context.js';
-import { collectValues } from '../../options/option-values.js';
-import { printable } from '../../io/printable.js';
-import { nameOf } from '../../resolve-session.js';
-import { table } from '../../io/table.js';
-import { progressRows, todoBlock } from '../../conversation/agent-state.js';
-import { addRuleOptions, interpretRules, type RuleOptions } from '../../options/rule-options.js';
-import { block } from '../../conversation/styles.js';
-import { callWhileStarting } from '../shared/call-while-starting.js';
 
 interface Options extends RuleOptions {
   model?: string;
@@ -26,13 +26,15 @@ interface Options extends RuleOptions {
 
 const RULE_KINDS = ['allow', 'ask', 'deny'] as const;
 
-function changedRules(present: PermissionRules, options: Options): PermissionRules {
+function changedRules(current: PermissionRules, options: Options): PermissionRules {
   const { removeRule = [] } = options;
-  const stray = removeRule.find((rule) => !RULE_KINDS.some((kind) => present[kind].includes(rule)));
-  if (stray !== undefined) throw new Error(`The session has no rule ${quote(stray)}.`);
+  const unknown = removeRule.find(
+    (rule) => !RULE_KINDS.some((kind) => current[kind].includes(rule)),
+  );
+  if (unknown !== undefined) throw new Error(`The session has no rule ${quote(unknown)}.`);
   const changed = (kind: keyof PermissionRules): string[] => [
     ...new Set([
-      ...present[kind].filter((rule) => !removeRule.includes(rule)),
+      ...current[kind].filter((rule) => !removeRule.includes(rule)),
       ...(options[kind] ?? []),
     ]),
   ];
@@ -58,24 +60,24 @@ async function change(context: Context, agent: AgentHandle, options: Options): P
     ...{ planMode, permissionRules, expectedRevision: before.approvalRevision },
   }).catch((error: unknown) => {
     if (changesModel && !context.json)
-      context.notify('The model or the effort was changed, but nothing else was.');
+      context.notify('The model or effort was changed, but the mode and rules were not.');
     throw error;
   });
 }
 
-function describe(approval: Result<'agent.approval'>, offer: Result<'agent.models'>): string {
+function describe(approval: Result<'agent.approval'>, available: Result<'agent.models'>): string {
   const { approvalMode, availableApprovalModes, planMode, permissionRules } = approval;
-  const { models, efforts = [], modelSelection, session } = offer;
-  const among = (value: string, choices: string[]): string =>
+  const { models, efforts = [], modelSelection, session } = available;
+  const withChoices = (value: string, choices: string[]): string =>
     choices.length > 0 ? `${value}  (choices: ${choices.join(', ')})` : value;
   const settings = [
     ['Model', modelSelection.modelId ?? "the agent's own choice"],
-    ['Effort', among(modelSelection.effort ?? "the agent's own choice", efforts)],
-    ['Mode', among(approvalMode, availableApprovalModes)],
+    ['Effort', withChoices(modelSelection.effort ?? "the agent's own choice", efforts)],
+    ['Mode', withChoices(approvalMode, availableApprovalModes)],
     ['Plan mode', planMode ? 'on' : 'off'],
     ['Repository', session.trusted ? 'trusted' : 'not trusted'],
   ];
-  // A table's last column is cut to the window, and these must be whole.
+  // Not a table, which would truncate these lines to the window.
   const lists = {
     Rules: RULE_KINDS.flatMap((kind) =>
       permissionRules[kind].map((rule) => `${kind.padEnd(5)}  ${rule}`),
@@ -99,7 +101,7 @@ export const agentSet: CliCommand<Options> = {
   usage: 'agent set <session>',
   summary: "show or change an agent's model, effort, mode and rules",
   details:
-    'The mode and the rules apply at once, and the model and the effort from the next turn. It then shows the settings, their choices, what the agent has used, and its to-do list.',
+    'The mode and rules apply at once; the model and effort apply from the next turn. Prints the settings with their choices, the token usage and the to-do list.',
   examples: [
     'holdfast agent set fix',
     'holdfast agent set fix --model large --effort high',
@@ -107,21 +109,21 @@ export const agentSet: CliCommand<Options> = {
   ],
   configure(command) {
     command
-      .option('-m, --model <model>', "a model's id or label")
-      .option('--effort <level>', 'how hard the model thinks')
+      .option('-m, --model <model>', 'model to use, by id or label')
+      .option('--effort <level>', 'reasoning effort, such as low or high')
       .addOption(
-        new Option('--mode <mode>', 'what is allowed without asking').choices([
+        new Option('--mode <mode>', 'what the agent may do without asking').choices([
           'default',
           'auto-edit',
           'auto',
           'yolo',
         ]),
       )
-      .option('--plan', 'have it plan: deny its commands and edits')
+      .option('--plan', 'plan only: deny commands and edits')
       .option('--no-plan', 'end plan mode');
     addRuleOptions(command).option(
       '--remove-rule <rule>',
-      'take this rule out, whatever its kind (repeatable)',
+      'remove an allow, ask or deny rule (repeatable)',
       collectValues,
     );
   },
@@ -130,10 +132,10 @@ export const agentSet: CliCommand<Options> = {
     const agent = await context.agent(target);
     await change(context, agent, { ...options, ...rules });
     const approval = await agent.call('agent.approval', {});
-    // To look at the settings is no reason to start an agent, which may be unable to start.
-    const offer = await agent.call('agent.models', { peek: true });
-    await context.print({ ...approval, ...offer }, describe(approval, offer));
-    if (offer.models.length === 0 && offer.session.phase === 'created' && !context.json)
-      context.notify(`The models of ${nameOf(agent.facts)} are known once it has run.`);
+    // `peek` avoids starting the agent, which may be unable to start, only to show its settings.
+    const available = await agent.call('agent.models', { peek: true });
+    await context.print({ ...approval, ...available }, describe(approval, available));
+    if (available.models.length === 0 && available.session.phase === 'created' && !context.json)
+      context.notify(`The models of ${nameOf(agent.facts)} are listed after its first turn.`);
   },
 };

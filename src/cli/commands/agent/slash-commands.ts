@@ -1,14 +1,14 @@
-// `holdfast agent commands` and `agent command`: an agent's own slash commands.
-import type { CliCommand } from '../shared/command.js';
-import { table } from '../../io/table.js';
+// `holdfast agent commands` and `agent command`: list and run an agent's own slash commands.
 import { isInteractive } from '../../conversation/action-prompter.js';
 import { followTurn, TURN_EXIT_CODES } from '../../conversation/follow-turn.js';
+import { table } from '../../io/table.js';
 import { callWhileStarting } from '../shared/call-while-starting.js';
+import type { CliCommand } from '../shared/command.js';
 
 export const agentCommands: CliCommand = {
   usage: 'agent commands <session>',
   summary: "list an agent's slash commands",
-  details: '"agent command" runs one.',
+  details: 'Run one with "holdfast agent command".',
   examples: ['holdfast agent commands fix'],
   async run(context, [target]) {
     const agent = await context.agent(target);
@@ -23,15 +23,15 @@ export const agentCommands: CliCommand = {
 
 export const agentCommand: CliCommand<{ detach?: boolean }> = {
   usage: 'agent command <session> <name> [input...]',
-  summary: "run one of an agent's slash commands as a turn, and stream it",
-  details: `A prompt that begins with a slash is only text. ${TURN_EXIT_CODES}`,
+  summary: "run one of an agent's slash commands and stream the turn",
+  details: `A normal prompt that starts with a slash is sent as plain text, so use this command instead.\n\n${TURN_EXIT_CODES}`,
   examples: [
     'holdfast agent command fix compact',
     "holdfast agent command fix review 'the last commit'",
   ],
   passesExitCode: true,
   configure(command) {
-    command.option('-d, --detach', 'leave once the turn has begun');
+    command.option('-d, --detach', 'return as soon as the turn starts');
   },
   async run(context, [target, name = '', ...words], { detach }) {
     const agent = await context.agent(target, {
@@ -40,11 +40,11 @@ export const agentCommand: CliCommand<{ detach?: boolean }> = {
     });
     const after = agent.facts.lastSeq;
     const input = words.join(' ') || undefined;
-    const beginning = callWhileStarting(context, agent, 'agent.command', { name, input });
-    if (detach) return context.print(await beginning, (await beginning).turnId);
+    const starting = callWhileStarting(context, agent, 'agent.command', { name, input });
+    if (detach) return context.print(await starting, (await starting).turnId);
     return followTurn(
       context,
-      beginning.then(({ turnId }) => ({ agent, turnId, after })),
+      starting.then(({ turnId }) => ({ agent, turnId, after })),
     );
   },
 };

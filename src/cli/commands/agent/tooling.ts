@@ -1,30 +1,33 @@
-// `holdfast agent skills`, `mcp` and `extensions`: what an agent has to work with.
+// `holdfast agent skills`, `mcp` and `extensions`: show and change an agent's tools.
 import { Option } from 'commander';
 import type { AgentHandle } from '../../../client/agent-handle.js';
 import type { Operation } from '../../../protocol/session.js';
 import type { Pin } from '../../../protocol/tooling.js';
 import { Notifier } from '../../../system/timers.js';
-import { UsageError, type CliCommand } from '../shared/command.js';
-import type { Context } from '../shared/context.js';
-import { collectValues } from '../../options/option-values.js';
-import { nameOf } from '../../resolve-session.js';
-import { resolvePins } from '../../options/resolve-workspace.js';
 import { table } from '../../io/table.js';
+import { UsageError } from '../../io/usage-error.js';
+import { collectValues } from '../../options/option-values.js';
+import { resolvePins } from '../../options/resolve-workspace.js';
+import { nameOf } from '../../resolve-session.js';
+import type { CliCommand } from '../shared/command.js';
+import type { Context } from '../shared/context.js';
 
-const LOOK_MS = 100;
+const POLL_MS = 100;
 const ACTIONS = ['add', 'remove', 'enable', 'disable', 'restart'] as const;
 
-async function outcomeOf(
+async function waitForOperation(
   context: Context,
   agent: AgentHandle,
   { operationId }: { operationId: string },
 ): Promise<Operation> {
-  for (let told = false; ; await new Notifier().wait(LOOK_MS)) {
+  for (let notified = false; ; await new Notifier().wait(POLL_MS)) {
     const { operation } = await agent.call('session.operation', { operationId });
     if (operation.status !== 'pending' && operation.status !== 'running') return operation;
-    if (operation.status === 'pending' && !told)
-      context.notify('Waiting until the agent is between turns. It goes on if you leave.');
-    told ||= operation.status === 'pending';
+    if (operation.status === 'pending' && !notified)
+      context.notify(
+        'Waiting for the current turn to end. The change applies even if you exit now.',
+      );
+    notified ||= operation.status === 'pending';
   }
 }
 
@@ -45,18 +48,18 @@ export const agentSkills: CliCommand = {
 
 export const agentMcp: CliCommand = {
   usage: 'agent mcp <session> [action] [server]',
-  summary: "list an agent's MCP servers, or change one for its next turn",
-  details: `The action is ${ACTIONS.join(', ')}. The status is 1 if that server fails.`,
+  summary: "list or change an agent's MCP servers",
+  details: `Actions: ${ACTIONS.join(', ')}. A change applies from the next turn. Exits with 1 if the server fails.`,
   examples: ['holdfast agent mcp fix', 'holdfast agent mcp fix add docs'],
   async run(context, [target, given, serverId]) {
     const action = ACTIONS.find((each) => each === given);
     if (given !== undefined && !(action && serverId))
-      throw new UsageError(`Give one of ${ACTIONS.join(', ')}, and then a server.`);
+      throw new UsageError(`Expected an action (${ACTIONS.join(', ')}) followed by a server.`);
     const agent = await context.agent(target);
     let result = await agent.call('agent.mcp', {});
     let outcome: Operation | undefined;
     if (action && serverId) {
-      outcome = await outcomeOf(
+      outcome = await waitForOperation(
         context,
         agent,
         await agent.call('agent.manageMcp', {
@@ -105,9 +108,9 @@ function pinRows(state: string, pins: Pin[]): string[][] {
 
 export const agentExtensions: CliCommand<Options> = {
   usage: 'agent extensions <session>',
-  summary: "list an agent's extensions, or pin, upgrade or drop some",
+  summary: "list, add, upgrade or remove an agent's extensions",
   details:
-    'After a change that fails, the session takes no turn until --retry, --rollback or another change.',
+    'If a change fails, the session accepts no prompts until you use --retry or --rollback, or make another change.',
   examples: [
     'holdfast agent extensions fix --use review',
     'holdfast agent extensions fix --use review@1 --drop lint',
@@ -117,44 +120,46 @@ export const agentExtensions: CliCommand<Options> = {
     command
       .option(
         '--use <name[@revision]>',
-        'pin it, by default at its newest (repeatable)',
+        'add or upgrade an extension (default revision: latest; repeatable)',
         collectValues,
       )
-      .option('--drop <name>', 'unpin it (repeatable)', collectValues)
+      .option('--drop <name>', 'remove an extension (repeatable)', collectValues)
+      .addOption(new Option('--retry', 'retry the failed change').conflicts(['use', 'drop']))
       .addOption(
-        new Option('--retry', 'try the change that failed again').conflicts(['use', 'drop']),
-      )
-      .addOption(
-        new Option('--rollback', 'give that change up').conflicts(['use', 'drop', 'retry']),
+        new Option('--rollback', 'undo the failed change').conflicts(['use', 'drop', 'retry']),
       );
   },
   async run(context, [target], { use = [], drop = [], retry, rollback }) {
     const agent = await context.agent(target);
     const before = await agent.call('agent.extensions', {});
-    const stranger = drop.find(
+    const unpinned = drop.find(
       (name) => !before.extensions.some(({ extensionId }) => extensionId === name),
     );
-    if (stranger) throw new Error(`${nameOf(agent.facts)} has not pinned ${stranger}.`);
+    if (unpinned) throw new Error(`${nameOf(agent.facts)} does not use the extension ${unpinned}.`);
     let outcome: Operation | undefined;
     if (retry ?? rollback) {
       const params = {
         operationId: before.operation?.operationId ?? '',
         recoverPrevious: rollback,
       };
-      outcome = await outcomeOf(context, agent, await agent.call('agent.resumeExtensions', params));
+      outcome = await waitForOperation(
+        context,
+        agent,
+        await agent.call('agent.resumeExtensions', params),
+      );
     } else if (use.length + drop.length > 0) {
       const { workspaceId } = agent.facts.workspace ?? {};
       if (!workspaceId)
         throw new Error(
-          `Extensions belong to a workspace, and ${nameOf(agent.facts)} was started in none.`,
+          `${nameOf(agent.facts)} can't use extensions, because it was not started in a workspace.`,
         );
-      const fresh = await resolvePins(await context.client(), workspaceId, use);
-      const leaving = [...drop, ...fresh.map(({ extensionId }) => extensionId)];
+      const added = await resolvePins(await context.client(), workspaceId, use);
+      const replaced = [...drop, ...added.map(({ extensionId }) => extensionId)];
       const extensions = [
-        ...before.extensions.filter(({ extensionId }) => !leaving.includes(extensionId)),
-        ...fresh,
+        ...before.extensions.filter(({ extensionId }) => !replaced.includes(extensionId)),
+        ...added,
       ];
-      outcome = await outcomeOf(
+      outcome = await waitForOperation(
         context,
         agent,
         await agent.call('agent.applyExtensions', {
@@ -176,7 +181,7 @@ export const agentExtensions: CliCommand<Options> = {
     await context.print(result, table([['EXTENSION', 'SETTINGS', 'STATE'], ...rows]));
     if (operation?.status === 'failed' && !context.json)
       context.notify(
-        `${operation.message}\nGo on with "holdfast agent extensions ${nameOf(agent.facts)}" and --retry or --rollback.`,
+        `${operation.message}\nRun "holdfast agent extensions ${nameOf(agent.facts)}" with --retry or --rollback.`,
       );
     return Number(outcome?.status === 'failed');
   },

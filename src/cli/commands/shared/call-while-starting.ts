@@ -1,26 +1,27 @@
-// Makes a call that may have to start the agent. A slow agent outlasts the time for which the CLI retries a call.
+// Calls a method that may have to start the agent, and keeps retrying while the agent starts. A
+// slow start can outlast the CLI's normal retry period.
 import { randomUUID } from 'node:crypto';
 import type { AgentHandle } from '../../../client/agent-handle.js';
 import type { SessionParams } from '../../../client/session-handle.js';
 import { codeOf } from '../../../protocol/errors.js';
 import type { Result, SessionMethod } from '../../../protocol/methods.js';
-import type { Context } from './context.js';
+import type { Output } from '../../io/output.js';
 
-/** A start that is quicker than this is not worth a message. */
-const QUIET_MS = 3000;
+/** A faster start needs no message. */
+const NOTICE_DELAY_MS = 3000;
 
 export async function callWhileStarting<Name extends SessionMethod>(
-  context: Context,
+  output: Pick<Output, 'json' | 'notify'>,
   agent: AgentHandle,
   method: Name,
   params: SessionParams<Name>,
 ): Promise<Result<Name>> {
-  const say = (message: string): unknown => context.json || context.notify(message);
-  const timer = setTimeout(() => say('Waiting for the agent.'), QUIET_MS);
-  // With one key, it takes effect once however often it is sent.
+  const notify = (message: string): unknown => output.json || output.notify(message);
+  const timer = setTimeout(() => notify('Waiting for the agent.'), NOTICE_DELAY_MS);
+  // One idempotency key across all attempts makes the call take effect once.
   const keyed = { ...params, idempotencyKey: randomUUID() };
   try {
-    // It is tried once more after the start has ended, which may have been just after the last attempt.
+    // Try once more after the start ends, since it may have ended just after the last attempt.
     for (let starting = true; ;) {
       try {
         return await agent.call(method, keyed);
@@ -30,7 +31,9 @@ export async function callWhileStarting<Name extends SessionMethod>(
       const { runtimeState, waitingForProcess = false, reachable } = await agent.refresh();
       starting = reachable && (runtimeState === 'starting' || waitingForProcess);
       if (starting)
-        say(`The agent is still ${waitingForProcess ? 'waiting for a free process' : 'starting'}.`);
+        notify(
+          `The agent is still ${waitingForProcess ? 'waiting for a free process' : 'starting'}.`,
+        );
     }
   } finally {
     clearTimeout(timer);

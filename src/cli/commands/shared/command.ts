@@ -1,23 +1,19 @@
-// What a row of the CLI's table of commands holds.
+// The type of one entry in the command table.
 import type { Command } from 'commander';
 import type { Context } from './context.js';
 
-/** What `run` and `wait` exit with when the status is not the child's own. */
-export const EXIT = { timeout: 124, failure: 125 } as const;
-
 export interface CliCommand<Options = never> {
-  /** Its name and arguments, as commander takes them. */
+  /** The command's name and arguments, in commander's syntax. */
   usage: string;
+  /** One lower-case line for the list of commands. */
   summary: string;
-  /** More for its help. */
+  /** Further text for the command's own help. */
   details?: string;
   examples: string[];
-  /** It exits with a child's status, so its own failures are 125 and not 1. */
+  /** Set if the command exits with a program's exit code. Its own failures then exit with 125. */
   passesExitCode?: boolean;
+  /** Declares the command's options. */
   configure?(command: Command): void;
-  /** Gives the exit status, if that is not 0. */
+  /** Returns the exit code, or nothing for 0. */
   run(context: Context, args: string[], options: Options): Promise<number | void>;
 }
-
-/** The command line is wrong. */
-export class UsageError extends Error {}

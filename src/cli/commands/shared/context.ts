@@ -1,18 +1,18 @@
-// What every command gets: the settings, the client, and the two places to write to.
+// What every command receives: the settings, a client that connects on first use, and the output.
 import { agentHandle, type AgentHandle } from '../../../client/agent-handle.js';
 import type { Client } from '../../../client/client.js';
 import type { SessionHandle, TerminalHandle } from '../../../client/session-handle.js';
 import { loadSettings } from '../../../config/load-settings.js';
 import type { Settings } from '../../../config/settings.js';
 import { LocalServices } from '../../../local/local-services.js';
-import { toJson } from '../../../protocol/codec.js';
 import type { Caller } from '../../../protocol/caller.js';
 import { userName } from '../../../system/user-name.js';
-import { UsageError } from './command.js';
-import { printable } from '../../io/printable.js';
+import { StandardOutput } from '../../io/output.js';
+import { UsageError } from '../../io/usage-error.js';
+import type { Lookup } from '../../options/lookup.js';
 import { resolveSession, terminalOf } from '../../resolve-session.js';
 
-/** Long enough for a restart, and short enough that a script learns of a supervisor that is gone. */
+/** Long enough to outlast a restart, and short enough that a script soon learns of an outage. */
 const RETRY_MS = 15_000;
 
 export interface CommonOptions {
@@ -36,19 +36,18 @@ export interface ServiceOptions {
 }
 
 interface ClientOptions {
-  /** A command that follows a session outlasts any outage. Others give up. */
+  /** Retry through any outage, as commands that follow a session do. */
   retryForever?: boolean;
-  /** A person is typing. */
+  /** Identify the caller as a human, which matters for leases and approvals. */
   human?: boolean;
 }
 
-export class Context {
-  readonly json: boolean;
+export class Context extends StandardOutput implements Lookup {
   #settings?: Promise<Settings>;
   #client?: Promise<Client>;
 
   constructor(private readonly options: CommonOptions) {
-    this.json = options.json ?? false;
+    super(options.json ?? false);
   }
 
   settings(service: ServiceOptions = {}): Promise<Settings> {
@@ -73,7 +72,6 @@ export class Context {
     return new LocalServices(await this.settings(), this.notify);
   }
 
-  /** Whether the sessions run on this machine, so that its directories and variables mean something. */
   async isLocal(): Promise<boolean> {
     const settings = await this.settings();
     return (settings['nats.url'] ?? settings.url) === undefined;
@@ -87,14 +85,14 @@ export class Context {
     return this.as && { kind: this.as.kind, id: this.as.id ?? userName() };
   }
 
-  client({ retryForever: patient, human }: ClientOptions = {}): Promise<Client> {
+  client({ retryForever, human }: ClientOptions = {}): Promise<Client> {
     const open = async (): Promise<Client> => {
       const settings = await this.settings();
       if (this.options.token !== undefined && !settings.url)
-        throw new UsageError('--token is for a gateway. Give --url too.');
+        throw new UsageError('--token needs a gateway. Add --url.');
       const { connectWith } = await import('../../../client/connect.js');
       return connectWith(settings, {
-        retryForMs: patient ? Infinity : RETRY_MS,
+        retryForMs: retryForever ? Infinity : RETRY_MS,
         onNotice: this.notify,
         caller: this.caller ?? (human ? { kind: 'human', id: userName() } : undefined),
       });
@@ -112,24 +110,5 @@ export class Context {
 
   async agent(target: string | undefined, options?: ClientOptions): Promise<AgentHandle> {
     return agentHandle(await this.session(target, options));
-  }
-
-  /** A message for the person, on stderr. */
-  readonly notify = (message: string): void => {
-    const end = process.stdin.isTTY && process.stdin.isRaw ? '\r\n' : '\n';
-    process.stderr.write(`holdfast: ${message.split('\n').map(printable).join(end)}${end}`);
-  };
-
-  /** Resolves when the reader has taken it, and rejects with EPIPE if the reader has gone. */
-  write(data: string | Uint8Array, stream: NodeJS.WriteStream = process.stdout): Promise<void> {
-    return new Promise((resolve, reject) => {
-      stream.write(data, (error) => (error ? reject(error) : resolve()));
-    });
-  }
-
-  /** A result, on stdout: `value` with `--json`, and else `text`, if there is any. */
-  async print(value: unknown, text?: string): Promise<void> {
-    const line = this.json ? toJson(value) : text;
-    if (line) await this.write(`${line}\n`);
   }
 }

@@ -1,12 +1,12 @@
-// Runs a supervisor or a gateway in this process, and keeps the `up` that may have started it informed.
+// Runs a supervisor or a gateway in this process, and reports to the `up` that spawned it, if any.
 import { INHERITED_SETTINGS } from '../../../config/load-settings.js';
 import { onPrivateServer, type Settings } from '../../../config/settings.js';
 import type { ServiceMessage } from '../../../local/launch-services.js';
 import { loginFor } from '../../../local/nats-login.js';
 import { messageOf } from '../../../protocol/errors.js';
-import { UsageError } from './command.js';
-import type { Context, ServiceOptions } from './context.js';
 import { stopSignal } from '../../io/stop-signal.js';
+import { UsageError } from '../../io/usage-error.js';
+import type { Context, ServiceOptions } from './context.js';
 
 type Service = (
   settings: Settings,
@@ -15,8 +15,8 @@ type Service = (
   onReady: (url?: string) => void,
 ) => Promise<void>;
 
-/** There is a channel only when `up` started this process, and `up` may have been killed since. */
-function tellUp(message: ServiceMessage): Promise<unknown> {
+/** The IPC channel exists only if `up` spawned this process, and `up` may have died since. */
+function reportToUp(message: ServiceMessage): Promise<unknown> {
   return new Promise((resolve) => process.send?.(message, resolve) ?? resolve(undefined));
 }
 
@@ -29,23 +29,24 @@ export async function runService(
   const signal = stopSignal();
   process.title = `holdfast ${name}`;
   try {
-    const given = await context.settings(options);
+    const configured = await context.settings(options);
     const local = await context.local();
-    const natsUrl = given['nats.url'] ?? local.status().natsUrl;
+    const natsUrl = configured['nats.url'] ?? local.status().natsUrl;
     if (!natsUrl)
-      throw new UsageError('Give --nats URL, or use "holdfast up", which brings its own NATS.');
-    const { privateHome } = given['nats.url'] ? loginFor(given, natsUrl) : local.login();
+      throw new UsageError(
+        'No NATS server is running here. Pass --nats URL, or use "holdfast up", which runs its own.',
+      );
+    const { privateHome } = configured['nats.url'] ? loginFor(configured, natsUrl) : local.login();
     const settings = {
-      ...(given['nats.url'] ? given : onPrivateServer(given, natsUrl)),
-      privateHome: given.privateHome ?? privateHome,
-      localServices: !given['nats.url'] || process.env[INHERITED_SETTINGS] !== undefined,
+      ...(configured['nats.url'] ? configured : onPrivateServer(configured, natsUrl)),
+      privateHome: configured.privateHome ?? privateHome,
+      localServices: !configured['nats.url'] || process.env[INHERITED_SETTINGS] !== undefined,
     };
     if (process.env[INHERITED_SETTINGS]) local.guardAsOrphan();
-    await (
-      await load()
-    )(settings, natsUrl, signal, (url) => void tellUp({ ready: true, url }));
+    const service = await load();
+    await service(settings, natsUrl, signal, (url) => void reportToUp({ ready: true, url }));
   } catch (error) {
-    await tellUp({ error: messageOf(error) });
+    await reportToUp({ error: messageOf(error) });
     throw error;
   }
 }
