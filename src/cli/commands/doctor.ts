@@ -38,7 +38,7 @@ export const doctor: CliCommand = {
       (error: unknown) => [{ check: 'settings', level: 'problem', detail: messageOf(error) }],
     );
     const lines = findings.map(
-      ({ level, check, detail }) => `${level.padEnd(8)} ${check.padEnd(13)} ${printable(detail)}`,
+      ({ level, check, detail }) => `${level.padEnd(8)} ${check.padEnd(15)} ${printable(detail)}`,
     );
     await context.print({ findings }, lines.join('\n'));
     return findings.some(({ level }) => level === 'problem') ? 1 : 0;

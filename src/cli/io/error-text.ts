@@ -24,9 +24,22 @@ const EQUIVALENTS = new Map(
     'workspace.list': '"holdfast workspace ls"',
     'worktree.list': '"holdfast worktree ls"',
     'worktree.options': '"git branch"',
+    'agent.recheck': '"holdfast call agent.recheck"',
+    commandId: 'id (--id)',
     keepBranch: '--keep-branch',
+    monitorId: 'monitor id',
+    turnTimeoutMs: '--timeout',
   }),
 );
+
+/** Mentions of params whose names are ordinary words, in errors that have no `details.param`. */
+const PHRASES = Object.entries({
+  '"cursor" is ': '--from is ',
+  '"from" is ': '--from is ',
+  'Check "cwd"': 'Check --cwd',
+  'pty: false': '--no-pty',
+  'with "node"': 'with --node',
+});
 
 /** The options that can set a param, where they are not simply named after it. */
 const OPTIONS_BY_PARAM = new Map(
@@ -64,12 +77,13 @@ const OPTIONS_BY_PARAM = new Map(
 const NOUNS_BY_PARAM = new Map(
   Object.entries({
     argv: 'program',
+    caller: '--as',
     callerEnv: 'environment',
     data: 'input',
     displayName: 'name',
     methodId: 'login method',
     permissionRules: 'rule',
-    until: 'list of conditions',
+    until: 'wait condition',
   }),
 );
 
@@ -91,8 +105,8 @@ function sourceOf(param: string, options: GivenOptions): string {
     );
     if (given.length > 0) return given.map((each) => `--${separateWords(each, '-')}`).join(' or ');
   }
-  const last = names.at(-1) ?? param;
-  return NOUNS_BY_PARAM.get(last) ?? separateWords(withoutUnit(last), ' ');
+  const noun = NOUNS_BY_PARAM.get(names[0] ?? param);
+  return noun ?? separateWords(withoutUnit(names.at(-1) ?? param), ' ');
 }
 
 /** Rewords a schema's complaint. Returns `undefined` for one that would mean nothing to a user. */
@@ -126,13 +140,23 @@ export function inCommandLineTerms(message: string): string {
   return message.replace(/"[^"]*"|[\w/-]+(?:\.\w+)*/g, (word) => EQUIVALENTS.get(word) ?? word);
 }
 
+/** Removes the sentence that lists the methods valid in the session's state. */
+function withoutNextActions(message: string, nextActions: unknown[]): string {
+  const list = message.lastIndexOf(nextActions.join(', '));
+  const previousSentenceEnd = message.lastIndexOf('. ', list);
+  const kept =
+    list < 0 || previousSentenceEnd < 0 ? message : message.slice(0, previousSentenceEnd + 1);
+  return kept.replace(/^[a-z]+\.[a-zA-Z]+ /, 'This command ');
+}
+
 export function errorText(error: unknown, options: GivenOptions = {}): string {
   if (!(error instanceof HoldfastError)) return messageOf(error);
-  const message = error.message.replace(/^[a-z]+\.[a-zA-Z]+: (.)/, (_, first: string) =>
+  const { param, nextActions } = error.details ?? {};
+  let text = error.message.replace(/^[a-z]+\.[a-zA-Z]+: (.)/, (_, first: string) =>
     first.toUpperCase(),
   );
-  const param = error.details?.param;
-  return inCommandLineTerms(
-    typeof param === 'string' ? describeBadParam(message, param, options) : message,
-  );
+  if (typeof param === 'string') text = describeBadParam(text, param, options);
+  else for (const [phrase, replacement] of PHRASES) text = text.replace(phrase, replacement);
+  if (Array.isArray(nextActions)) text = withoutNextActions(text, nextActions);
+  return inCommandLineTerms(text);
 }

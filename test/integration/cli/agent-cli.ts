@@ -10,7 +10,7 @@ export function agentCli(stack) {
   const cli = (args, options) => anyCli(['agent', ...args], options);
   const run = (args, options) =>
     cli(['run', 'scripted', '--cwd', newDirectory(), ...args], options);
-  /** The terminal that it runs in is itself a session. */
+  /** Runs the CLI inside a session, which serves as its terminal. */
   const onTerminal = (...args) => {
     const argv = [process.execPath, CLI, 'agent', ...args, '--nats', stack.nats.url];
     return stack.client.start({ argv, env: { HOLDFAST_OWNER: 'me' }, cols: 200 });

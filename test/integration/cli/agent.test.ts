@@ -24,7 +24,7 @@ const stack = sharedStack({ settings: { AGENTS: agentsSetting() } });
 const { cli, newDirectory, onTerminal, run } = agentCli(stack);
 
 describe('agent run', () => {
-  it('puts the answer on stdout and the tools on stderr, and exits with 0', async () => {
+  it('prints the answer on stdout and tool calls on stderr, and exits with 0', async () => {
     const steps = script({ say: 'one' }, shell('ls'), shell('rm x'), { say: 'two' });
     expect(
       await run(['--mode', 'yolo', '--deny', 'Bash(rm *)', '--name', 'closed', '--close', steps]),
@@ -36,7 +36,7 @@ describe('agent run', () => {
     expect((await stack.client.agent('closed')).facts.lifecycle).toBe('closed');
   });
 
-  it('tells the outcome by its status', async () => {
+  it('reports the outcome in its exit code', async () => {
     const results = await Promise.all([
       run([script({ fail: 'Out of credit' })]),
       run(['--timeout', '50ms', script({ gate: 'never' })]),
@@ -47,11 +47,11 @@ describe('agent run', () => {
       [1, expect.stringContaining('Out of credit')],
       [124, expect.stringContaining('took longer')],
       [125, expect.stringContaining('no agent "nobody"')],
-      [125, expect.stringContaining('Give a prompt')],
+      [125, expect.stringContaining('The prompt is empty')],
     ]);
   });
 
-  it('takes its prompt from stdin, with files, and prints events with --json', async () => {
+  it('reads the prompt from stdin, attaches files, and prints events with --json', async () => {
     const directory = newDirectory();
     for (const name of ['a.txt', 'b.png']) writeFileSync(`${directory}/${name}`, name);
     const { stdout } = await run(
@@ -68,7 +68,7 @@ describe('agent run', () => {
     ).toMatchObject([{ text: 'piped' }, { resource: { text: 'a.txt' } }, { data: btoa('b.png') }]);
   });
 
-  it('asks on a terminal, is not answered by what was typed before, and lets no escape sequence through', async () => {
+  it('prompts on a terminal, ignores earlier typing, and escapes control sequences', async () => {
     const steps = script(
       { say: 'hello\x1b[2J\n' },
       { gate: 'go' },
@@ -117,7 +117,7 @@ describe('agent run', () => {
     expect((await stack.client.agent('interrupted')).facts.phase).toBe('cancelled');
   });
 
-  it('without a terminal says how to answer, and goes on when that is done', async () => {
+  it('without a terminal, prints how to answer and continues once answered', async () => {
     const running = run(['--name', 'far', script(shell('first'), shell('second'))]);
     expect(String(await once(running.child.stderr, 'data'))).toContain(
       'holdfast agent approve far act_',
@@ -139,8 +139,8 @@ describe('agent run', () => {
   });
 });
 
-describe('an agent that is there', () => {
-  it('is prompted, given follow-ups, cancelled and exported', async () => {
+describe('an existing agent', () => {
+  it('can be prompted, given queued prompts, cancelled and exported', async () => {
     const agent = await newAgent(stack, { name: 'there', approvalMode: 'yolo' });
     expect(await cli(['prompt', 'there', 'two', 'words'])).toMatchObject({
       status: 0,
@@ -158,7 +158,7 @@ describe('an agent that is there', () => {
     expect((await agent.refresh()).phase).toBe('cancelled');
     expect(await cli(['queue', 'there'])).toMatchObject({
       stdout: expect.stringMatching(/paused +later/),
-      stderr: expect.stringContaining('since a turn was cancelled'),
+      stderr: expect.stringContaining('because a turn was cancelled'),
     });
     await cli(['queue', 'there', '--resume']);
     await ended(agent, undefined, 'completed');
@@ -174,7 +174,7 @@ describe('an agent that is there', () => {
     ).toContain('is an agent');
   });
 
-  it('is attached to: its past is shown, its approval answered, and a typed line is a prompt', async () => {
+  it('can be attached to: shows history, prompts for an approval, and sends typed lines', async () => {
     const agent = await newAgent(stack);
     await turn(agent, 'earlier');
     await agent.prompt(script(shell('make'), { gate: 'never' }));

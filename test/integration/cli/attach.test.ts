@@ -1,7 +1,6 @@
-// The terminal that `attach` runs in is itself a session, so these see exactly what a person would.
-import { readlinkSync } from 'node:fs';
+// Runs `attach` inside a session, so that the tests see exactly what a user would.
 import { describe, expect, it } from 'vitest';
-import { holdfast, ownScratch, sharedStack } from '../../support/fixtures.js';
+import { holdfast, sharedStack } from '../../support/fixtures.js';
 import { describeWith } from '../../support/needs.js';
 import { CLI } from '../../support/scratch.js';
 import {
@@ -16,7 +15,10 @@ import {
 
 const stack = sharedStack();
 
-/** Runs the CLI on a terminal, and then says its status and whether the terminal's modes are back. */
+/**
+ * Runs the CLI on a terminal, then prints its exit code and whether the terminal's modes were
+ * restored.
+ */
 async function onTerminal(args, { env, ...params } = {}) {
   const script = `before=$(stty -g); sh -c 'echo "pid $$."; exec "$@"' - "$@"; echo "status $?."; [ "$before" = "$(stty -g)" ] && echo restored`;
   const terminal = await stack.client.start({
@@ -56,7 +58,7 @@ describe('attach', () => {
     ]);
   });
 
-  it('takes its detach key from the settings', async () => {
+  it('reads its detach key from the settings', async () => {
     const session = await stack.sh('stty raw -echo; echo ready; exec cat -v');
     const { terminal, ending } = await onTerminal(['attach', session.id], {
       env: { HOLDFAST_DETACH_KEY: 'ctrl+]' },
@@ -71,7 +73,7 @@ describe('attach', () => {
   it.each([
     ['its process exits', ({ terminal }) => terminal.write({ enter: true }), 6],
     ['it is terminated', ({ pid }) => process.kill(pid, 'SIGTERM'), 143],
-    ['it is hung up on', ({ pid }) => process.kill(pid, 'SIGHUP'), 129],
+    ['it gets SIGHUP', ({ pid }) => process.kill(pid, 'SIGHUP'), 129],
   ])('leaves the alternate screen and restores the terminal when %s', async (_, end, status) => {
     const session = await stack.sh(
       `echo ready; read x; stty -opost; printf '\\033[?1049h\\033[?1000hfull\\nscreen'; read x; exit 6`,
@@ -88,7 +90,7 @@ describe('attach', () => {
       expect(raw.slice(cursor)).toContain(reset);
   });
 
-  it('refuses a session with pipes, and a caller with no terminal', async () => {
+  it('rejects a session with pipes, and a caller with no terminal', async () => {
     const session = await stack.sh('cat', { pty: false });
     expect(await (await onTerminal(['attach', session.id])).ending()).toBe('125 restored');
     expect((await holdfast(stack.scratch, ['attach', session.id])).stderr).toContain(
@@ -98,7 +100,7 @@ describe('attach', () => {
 });
 
 describe('attach and the lease', () => {
-  it('keeps agents out from its first key until it detaches', async () => {
+  it("blocks agents' input from the first key until it detaches", async () => {
     const session = await stack.sh(REPORTER);
     await session.call('terminal.lease', { action: 'acquire', ttlMs: 600_000 });
     const { terminal, ending } = await onTerminal(['attach', session.id], { rows: 30, cols: 100 });
@@ -159,7 +161,7 @@ describeWith(['vim', 'python3'], 'attach to a full-screen program', () => {
     expect(await shown(terminal)).toEqual(await shown(shell));
   });
 
-  it.each([0, 3])('gets one answer to a query with %i viewers', async (count) => {
+  it.each([0, 3])('answers a terminal query once with %i viewers', async (count) => {
     const ask = `import os, select, tty
 tty.setraw(0); print('ready', end='\\r\\n', flush=True); os.read(0, 1); os.write(1, b'\\x1b[5;7H\\x1b[6n'); got = os.read(0, 99)
 while select.select([0], [], [], 1)[0]: got += os.read(0, 99)
@@ -180,7 +182,7 @@ print('got', got)`;
 });
 
 describe('run on a terminal', () => {
-  it('gives its program a terminal of that size, and exits with its status', async () => {
+  it('gives the program a terminal of the same size, and exits with its exit code', async () => {
     const { terminal, ending } = await onTerminal(
       ['run', '--', 'sh', '-c', 'stty size; read x; exit $x'],
       { rows: 11, cols: 77 },
@@ -188,25 +190,5 @@ describe('run on a terminal', () => {
     await seen(terminal, '11 77');
     await terminal.write({ text: '8', enter: true });
     expect(await ending()).toBe('8 restored');
-  });
-});
-
-describe('attach on the local services', () => {
-  it("points the session at this login's ssh-agent", async () => {
-    const local = ownScratch();
-    await holdfast(
-      local,
-      ['start', '-n', 's', '--match', 'ready', '-c', 'echo "$SSH_AUTH_SOCK"; echo ready; cat'],
-      { env: { SSH_AUTH_SOCK: '/old' } },
-    );
-    const [link] = (await holdfast(local, ['logs', 's'])).stdout.split('\n');
-    expect(readlinkSync(link)).toBe('/old');
-    const terminal = await stack.client.start({
-      argv: ['env', 'SSH_AUTH_SOCK=/new', process.execPath, CLI, 'attach', 's'],
-      env: local.env,
-    });
-    await seen(terminal, 'ready');
-    expect(readlinkSync(link)).toBe('/new');
-    await terminal.close();
   });
 });

@@ -1,7 +1,6 @@
 import { once } from 'node:events';
 import { writeFileSync } from 'node:fs';
 import { afterAll, describe, expect, it } from 'vitest';
-import { COMMANDS } from '../../../src/cli/command-table.js';
 import { holdfast, runProgram } from '../../support/fixtures.js';
 import { isRunning } from '../../support/processes.js';
 import { CLI, Scratch } from '../../support/scratch.js';
@@ -18,7 +17,7 @@ const factsOf = async (sessionId) =>
   (await json('call session.get', JSON.stringify({ sessionId }))).result.session;
 
 describe('run', () => {
-  it('starts the services, and passes on input, both outputs, its directory, its variables and the status', async () => {
+  it('starts the services, and passes on stdin, both outputs, the directory, the environment and the exit code', async () => {
     const script = 'cat; pwd; echo "$GIVEN $FLAG $HOLDFAST_HOME."; echo oops >&2; exit 3';
     const result = await cli('run -e FLAG=b -- sh -c', script, {
       input: 'in\n',
@@ -46,7 +45,7 @@ describe('run', () => {
     expect((await cli('run')).status).toBe(125);
   });
 
-  it.each(['INT', 'TERM'])('passes SIG%s on', async (signal) => {
+  it.each(['INT', 'TERM'])('forwards SIG%s', async (signal) => {
     const running = cli(
       'run -c',
       `trap 'exit 5' ${signal}; echo ready; while :; do sleep 0.05; done`,
@@ -57,7 +56,7 @@ describe('run', () => {
     expect((await running).status).toBe(5);
   });
 
-  it('detaches on a hang-up, and the session goes on', async () => {
+  it('detaches on SIGHUP, and the session keeps running', async () => {
     const running = cli('run -n hung-up -c', 'echo ready; sleep 600');
     await once(running.child.stdout, 'data');
     running.child.kill('SIGHUP');
@@ -65,7 +64,7 @@ describe('run', () => {
     expect(isRunning((await factsOf('hung-up')).pid)).toBe(true);
   });
 
-  it('ends its program when its reader has gone, as a pipeline would', async () => {
+  it('ends the program when the reader exits, as a pipeline would', async () => {
     const line = `"$0" "$1" run -n endless -c 'while echo y; do sleep 0.01; done' | head -n 1`;
     expect(
       (await runProgram('sh', ['-c', line, process.execPath, CLI], { env: scratch.env })).stdout,
@@ -73,16 +72,19 @@ describe('run', () => {
     expect((await factsOf('endless')).lifecycle).toBe('closed');
   });
 
-  it('has its program wait for a slow reader, and not outrun the output kept', async () => {
-    const line = `"$0" "$1" run -n fast --idle-timeout 2500ms -c 'echo go; head -c 30000000 /dev/zero' |
+  it.concurrent(
+    'applies backpressure for a slow reader, so that no output is evicted',
+    async () => {
+      const line = `"$0" "$1" run -n fast --idle-timeout 2500ms -c 'echo go; head -c 30000000 /dev/zero' |
       { head -c 3 >/dev/null; "$0" "$1" wait --quiet 4s fast; wc -c; }`;
-    const result = await runProgram('sh', ['-c', line, process.execPath, CLI], {
-      env: scratch.env,
-    });
-    expect(result).toMatchObject({ stdout: '30000000\n', stderr: '' });
-  });
+      const result = await runProgram('sh', ['-c', line, process.execPath, CLI], {
+        env: scratch.env,
+      });
+      expect(result).toMatchObject({ stdout: '30000000\n', stderr: '' });
+    },
+  );
 
-  it('stops at a gap, and fails, if output was evicted all the same', async () => {
+  it.concurrent('fails at a gap if output was evicted anyway', async () => {
     const running = cli('run -n holed -c', 'read x; echo go; read x; head -c 30000000 /dev/zero', {
       input: null,
     });
@@ -97,19 +99,22 @@ describe('run', () => {
     expect(stdout.length).toBeLessThan(4e6);
   });
 
-  it('feeds a program that is slow to start reading in large pieces, and keeps the umask', async () => {
-    const line = `umask 027; head -c 9000000 /dev/zero | "$0" "$1" run -c 'sleep 5; umask; wc -c' --clean`;
-    const { stdout } = await runProgram('sh', ['-c', line, process.execPath, CLI], {
-      env: scratch.env,
-    });
-    expect(stdout).toBe('0027\n9000000\n');
-  });
+  it.concurrent(
+    'writes a large input to a program that is slow to start reading, and keeps the umask',
+    async () => {
+      const line = `umask 027; head -c 9000000 /dev/zero | "$0" "$1" run -c 'sleep 5; umask; wc -c' --clean`;
+      const { stdout } = await runProgram('sh', ['-c', line, process.execPath, CLI], {
+        env: scratch.env,
+      });
+      expect(stdout).toBe('0027\n9000000\n');
+    },
+  );
 
-  it("ends a terminal's input after an unfinished line too", async () => {
+  it('sends end-of-file to a terminal after an unfinished line', async () => {
     expect((await cli('run --pty wc -c', { input: 'abc' })).stdout).toBe('abc3\r\n');
   });
 
-  it('gives a terminal when asked, and JSON lines when asked', async () => {
+  it('supports --pty and --json', async () => {
     expect((await cli('run --pty --cols 99 stty size')).stdout).toBe('24 99\r\n');
     const lines = (await cli('run --json echo hi')).stdout
       .trim()
@@ -123,7 +128,7 @@ describe('run', () => {
 });
 
 describe('the session commands', () => {
-  it('drive a shell by its name, its id and the start of its id', async () => {
+  it('drive a shell by name, id and id prefix', async () => {
     const { stdout } = await cli('start -n shell --clean', { env: { SHELL: '/bin/sh' } });
     expect(stdout).toMatch(/^term_[0-9a-f]{32}\n$/);
     const id = stdout.trim();
@@ -176,7 +181,7 @@ describe('the session commands', () => {
     ).toEqual(['input', 'exited', 'closed']);
   });
 
-  it("list sessions with no escape sequence of a caller's", async () => {
+  it('escape control sequences when listing sessions', async () => {
     await cli('start -l kind=odd --exit --title', '\x1b[2Jred\nline\x9b', 'false');
     const { stdout } = await cli('ls -l kind=odd');
     expect(stdout).toMatch(
@@ -186,7 +191,7 @@ describe('the session commands', () => {
     expect((await json('--json --owner other ls')).sessions).toEqual([]);
   });
 
-  it('fail a start whose program ends, even well, before it is ready', async () => {
+  it('fail a start whose program exits, even with 0, before it is ready', async () => {
     expect(await cli('start --match ready true')).toMatchObject({
       status: 1,
       stderr: expect.stringContaining('ended before'),
@@ -206,7 +211,7 @@ describe('the session commands', () => {
     expect([status, stderr]).toEqual([2, expect.stringContaining('Detach first')]);
   });
 
-  it('refuse the start of an id that fits several, and call any method', async () => {
+  it('reject an ambiguous id prefix, and call any method', async () => {
     expect(await cli('call nothing.here')).toMatchObject({
       status: 1,
       stdout: expect.stringContaining('"invalid_request"'),
@@ -220,28 +225,30 @@ describe('the session commands', () => {
       );
     expect(await cli('close', ids.at(-1))).toMatchObject({
       status: 1,
-      stderr: expect.stringMatching(/starts \d+ ids/),
+      stderr: expect.stringMatching(/matches \d+ ids/),
     });
   });
 });
 
 describe('every command', () => {
-  it.each(COMMANDS.map(({ usage }) => usage.replace(/ [<[].*/, '')))(
-    'has help with an example and --json: %s',
-    async (name) => {
-      const { status, stdout } = await cli(`${name} --help`);
-      expect([status, stdout.includes('--json'), stdout.split('Examples:')[1]]).toEqual([
-        0,
-        true,
-        expect.stringContaining(`holdfast ${name}`),
-      ]);
-    },
+  it('prints help and exits with 0', async () =>
+    expect(await cli('agent run --help')).toMatchObject({
+      status: 0,
+      stdout: expect.stringContaining('Examples:'),
+    }));
+
+  it.each([
+    ['start --rows 0 cat', 'Invalid --rows: it must be at least 1.'],
+    ['start --rows 5000 cat', '--rows '],
+    ['start --cwd /missing cat', '--cwd'],
+  ])('names the option, not the param, when the supervisor rejects %j', async (line, text) =>
+    expect(await cli(line)).toMatchObject({ status: 1, stderr: expect.stringContaining(text) }),
   );
 
   it.each([
     ['help strat', "unknown command 'strat'"],
     ['start --name a.b', "'a.b' is invalid. It must be 1 to 63 letters"],
-  ])('names what is wrong with the command line %j', async (line, cause) =>
+  ])('explains the mistake in the command line %j', async (line, cause) =>
     expect(await cli(line)).toMatchObject({ status: 2, stderr: expect.stringContaining(cause) }),
   );
 

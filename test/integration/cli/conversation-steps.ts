@@ -1,4 +1,4 @@
-// Steps of the scripted agent that send the other parts of a conversation.
+// Steps that make the scripted agent send plans, forms, images and other non-text content.
 
 export const update = (sessionUpdate, fields) => ({ update: { sessionUpdate, ...fields } });
 
@@ -11,7 +11,7 @@ export const todos = (statuses) =>
 
 export const warning = (title) => update('notice', { severity: 'warning', title });
 
-/** A command that has run unasked. */
+/** A command that ran without asking for approval. */
 export const ranCommand = (command, text, exitCode) =>
   update('tool_call', {
     ...{ toolCallId: command, name: 'shell', kind: 'execute', status: 'completed' },
@@ -19,7 +19,7 @@ export const ranCommand = (command, text, exitCode) =>
     content: [{ type: 'content', content: { type: 'text', text } }],
   });
 
-/** The agent says the result as JSON. */
+/** The agent replies with the form's result as JSON. */
 export const form = (message, properties = {}, required = []) => ({
   ask: {
     method: 'elicitation/create',
@@ -68,10 +68,10 @@ export const SETUP_FORM = form(
   ['db', 'port'],
 );
 
-/** Bytes that are no UTF-8. */
+/** Not valid UTF-8. */
 export const PICTURE = Buffer.from([0x89, 0x50, 0xff, 0x00, 0x1b, 0x0d, 0x0a]);
 
-/** One of each thing that needs no answer. */
+/** One of each kind of update that needs no answer. */
 export const EVERYTHING = [
   todos({ Read: 'completed', Build: 'in_progress', Ship: 'pending' }),
   ranCommand('make', 'no rule to make\n', 2),

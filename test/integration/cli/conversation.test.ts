@@ -33,8 +33,8 @@ import {
 const stack = sharedStack({ settings: { AGENTS: agentsSetting() } });
 const { anyCli, cli, newDirectory, run, onTerminal } = agentCli(stack);
 
-/** Returns a function that waits for the terminal's next such text, and then types a line. */
-function typist(terminal) {
+/** Returns a function that waits for the next occurrence of some text, and then types a line. */
+function lineTyper(terminal) {
   let from = 0;
   return async (awaited, line) => {
     await seen(terminal, awaited, from);
@@ -43,14 +43,14 @@ function typist(terminal) {
   };
 }
 
-async function saidOnStderr({ child }, text) {
-  for (let said = ''; !said.includes(text);) said += await once(child.stderr, 'data');
+async function waitForStderr({ child }, text) {
+  for (let stderr = ''; !stderr.includes(text);) stderr += await once(child.stderr, 'data');
 }
 
 const resultsOf = (agent) => received(agent).map(({ result }) => result);
 
 describe('a turn', () => {
-  it('shows all that the agent sends, with the answer alone on stdout, and fails if it is cut short', async () => {
+  it('shows every kind of update, prints only the answer on stdout, and fails if cut short', async () => {
     const result = await run(['--name', 'all', script(...EVERYTHING)]);
     expect(result).toMatchObject({ status: 1, stdout: 'half of an answer\n' });
     const [{ itemId }] = await dataIn(
@@ -100,7 +100,7 @@ describe('a turn', () => {
     const output = `${numbers(2000)}\x1b[31m10%\r100%\x1b[0m\n`;
     const { stderr } = await run(['--name', 'long', script(ranCommand('count', output, 0))]);
     const [, itemId] =
-      /all of it: holdfast agent output long (\w+)\n {2}\| 1997\n.*\n.*\n {2}\| 2000\n {2}\| 100%\n\[shell: count: exit code 0\]\n$/.exec(
+      /full output: holdfast agent output long (\w+)\n {2}\| 1997\n.*\n.*\n {2}\| 2000\n {2}\| 100%\n\[shell: count: exit code 0\]\n$/.exec(
         stderr,
       );
     expect((await cli(['output', 'long', itemId])).stdout).toBe(output);
@@ -109,7 +109,7 @@ describe('a turn', () => {
     );
   });
 
-  it('has the text that came just after its end', async () => {
+  it('includes text that arrives just after the turn ends', async () => {
     const agent = await newAgent(stack);
     const steps = script({ say: 'Hel' }, { gate: 'go' }, { after: [{ say: 'lo' }] });
     const running = cli(['prompt', agent.id, steps]);
@@ -122,23 +122,23 @@ describe('a turn', () => {
     expect(await running).toMatchObject({ status: 0, stdout: 'Hello\n' });
   });
 
-  it('says that it waits for a free agent process', async () => {
+  it('reports waiting for a free agent process', async () => {
     const small = await ownStack({
       settings: { AGENTS: agentsSetting(), LIMITS_AGENT_PROCESSES: 1 },
     });
-    const there = agentCli(small);
+    const smallCli = agentCli(small);
     const busy = await newAgent(small, { text: script({ say: 'busy' }, { gate: 'go' }) });
     await nextEvent(busy, 'assistant_delta');
-    const running = there.run(['hello']);
-    await saidOnStderr(running, 'waiting for a free agent process: this node runs at most 1');
-    expect((await there.anyCli(['ls'])).stdout).toContain('(waiting for a process)');
+    const running = smallCli.run(['hello']);
+    await waitForStderr(running, 'waiting for a free agent process: this node runs at most 1');
+    expect((await smallCli.anyCli(['ls'])).stdout).toContain('(waiting for a process)');
     open(busy, 'go');
     expect(await running).toMatchObject({ status: 0, stdout: 'hello\n' });
   });
 });
 
 describe('on a terminal', () => {
-  it('an overwrite has its whole diff in colour, "always" its rule, and a denial its message', async () => {
+  it('shows a full coloured diff, the rule that "always" adds, and sends a denial\'s message', async () => {
     const agent = await newAgent(stack);
     writeFileSync(`${agent.facts.cwd}/a.txt`, 'old line\n');
     const steps = script(
@@ -146,7 +146,7 @@ describe('on a terminal', () => {
       ...[shell('npm test'), shell('npm test'), shell('rm x')],
     );
     const terminal = await onTerminal('prompt', agent.id, steps);
-    const type = typist(terminal);
+    const type = lineTyper(terminal);
     await type('Allow it?', 'y');
     await type(/a {2}always allow it, by adding the rule Bash\(npm test.*\n.*\nAllow it/, 'a');
     await type(/command: rm x\n(?:.*\n)+Allow it/, 'n keep that file');
@@ -160,10 +160,10 @@ describe('on a terminal', () => {
     );
   });
 
-  it('a form is filled in, again if it is refused, and one with no fields is confirmed', async () => {
+  it('fills in a form, repeats it if rejected, and confirms a form with no fields', async () => {
     const agent = await newAgent(stack);
     const terminal = await onTerminal('prompt', agent.id, script(SETUP_FORM, form('Go ahead?')));
-    const type = typist(terminal);
+    const type = lineTyper(terminal);
     await type(
       /Set the service up\n.*\nDatabase\n {2}1\. Postgres \(A server\)\n.*\nNumber/,
       '1\r\r80\r\r',
@@ -188,14 +188,14 @@ describe('on a terminal', () => {
     ]);
   });
 
-  it('a plan is shown whole and approved, and what has no "allow" can only be denied', async () => {
+  it('shows and approves a whole plan, and can only deny an action with no "allow" option', async () => {
     const agent = await newAgent(stack, { planMode: true });
     const steps = script(
       plan(`# The plan\n${'- a step\n'.repeat(1000)}- the last step`),
       permission({ kind: 'execute', rawInput: { command: 'odd' } }, ['reject_once']),
     );
     const terminal = await onTerminal('prompt', agent.id, steps);
-    const type = typist(terminal);
+    const type = lineTyper(terminal);
     await type(/\| - the last step\n.*\n.*\nApprove the plan\? \[y\/n\]/, 'y');
     await type(/Warning: The agent offers no way.*\n.*\nIt can only be denied/, 'y');
     await type('It can only be denied', 'n');
@@ -206,7 +206,7 @@ describe('on a terminal', () => {
     ]);
   });
 
-  it('a question comes back after other output, and goes when it is answered elsewhere', async () => {
+  it('redraws a question after other output, and withdraws it when answered elsewhere', async () => {
     const agent = await newAgent(stack);
     const other = shell('slow', { unasked: true, hold: 'go', output: 'slow is done' });
     const terminal = await onTerminal(
@@ -222,15 +222,15 @@ describe('on a terminal', () => {
     expect((await terminal.wait(EXIT)).exitCode).toBe(0);
   });
 
-  it('attach shows late text, and answers a turn that the agent begins', async () => {
+  it('attach shows late text, and prompts during a turn that the agent started', async () => {
     const agent = await newAgent(stack);
     const terminal = await onTerminal('attach', agent.id);
-    const type = typist(terminal);
+    const type = lineTyper(terminal);
     const later = [{ count: 2 }, { gate: 'go' }, shell('make'), { count: 4 }];
     await type('> ', script({ after: later }));
     await seen(terminal, '1 2');
     open(agent, 'go');
-    await type(/\[the agent goes on by itself\]\n(?:.*\n)+Allow it/, 'y');
+    await type(/\[the agent started a turn by itself\]\n(?:.*\n)+Allow it/, 'y');
     await type('1 2 3 4', script({ count: 6 }));
     await seen(terminal, /1 2 3 4 5 6 \n> /);
     await terminal.write({ keys: ['ctrl+d'] });
@@ -242,7 +242,7 @@ describe('on a terminal', () => {
     await turn(agent, script({ after: [shell('make')] }));
     await nextEvent(agent, 'action_updated');
     const terminal = await onTerminal('prompt', agent.id, script({ gate: 'ran' }));
-    await typist(terminal)(/command: make\n(?:.*\n)+Allow it/, 'y');
+    await lineTyper(terminal)(/command: make\n(?:.*\n)+Allow it/, 'y');
     expect([(await terminal.wait(EXIT)).exitCode, ran(agent).length]).toEqual([0, 1]);
   });
 });
@@ -259,7 +259,7 @@ describe('in a script', () => {
     for (const [args, status, message] of [
       [['approve', 'form'], 1, 'That is a question'],
       [['answer', 'form', 'dbs=pg'], 2, 'NAME is one of db, checks'],
-      [['answer', 'form', 'db=oracle'], 2, 'none of the choices'],
+      [['answer', 'form', 'db=oracle'], 2, 'not one of the choices'],
       [['answer', 'form', 'db=pg'], 1, '"Port" needs an answer'],
     ])
       expect(await cli(args)).toMatchObject({ status, stderr: expect.stringContaining(message) });
@@ -294,7 +294,7 @@ describe('in a script', () => {
     expect((await cli(['queue', 'rules'])).stderr).toContain('a tool was denied (shell: rm x)');
   });
 
-  it('export has every kind of item', async () => {
+  it('export includes every kind of item', async () => {
     const agent = await newAgent(stack);
     writeFileSync(`${agent.facts.cwd}/a.txt`, 'old\n');
     const question = form('Pick', { db: { type: 'string', title: '<b>DB</b>', enum: ['pg'] } });
@@ -335,7 +335,7 @@ describe('in a script', () => {
 });
 
 describe("an agent's settings", () => {
-  it('are given to run, and shown and changed by set', async () => {
+  it('are set by run, and shown and changed by set', async () => {
     const first = ['--name', 'tuned', '--effort', 'high', '--allow', 'Bash(ls)', '--ask', 'Read'];
     expect((await run([...first, script({ report: 'effort' })])).stdout).toBe('high\n');
     const { stdout } = await cli(['set', 'tuned']);
@@ -375,7 +375,7 @@ describe("an agent's settings", () => {
     expect((await agent.refresh()).trusted).toBe(true);
   });
 
-  it('trust the repository that the command is run in, and leave no session for that', async () => {
+  it('can trust the current repository without leaving a session behind', async () => {
     const scratch = ownScratch({ env: { HOLDFAST_AGENTS: agentsSetting() } });
     const cwd = newDirectory();
     const local = async (...args) => (await holdfast(scratch, args, { cwd })).stdout;
@@ -385,7 +385,7 @@ describe("an agent's settings", () => {
     expect(session.trusted).toBe(true);
   });
 
-  it("take a program's name in a rule for its command too, and no rule for a prompt", async () => {
+  it('extend a rule that names a program to its command, and reject a rule in the prompt', async () => {
     const ruled = await cli(
       ['run', 'scripted', '--mode', 'yolo', '--deny', 'rm', script(shell('rm x'))],
       { cwd: newDirectory() },
@@ -401,10 +401,13 @@ describe("an agent's settings", () => {
 });
 
 describe("an agent's own commands", () => {
-  it('are listed, however long it takes to start, and run', async () => {
+  it('are listed after a slow start, and run', async () => {
     const agent = await newAgent(stack, { quirks: 'slow' });
     const listing = cli(['commands', agent.id]);
-    await saidOnStderr(listing, 'The agent is still starting.\n');
+    await waitForStderr(listing, 'Waiting for the agent.\n');
+    await expect
+      .poll(() => agent.refresh())
+      .toMatchObject({ reachable: true, runtimeState: 'starting' });
     open(agent, 'open');
     expect((await listing).stdout).toMatch(/\/steps +Takes steps. Input: JSON/);
     expect(await cli(['command', agent.id, '/steps', script({ say: 'ran' })])).toMatchObject({
@@ -417,7 +420,7 @@ describe("an agent's own commands", () => {
     });
   });
 
-  it('include its logins', async () => {
+  it('include its login methods', async () => {
     const env = ['--env', 'QUIRKS=login', '--env', 'AUTH_METHODS=key,expired'];
     expect(await run(['--name', 'guest', ...env, 'hello'])).toMatchObject({
       status: 1,
@@ -428,7 +431,7 @@ describe("an agent's own commands", () => {
       status: 1,
       stderr: expect.stringContaining('The key has expired'),
     });
-    expect((await cli(['login', 'guest', 'key'])).stdout).toBe('guest is logged in by key.\n');
+    expect((await cli(['login', 'guest', 'key'])).stdout).toBe('guest is logged in with key.\n');
     expect((await cli(['prompt', 'guest', 'hello'])).stdout).toBe('hello\n');
   });
 });

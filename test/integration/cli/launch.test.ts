@@ -4,7 +4,7 @@ import { expect, it } from 'vitest';
 import { ownScratch, runProgram } from '../../support/fixtures.js';
 import { ROOT } from '../../support/scratch.js';
 
-it("has a cache that this Node's V8 takes", async () => {
+it("has a code cache that this Node's V8 accepts", async () => {
   const probe = `new vm.Script(fs.readFileSync('${ROOT}dist/command.cjs', 'latin1'), {
     cachedData: fs.readFileSync('${ROOT}dist/command.cache'),
   }).cachedDataRejected`;
@@ -12,7 +12,7 @@ it("has a cache that this Node's V8 takes", async () => {
   expect(stdout).toBe('false\n');
 });
 
-it("holds none of the services' code", () => {
+it("contains none of the services' code", () => {
   const script = readFileSync(`${ROOT}dist/command.cjs`, 'latin1');
   expect(script).toContain('session.list');
   expect(script).not.toMatch(/require\("piscina"\)|FST_ERR|notifications\/initialized/);

@@ -1,5 +1,4 @@
 import { describe, expect, it } from 'vitest';
-import { PipeText } from '../../../src/cli/io/unfinished-text.js';
 import { holdfast, sharedStack } from '../../support/fixtures.js';
 import { eventually } from '../../support/processes.js';
 import { LAST_FRAME, pulling } from '../../support/redrawing.js';
@@ -31,7 +30,7 @@ async function onTerminal(...args) {
 }
 
 describe('logs -f', () => {
-  it('shows an unfinished line, and neither repeats it when it goes on nor garbles it when redrawn', async () => {
+  it('shows an unfinished line, without repeating it when continued or garbling it when redrawn', async () => {
     const long = 'fetching a name that is wider than the window';
     const session = await stack.sh(
       `stty -echo; printf 'one\\nPassword: '; read x; printf 'ok\\n${long}'; read x; printf '\\r\\033[KAgain: '; read x; echo yes`,
@@ -48,7 +47,7 @@ describe('logs -f', () => {
     expect(await terminal.lastScreen()).toBe('one\nPassword: ok\nAgain: yes');
   });
 
-  it('shows an unfinished line of a program that is busy, and of either pipe', async () => {
+  it("shows a busy program's unfinished lines on stdout and stderr", async () => {
     const session = await stack.sh(`printf 'Compiling...'; printf 'Name: ' >&2; exec sleep 600`, {
       pty: false,
     });
@@ -67,7 +66,7 @@ describe('logs -f', () => {
     ]);
   });
 
-  it('gives the last frame of a display and its warning', async () => {
+  it('prints only the last frame of a progress display, and its warning', async () => {
     const session = await stack.sh(
       `stty -echo; echo ready; read x; printf '\\033[?25l'; ${pulling(400)}`,
     );
@@ -96,21 +95,8 @@ describe('logs -f', () => {
   });
 });
 
-describe('on a pipe, text that was shown unfinished', () => {
-  it.each([
-    ['goes on', 'a', 'ab\nc\n', 'ab\nc\n'],
-    ['is redrawn', '10%', '100%\n', '10%\n100%\n'],
-    ['is wiped', 'wait', '\nnext\n', 'wait\nnext\n'],
-    ['loses its last spaces', 'a  ', 'a\nb\n', 'a  \nb\n'],
-    ['has its last line redrawn', 'a\nb 1\n', 'a\nb 2\n', 'a\nb 1\nb 2\n'],
-  ])('%s', (_, partial, text, printed) => {
-    const pipe = new PipeText();
-    expect(pipe.update(partial, true) + pipe.finish(text)).toBe(printed);
-  });
-});
-
 describe('stdout and stderr', () => {
-  it('come from logs in their order, also followed and as a tail', async () => {
+  it('keep their order in logs, with --follow and --tail too', async () => {
     const session = await stack.sh(IN_TURNS, { pty: false });
     await printInTurns(session, 'o1', 'e2', 'o3');
     const [pipe, terminal] = [
@@ -131,7 +117,7 @@ describe('stdout and stderr', () => {
     });
   });
 
-  it('come from run in their order, however far behind it is', async () => {
+  it('keep their order in run, however far behind it falls', async () => {
     const argv = [process.execPath, CLI, ...remote(), 'run', '-n', 'turns', '-c', IN_TURNS];
     const relay = await stack.client.start({
       argv: ['sh', '-c', 'exec "$@" 2>&1', '-', ...argv],

@@ -1,4 +1,5 @@
-// `holdfast` inside a session: which installation it reaches, and the loops that it refuses.
+// `holdfast` inside a session: which installation it connects to, and the feedback loops that it
+// rejects.
 import { existsSync, writeFileSync } from 'node:fs';
 import { describe, expect, it } from 'vitest';
 import { holdfast, ownScratch, sharedStack } from '../../support/fixtures.js';
@@ -9,7 +10,7 @@ import { EXIT, seen, textOf } from '../../support/sessions.js';
 const HOLDFAST = `'${process.execPath}' '${CLI}'`;
 
 describe('holdfast inside a session of local services', () => {
-  it('reaches them in a state directory that is not the default, unless told otherwise', async () => {
+  it('connects to them in a non-default state directory, unless overridden', async () => {
     const [local, other] = [ownScratch(), ownScratch()];
     const inside = (command) => holdfast(local, ['run', '-c', command], { input: '' });
     await holdfast(local, ['start', '-n', 'sibling', '-c', 'cat']);
@@ -21,7 +22,7 @@ describe('holdfast inside a session of local services', () => {
     expect((await inside(`${HOLDFAST} status --home ${other.home}`)).status).toBe(3);
   });
 
-  it('reads their config file, and is given no password', async () => {
+  it('reads their config file, and gets no password', async () => {
     const local = ownScratch();
     const config = local.path('other.yaml');
     writeFileSync(config, 'owner: team\n');
@@ -37,7 +38,7 @@ describe('holdfast inside a session of local services', () => {
 
 const stack = sharedStack();
 
-describe('holdfast inside a session of an outside server', () => {
+describe('holdfast inside a session of an external NATS server', () => {
   it("reaches that server, as the session's owner", async () => {
     const client = await stack.connect({ owner: 'ann' });
     await stack.sh('cat', { name: 'not-hers' });
@@ -48,7 +49,7 @@ describe('holdfast inside a session of an outside server', () => {
   });
 
   describeWith(['bwrap'], 'in a sandbox', () => {
-    it('is told nothing of the installation', async () => {
+    it('gets no details of the installation', async () => {
       const cwd = stack.scratch.path('nats');
       const session = await stack.sh('env', { sandbox: 'offline', cwd, until: EXIT });
       expect((await textOf(session)).match(/^HOLDFAST_\w+/gm)).toEqual(['HOLDFAST_SESSION']);
@@ -57,7 +58,7 @@ describe('holdfast inside a session of an outside server', () => {
 });
 
 describe('following a session into itself', () => {
-  /** It runs each line that it is sent, and then says the status. */
+  /** A session that runs each line sent to it, and prints the exit code. */
   const runner = (name, params) =>
     stack.sh(
       `h() { ${HOLDFAST} "$@"; }; echo ready; while read -r x; do eval "$x"; echo "status $?."; done`,
@@ -81,7 +82,7 @@ describe('following a session into itself', () => {
     ['h logs -f self4', false],
     [`env -u HOLDFAST_SESSION ${HOLDFAST} attach self5`, true],
     ['h exec self6 true', true],
-  ])('is refused: %s', async (line, pty) => {
+  ])('is rejected: %s', async (line, pty) => {
     const name = /self\d/.exec(line)[0];
     const session = await runner(name, { pty });
     await session.write(`${line} 2>&1\n`);
@@ -98,7 +99,7 @@ describe('following a session into itself', () => {
     expect(await textOf(session)).not.toContain('runs inside');
   });
 
-  it('is refused round a cycle, until that is broken', async () => {
+  it('is rejected around a cycle of sessions, until the cycle is broken', async () => {
     const [a, b, c] = [await runner('a'), await runner('b'), await runner('c')];
     await a.write('h attach --read-only b\n');
     await followed(b);
@@ -110,10 +111,10 @@ describe('following a session into itself', () => {
     await a.write({ controls: ['\\'] });
     await seen(a, 'Detached');
     await c.write('h attach a\n');
-    await seen(c, 'Detached. b goes on');
+    await seen(c, 'Detached. b keeps running');
   });
 
-  it('is refused through a session that it runs', async () => {
+  it('is rejected through a session that it started', async () => {
     const outer = await runner('outer');
     await outer.write(`h run -c "echo begun-\\$((1+1)); read x; ${HOLDFAST} attach outer"\n`);
     await seen(outer, 'begun-2');

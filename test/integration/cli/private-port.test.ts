@@ -9,18 +9,18 @@ import { ended, installation, newUser } from '../../support/installations.js';
 import { eventually, kill } from '../../support/processes.js';
 import { NATS_SERVER } from '../../support/scratch.js';
 
-/** Greets as a NATS server does, and notes all that it is sent. */
+/** Greets like a NATS server, and records everything that it receives. */
 async function impostor(port) {
-  const heard = { connections: 0, text: '' };
+  const received = { connections: 0, text: '' };
   const info = { server_id: 'X', version: '2.9.10', proto: 1, headers: true, auth_required: true };
   const server = createServer((socket) => {
-    heard.connections++;
-    socket.on('error', () => {}).on('data', (data) => (heard.text += data));
+    received.connections++;
+    socket.on('error', () => {}).on('data', (data) => (received.text += data));
     socket.write(`INFO ${JSON.stringify({ ...info, max_payload: 1 << 20 })}\r\n`);
   });
   onTestFinished(() => void server.close());
   await once(server.listen(port, '127.0.0.1'), 'listening');
-  return { heard, server };
+  return { heard: received, server };
 }
 
 /** Kills the server, and puts an impostor in its place before `up` can start another. */
@@ -32,42 +32,42 @@ async function takePort(here) {
   return { natsUrl, up, ...(await impostor(Number(new URL(natsUrl).port))) };
 }
 
-it('is sent nothing by the services, the SDK or the CLI, and the services move', async () => {
+it('gets no data from the services, the SDK or the CLI, and the services change port', async () => {
   const here = installation(newUser());
   await here.start('cat', 'cat');
   const ownerUrl = (await here.ok('nats', 'user', 'add', 'builder')).trim();
   const { gatewayUrl } = here.local.status();
-  const troubles = [];
-  const client = await here.client({ onTrouble: (cause) => troubles.push(cause) });
-  const { natsUrl, up, heard } = await takePort(here);
+  const outages = [];
+  const client = await here.client({ onTrouble: (cause) => outages.push(cause) });
+  const { natsUrl, up, heard: received } = await takePort(here);
 
   const listed = client.call('session.list', {});
   for (const url of [natsUrl, ownerUrl])
     expect((await here.run('ls', '--nats', url)).stderr).toContain('own server is not listening');
-  await eventually('the client to notice', () => troubles.length > 0);
+  await eventually('the client to notice', () => outages.length > 0);
   process.kill(up, 'SIGCONT');
   expect((await listed).sessions).toMatchObject([{ name: 'cat' }]);
   await here.ok('send', 'cat', 'fine', '--match', 'fine');
-  expect(heard).toEqual({ connections: 0, text: '' });
+  expect(received).toEqual({ connections: 0, text: '' });
   expect(here.local.status()).toMatchObject({ gatewayUrl });
   expect([here.pids().up, here.local.status().natsUrl === natsUrl]).toEqual([up, false]);
 });
 
-it('is named at once if nats.port asks for it', async () => {
+it('is reported as a conflict if nats.port names that port', async () => {
   const probe = await impostor(0);
   const { port } = probe.server.address();
   await once(probe.server.close(), 'close');
   const scratch = newUser({ HOLDFAST_NATS_PORT: String(port) });
   const here = installation(scratch);
   await here.ok('up', '-d');
-  const { up, heard } = await takePort(here);
+  const { up, heard: received } = await takePort(here);
   process.kill(up, 'SIGCONT');
   await eventually('"up" to give up', () => here.pids().up === undefined);
   expect((await here.run('ls')).stderr).toContain(`Port ${port} (nats.port) is taken`);
-  expect(heard.text).toBe('');
+  expect(received.text).toBe('');
 });
 
-it('is not mistaken for a server that a script runs as its child', async () => {
+it('is not confused with a server that a wrapper script runs', async () => {
   const scratch = newUser();
   writeFileSync(scratch.path('wrapper'), `#!/bin/sh\n'${NATS_SERVER}' "$@"\nexit\n`, {
     mode: 0o755,
@@ -80,7 +80,7 @@ it('is not mistaken for a server that a script runs as its child', async () => {
   await ended(services);
 });
 
-it('tells which process listens on a port', async () => {
+it('listensOn identifies the process that listens on a port', async () => {
   const { server } = await impostor(0);
   const { port } = server.address();
   expect([await listensOn(process.pid, port), await listensOn(process.ppid, port)]).toEqual([

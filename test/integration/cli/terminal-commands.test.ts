@@ -1,8 +1,8 @@
 import { once } from 'node:events';
 import { describe, expect, it } from 'vitest';
 import { holdfast, sharedStack } from '../../support/fixtures.js';
-import { EXIT, numbers, PROMPT } from '../../support/sessions.js';
 import { inForeground } from '../../support/processes.js';
+import { EXIT, numbers, PROMPT } from '../../support/sessions.js';
 
 const stack = sharedStack();
 
@@ -10,7 +10,7 @@ const cli = ([command, ...args], options) =>
   holdfast(stack.scratch, [command, '--nats', stack.nats.url, ...args], options);
 
 describe('holdfast exec', () => {
-  it("prints all of a command's output, exits with its status, and passes an interrupt on", async () => {
+  it("prints a command's full output, exits with its exit code, and forwards an interrupt", async () => {
     const shell = await stack.shell();
     const { id } = shell;
     expect(
@@ -29,7 +29,7 @@ describe('holdfast exec', () => {
     expect(await cli(['exec', 'nothing', 'true'])).toMatchObject({ status: 125 });
   });
 
-  it('leaves a command that asks or takes too long running, and says how to go on', async () => {
+  it('leaves a command running if it asks for input or times out, and says how to continue', async () => {
     const { id } = await stack.shell();
     const asked = await cli(['exec', id, 'read -sp "Password: " x; echo "${#x}"']);
     expect(asked).toMatchObject({
@@ -56,8 +56,8 @@ describe('holdfast exec', () => {
   });
 });
 
-describe('the commands that look at a session', () => {
-  it('print its screen, and the lines that hold a pattern', async () => {
+describe('the commands that read a session', () => {
+  it('print its screen, and the lines that match a pattern', async () => {
     const { id } = await stack.sh("seq 30; printf 'x\\033[1my'", { rows: 3, until: EXIT });
     expect((await cli(['screen', id, '--scrollback', '1'])).stdout).toBe('28\n29\n30\nxy\n');
     expect((await cli(['screen', id, '--format', 'ansi'])).stdout).toContain('x\x1b[0;1my');

@@ -1,8 +1,8 @@
-// What a visitor changes in a session is put back, however the visit ends.
+// A visitor's changes to a session are undone, however the visit ends.
 import { readlinkSync, writeFileSync } from 'node:fs';
-import { describe, expect, it } from 'vitest';
-import { holdfast, ownScratch, sharedStack } from '../../support/fixtures.js';
-import { CLI } from '../../support/scratch.js';
+import { afterAll, describe, expect, it } from 'vitest';
+import { holdfast, sharedStack } from '../../support/fixtures.js';
+import { CLI, Scratch } from '../../support/scratch.js';
 import { EXIT, failsWith, seen } from '../../support/sessions.js';
 
 const stack = sharedStack();
@@ -32,14 +32,15 @@ async function detach(terminal) {
   expect(await terminal.wait(EXIT)).toEqual({ kind: 'exited', exitCode: 0 });
 }
 
-const comesTo = (session, size) => expect.poll(() => session.refresh()).toMatchObject(size);
+const eventuallyHasSize = (session, size) =>
+  expect.poll(() => session.refresh()).toMatchObject(size);
 
-describe('the size that a program chose', () => {
-  it('is back, in the kernel too, when attach detaches', async () => {
+describe("a session's own size", () => {
+  it('is restored, in the kernel too, when attach detaches', async () => {
     const session = await start();
     const terminal = await attach(session, SMALL);
     await terminal.resize(MEDIUM);
-    await comesTo(session, MEDIUM);
+    await eventuallyHasSize(session, MEDIUM);
     await terminal.write('during\r');
     await seen(terminal, 'during 20 70.');
     await detach(terminal);
@@ -47,19 +48,19 @@ describe('the size that a program chose', () => {
     await seen(session, 'after 40 160.');
   });
 
-  it.each(['SIGKILL', 'SIGHUP'])('comes back when attach gets %s', async (signal) => {
+  it.each(['SIGKILL', 'SIGHUP'])('is restored when attach gets %s', async (signal) => {
     const session = await start();
     process.kill((await attach(session, SMALL)).facts.pid, signal);
-    await comesTo(session, OWN);
+    await eventuallyHasSize(session, OWN);
   });
 
-  it('comes back while attach is out of touch, and gives way when it returns', async () => {
+  it('is restored while attach is stopped, and overridden again when it resumes', async () => {
     const session = await start();
     const terminal = await attach(session, SMALL);
     process.kill(terminal.facts.pid, 'SIGSTOP');
-    await comesTo(session, OWN);
+    await eventuallyHasSize(session, OWN);
     process.kill(terminal.facts.pid, 'SIGCONT');
-    await comesTo(session, SMALL);
+    await eventuallyHasSize(session, SMALL);
     await detach(terminal);
     expect(await session.refresh()).toMatchObject(OWN);
   });
@@ -67,7 +68,7 @@ describe('the size that a program chose', () => {
   it.each([
     ['first', 0, MEDIUM],
     ['last', 1, SMALL],
-  ])('comes back after several visitors, of which the %s leaves first', async (_, index, left) => {
+  ])('is restored after several visitors, when the %s leaves first', async (_, index, left) => {
     const session = await start();
     const terminals = [await attach(session, SMALL), await attach(session, MEDIUM)];
     await detach(terminals[index]);
@@ -76,19 +77,19 @@ describe('the size that a program chose', () => {
     expect(await session.refresh()).toMatchObject(OWN);
   });
 
-  it('outlasts a restart, whether the visitor stays or dies meanwhile', async () => {
+  it('survives a restart, whether the visitor stays or dies meanwhile', async () => {
     const [kept, abandoned] = [await start(), await start()];
     const [staying, dying] = [await attach(kept, SMALL), await attach(abandoned, SMALL)];
     await stack.killSupervisor();
     process.kill(dying.facts.pid, 'SIGKILL');
     await stack.startSupervisor();
-    await comesTo(abandoned, OWN);
+    await eventuallyHasSize(abandoned, OWN);
     expect(await kept.refresh()).toMatchObject(SMALL);
     await detach(staying);
-    await comesTo(kept, OWN);
+    await eventuallyHasSize(kept, OWN);
   });
 
-  it('is the one that it chose last, with nothing of the visitor in an omitted size', async () => {
+  it('follows a resize during a visit, and an omitted dimension is not taken from the visitor', async () => {
     const session = await start();
     const terminal = await attach(session, SMALL);
     expect(await session.resize({ cols: 132 })).toMatchObject({ rows: 40, cols: 132 });
@@ -98,12 +99,12 @@ describe('the size that a program chose', () => {
     expect(await session.refresh()).toMatchObject({ rows: 40, cols: 132 });
   });
 
-  it("is the window's for the person who ran the program", async () => {
+  it('follows the window of the user who ran the program', async () => {
     const terminal = await window(['run', '-n', 'mine', '-c', 'echo ready; cat'], SMALL);
     await seen(terminal, 'ready');
     const session = await stack.client.session('mine');
     await terminal.resize(MEDIUM);
-    await comesTo(session, MEDIUM);
+    await eventuallyHasSize(session, MEDIUM);
     await detach(terminal);
     await detach(await attach(session, SMALL));
     expect(await session.refresh()).toMatchObject(MEDIUM);
@@ -114,16 +115,16 @@ describe('terminal.visit', () => {
   const visit = (session, action, params) =>
     session.call('terminal.visit', { action, visitorId: 'v', ...params });
 
-  it('ends by its time, and is not put last by a renewal', async () => {
+  it('expires after its TTL, and a renewal does not make it the latest', async () => {
     const session = await start();
     await visit(session, 'join', SMALL);
     await visit(session, 'join', { ...MEDIUM, visitorId: 'w', ttlMs: 3000 });
     expect((await visit(session, 'renew', SMALL)).session).toMatchObject(MEDIUM);
-    await comesTo(session, SMALL);
+    await eventuallyHasSize(session, SMALL);
     expect(await visit(session, 'leave')).toMatchObject({ visitors: [], session: OWN });
   });
 
-  it("leaves the size alone under another's lease, and restores it all the same", async () => {
+  it("does not resize under another caller's lease, but still restores the size", async () => {
     const session = await start();
     const caller = { kind: 'human', id: 'ann' };
     await visit(session, 'join', { ...SMALL, caller });
@@ -133,7 +134,7 @@ describe('terminal.visit', () => {
     expect((await visit(session, 'leave', { caller })).session).toMatchObject(OWN);
   });
 
-  it('is bounded', async () => {
+  it('limits the size and the number of visitors', async () => {
     const session = await start();
     await failsWith(visit(session, 'join', { cols: 5000 }), 'invalid_request', 'terminalSize');
     for (let n = 0; n < 256; n++) await visit(session, 'join', { visitorId: `v${n}` });
@@ -142,21 +143,24 @@ describe('terminal.visit', () => {
 });
 
 describe("a session's ssh-agent", () => {
+  const local = new Scratch();
+  afterAll(() => local.remove());
   it.each([
-    ['is its own again after a visit', true],
+    ["is the visitor's during a visit, and restored afterwards", true],
     ["stays the visitor's if its own is gone", false],
   ])('%s', async (_, ownExists) => {
-    const local = ownScratch();
-    const [own, visitors] = [local.path('own'), local.path('visitors')];
+    const name = `ssh-${ownExists}`;
+    const [own, visitors] = [local.path(name), local.path('visitors')];
     if (ownExists) writeFileSync(own, '');
     await holdfast(
       local,
-      ['start', '-n', 's', '--match', 'ready', '-c', 'echo "$SSH_AUTH_SOCK"; echo ready; cat'],
+      ['start', '-n', name, '--match', 'ready', '-c', 'echo "$SSH_AUTH_SOCK"; echo ready; cat'],
       { env: { SSH_AUTH_SOCK: own } },
     );
-    const [link] = (await holdfast(local, ['logs', 's'])).stdout.split('\n');
+    const [link] = (await holdfast(local, ['logs', name])).stdout.split('\n');
+    expect(readlinkSync(link)).toBe(own);
     const terminal = await stack.client.start({
-      argv: ['env', `SSH_AUTH_SOCK=${visitors}`, process.execPath, CLI, 'attach', 's'],
+      argv: ['env', `SSH_AUTH_SOCK=${visitors}`, process.execPath, CLI, 'attach', name],
       env: local.env,
     });
     await seen(terminal, 'ready');

@@ -1,19 +1,29 @@
-// The CLI on a laptop: worktrees from the current directory, children's approvals, servers and extensions.
+// The CLI with local services: worktrees from the current directory, children's approvals, MCP
+// servers and extensions.
 import { once } from 'node:events';
 import { chmodSync, mkdirSync, rmSync, symlinkSync, utimesSync } from 'node:fs';
-import { expect, it } from 'vitest';
+import { afterAll, beforeAll, expect, it } from 'vitest';
 import { agentsSetting, own, script, serversSetting, shell } from '../../support/agents.js';
-import { holdfast, ownScratch } from '../../support/fixtures.js';
+import { holdfast } from '../../support/fixtures.js';
+import { Scratch } from '../../support/scratch.js';
 import { commitAll, git, skillFile, writeFiles } from '../../support/workspaces.js';
 
-function laptop() {
-  const scratch = ownScratch({
-    env: { HOLDFAST_AGENTS: agentsSetting(), HOLDFAST_MCP_SERVERS: serversSetting() },
-  });
-  const cwd = `${scratch.user}/app`;
-  mkdirSync(cwd);
-  const cli = (args, options) => holdfast(scratch, args, { cwd, ...options });
-  const says = async (args, pattern, status = 0, options) => {
+const scratch = new Scratch({
+  env: { HOLDFAST_AGENTS: agentsSetting(), HOLDFAST_MCP_SERVERS: serversSetting() },
+});
+beforeAll(async () => void (await holdfast(scratch, ['up', '-d'])));
+afterAll(() => scratch.remove());
+
+let owners = 0;
+
+/** Each test is a separate owner, so that it sees only its own workspaces and sessions. */
+function newOwner() {
+  const owner = `owner${++owners}`;
+  const cwd = `${scratch.user}/${owner}/app`;
+  mkdirSync(cwd, { recursive: true });
+  const cli = (args, options) =>
+    holdfast(scratch, args, { cwd, env: { HOLDFAST_OWNER: owner }, ...options });
+  const expectOutput = async (args, pattern, status = 0, options) => {
     const result = await cli(args, options);
     expect([result.status, result.stdout + result.stderr]).toEqual([
       status,
@@ -21,11 +31,11 @@ function laptop() {
     ]);
     return result.stdout;
   };
-  return { cwd, cli, says };
+  return { cwd, cli, expectOutput };
 }
 
-it('gives agents that start at once one workspace, and cleans up after their work is merged', async () => {
-  const { cwd, says } = laptop();
+it('registers one workspace for agents that start together, and cleans up after their work is merged', async () => {
+  const { cwd, expectOutput } = newOwner();
   git(cwd, 'init', '-q');
   commitAll(cwd, { '.gitignore': 'received\nhistory-*\n', 'sub/file': '' });
   const work = (name) =>
@@ -34,27 +44,31 @@ it('gives agents that start at once one workspace, and cleans up after their wor
     });
   await Promise.all(
     ['a', 'b'].map((name) =>
-      says(
+      expectOutput(
         ['agent', 'run', 'scripted', '-n', name, '--worktree', '--close', work(name)],
         `branch holdfast/${name}-`,
       ),
     ),
   );
-  await says(
+  await expectOutput(
     ['agent', 'run', 'scripted', '--worktree', '--close', script({ sh: 'pwd' })],
     /worktrees\/app-\w+\/sub\n/,
     0,
     { cwd: `${cwd}/sub` },
   );
-  expect((await says(['workspace', 'ls'], 'app')).trim().split('\n')).toHaveLength(2);
-  await says(['worktree', 'diff', 'a', '--stat'], /^added {2}\+1 -0 {2}a\n$/);
-  await says(['worktree', 'cleanup', 'a', 'nobody'], /--keep-branch.*no worktree "nobody"/s, 1);
-  const [branch] = /holdfast\/a-\w+/.exec(await says(['worktree', 'ls', '.'], 'ready'));
+  expect((await expectOutput(['workspace', 'ls'], 'app')).trim().split('\n')).toHaveLength(2);
+  await expectOutput(['worktree', 'diff', 'a', '--stat'], /^added {2}\+1 -0 {2}a\n$/);
+  await expectOutput(
+    ['worktree', 'cleanup', 'a', 'nobody'],
+    /--keep-branch.*no worktree "nobody"/s,
+    1,
+  );
+  const [branch] = /holdfast\/a-\w+/.exec(await expectOutput(['worktree', 'ls', '.'], 'ready'));
   git(cwd, 'merge', branch);
-  await says(['worktree', 'cleanup', branch], /^$/);
-  await says(['worktree', 'cleanup', 'b', '--keep-branch'], /^$/);
-  await says(['agent', 'run', 'scripted', '--base=--orphan', 'x'], 'must not begin', 125);
-  await says(
+  await expectOutput(['worktree', 'cleanup', branch], /^$/);
+  await expectOutput(['worktree', 'cleanup', 'b', '--keep-branch'], /^$/);
+  await expectOutput(['agent', 'run', 'scripted', '--base=--orphan', 'x'], 'must not begin', 125);
+  await expectOutput(
     ['run', '--workspace', 'app', '--cwd', 'sub', '--', 'sh', '-c', 'echo $PWD'],
     /app\/sub\n/,
     0,
@@ -62,8 +76,8 @@ it('gives agents that start at once one workspace, and cleans up after their wor
   );
 });
 
-it('registers the repository and nothing else, and finds a worktree whose name was used again', async () => {
-  const { cwd, cli, says } = laptop();
+it('registers only the repository, and finds a worktree whose session name was reused', async () => {
+  const { cwd, cli, expectOutput } = newOwner();
   const run = (sh) => [
     'agent',
     'run',
@@ -74,26 +88,35 @@ it('registers the repository and nothing else, and finds a worktree whose name w
     '--close',
     script({ sh }),
   ];
-  await says(run('true'), 'is in no git repository', 125);
+  await expectOutput(run('true'), 'is not in a git repository', 125);
   git(cwd, 'init', '-q');
   commitAll(cwd, { '.gitignore': 'received\nhistory-*\n', 'sub/file': '' });
-  await says(run(String.raw`printf 'caf\351\n' > latin`), /app is now the workspace app/, 0, {
-    cwd: `${cwd}/sub`,
-  });
+  await expectOutput(
+    run(String.raw`printf 'caf\351\n' > latin`),
+    /app is now the workspace app/,
+    0,
+    {
+      cwd: `${cwd}/sub`,
+    },
+  );
   const [, second] = /branch (\S+),/.exec((await cli(run('true'))).stderr);
-  await says(['worktree', 'diff', 'fix'], /could be wt_\w+ or wt_/, 2);
-  await says(['worktree', 'cleanup', second], /^$/);
-  await says(['worktree', 'path', 'fix'], /worktrees\/app-\w+\n$/);
+  await expectOutput(['worktree', 'diff', 'fix'], /could be wt_\w+ or wt_/, 2);
+  await expectOutput(['worktree', 'cleanup', second], /^$/);
+  await expectOutput(['worktree', 'path', 'fix'], /worktrees\/app-\w+\n$/);
   const diff = cli(['worktree', 'diff', 'fix']);
   const chunks = [];
   diff.child.stdout.setEncoding('latin1').on('data', (chunk) => chunks.push(chunk));
   await diff;
   expect(chunks.join('')).toContain('+caf\xe9\n');
-  await says(['workspace', 'upload', '.', 'sub/file', 'x'.repeat(300)], /"x{20}.* is too long/, 1);
+  await expectOutput(
+    ['workspace', 'upload', '.', 'sub/file', 'x'.repeat(300)],
+    /"x{20}.* is too long/,
+    1,
+  );
 });
 
-it("tells of a child's approval while it follows the parent, and answers it by the parent's name", async () => {
-  const { cli, says } = laptop();
+it("reports a child's approval request while following the parent, and answers it by the parent's name", async () => {
+  const { cli, expectOutput } = newOwner();
   const start = own(
     'agent_start',
     {
@@ -114,19 +137,19 @@ it("tells of a child's approval while it follows the parent, and answers it by t
     ...rules,
     script(start, own('agent_wait', { session: 'helper' })),
   ]);
-  for (let said = ''; !said.includes('Its child helper asks to use shell');)
-    said += await once(running.child.stderr, 'data');
-  await says(
+  for (let stderr = ''; !stderr.includes('Its child helper asks to use shell');)
+    stderr += await once(running.child.stderr, 'data');
+  await expectOutput(
     ['task', 'ls', 'boss'],
     /\nagent_\w+ +child_agent +waiting +helper\n {2}term_\w+ +background_shell +\w+ +web: cat\n/,
   );
-  await says(['task', 'cancel', 'boss', 'web'], /^$/);
-  await says(['agent', 'approve', 'boss'], 'command: make');
+  await expectOutput(['task', 'cancel', 'boss', 'web'], /^$/);
+  await expectOutput(['agent', 'approve', 'boss'], 'command: make');
   expect(await running).toMatchObject({ status: 0, stdout: expect.stringContaining('made') });
 });
 
-it('changes servers and extensions, and says how to go on after a failure', async () => {
-  const { cwd, says } = laptop();
+it('changes MCP servers and extensions, and says how to recover from a failure', async () => {
+  const { cwd, expectOutput } = newOwner();
   const manifest = {
     name: 'kit',
     skills: ['tidy'],
@@ -139,20 +162,28 @@ it('changes servers and extensions, and says how to go on after a failure', asyn
     'bad.md': 'No head.',
     fire: '',
   });
-  await says(['workspace', 'add'], 'The workspace app');
+  await expectOutput(['workspace', 'add'], 'The workspace app');
   symlinkSync('.', `${cwd}/kit/loop`);
-  await says(['extension', 'publish', '.', 'kit'], '"loop" is not a file or a directory', 1);
+  await expectOutput(
+    ['extension', 'publish', '.', 'kit'],
+    '"loop" is not a file or a directory',
+    1,
+  );
   rmSync(`${cwd}/kit/loop`);
   writeFiles(cwd, { 'kit/.env': 'KEY=1' });
-  await says(['extension', 'publish', '.', 'kit'], 'may hold secrets', 1);
+  await expectOutput(['extension', 'publish', '.', 'kit'], 'may hold secrets', 1);
   rmSync(`${cwd}/kit/.env`);
-  const published = await says(['extension', 'publish', '.', 'kit'], 'kit@1');
+  const published = await expectOutput(['extension', 'publish', '.', 'kit'], 'kit@1');
   utimesSync(`${cwd}/kit/tidy/SKILL.md`, 0, 0);
   chmodSync(`${cwd}/kit/tidy/SKILL.md`, 0o600);
   chmodSync(`${cwd}/kit/tidy`, 0o700);
-  expect(await says(['extension', 'publish', '.', 'kit'], 'kit@1')).toBe(published);
-  await says(['agent', 'run', 'scripted', '--skill', 'bad.md', 'x'], 'bad.md does not begin', 125);
-  await says(
+  expect(await expectOutput(['extension', 'publish', '.', 'kit'], 'kit@1')).toBe(published);
+  await expectOutput(
+    ['agent', 'run', 'scripted', '--skill', 'bad.md', 'x'],
+    'bad.md does not begin',
+    125,
+  );
+  await expectOutput(
     [
       'agent',
       'run',
@@ -167,22 +198,27 @@ it('changes servers and extensions, and says how to go on after a failure', asyn
     ],
     'Sweep',
   );
-  await says(
+  await expectOutput(
     ['agent', 'mcp', 'a', 'add', 'broken'],
     /loud +connected +shout.*broken +failed.*on fire/s,
     1,
   );
-  await says(['agent', 'mcp', 'a', 'add'], 'Give one of', 2);
+  await expectOutput(['agent', 'mcp', 'a', 'add'], 'Expected an action', 2);
 
-  await says(['extension', 'settings', '.', 'kit', '--secret', 'key'], /key +\(secret\)/, 0, {
-    input: 'fire\n',
-  });
-  await says(
+  await expectOutput(
+    ['extension', 'settings', '.', 'kit', '--secret', 'key'],
+    /key +\(secret\)/,
+    0,
+    {
+      input: 'fire\n',
+    },
+  );
+  await expectOutput(
     ['agent', 'extensions', 'a', '--use', 'kit'],
     /kit@1 +0 +in effect\nkit@1 +1 +failed.*--retry or --rollback/s,
     1,
   );
   rmSync(`${cwd}/fire`);
-  await says(['agent', 'extensions', 'a', '--retry'], /STATE\nkit@1 +1 +in effect\n$/);
-  await says(['agent', 'extensions', 'a', '--drop', 'kit'], /STATE\n$/);
+  await expectOutput(['agent', 'extensions', 'a', '--retry'], /STATE\nkit@1 +1 +in effect\n$/);
+  await expectOutput(['agent', 'extensions', 'a', '--drop', 'kit'], /STATE\n$/);
 });

@@ -1,13 +1,13 @@
 import { describeStop, isCutShort } from 'holdfast';
 import { expect, it } from 'vitest';
-import { form } from '../cli/conversation-steps.js';
 import { agentsSetting, asked, ended, newAgent, ran, script, shell } from '../../support/agents.js';
 import { sharedStack } from '../../support/fixtures.js';
 import { failsWith } from '../../support/sessions.js';
+import { form } from '../cli/conversation-steps.js';
 
 const stack = sharedStack({ settings: { AGENTS: agentsSetting() } });
 
-it('answers with "always", with answers and with a message, and tells why a turn stopped', async () => {
+it('responds with "always", answers and a message, and reports why a turn stopped', async () => {
   const question = form('Which?', { port: { type: 'number' } });
   const text = script(shell('make'), shell('make'), question, shell('rm x'));
   const agent = await newAgent(stack, { text });

@@ -15,20 +15,23 @@ import {
 
 const stack = sharedStack({ settings: { LIMITS_SESSION_OUTPUT: '1MiB', LIMITS_WRITE: '1KiB' } });
 
-/** The requests that pass on a subject, as the supervisor gets them. */
-async function overhear(subject) {
-  const heard = [];
+/**
+ * Records the requests on a subject. The returned function stops recording and returns their
+ * subjects.
+ */
+async function recordRequests(subject) {
+  const subjects = [];
   const subscription = stack.raw.subscribe(subject, {
-    callback: (_, message) => heard.push(message.subject),
+    callback: (_, message) => subjects.push(message.subject),
   });
   await stack.raw.flush();
-  return async () => (await subscription.drain(), heard);
+  return async () => (await subscription.drain(), subjects);
 }
 
 describe("the SDK's writes", () => {
-  it('keep their order when none is awaited, and go in fewer requests', async () => {
+  it('keep their order when not awaited, and are merged into fewer requests', async () => {
     const session = await stack.sh('cat', { pty: false });
-    const requests = await overhear(`holdfast.cmd.me.${session.id}.terminal.write`);
+    const requests = await recordRequests(`holdfast.cmd.me.${session.id}.terminal.write`);
     const lines = numbers(200).split(/(?<=\n)/);
     const results = await Promise.all(lines.map((line) => session.write(line)));
     expect(results.map(({ acceptedBytes }) => acceptedBytes)).toEqual(
@@ -39,7 +42,7 @@ describe("the SDK's writes", () => {
     expect(String(await outputOf(session))).toBe(numbers(200));
   });
 
-  it('each get their own answer when their sum is over the limit, or one of them is', async () => {
+  it('each get their own result when one of them, or their total, is over the limit', async () => {
     const session = await stack.sh('wc -c', { pty: false });
     const results = await Promise.allSettled(
       [1, 900, 900, 2000, 900].map((length) => session.write('x'.repeat(length))),
@@ -55,7 +58,7 @@ describe("the SDK's writes", () => {
     expect(String(await outputOf(session))).toBe('2701\n');
   });
 
-  it('have the bytes that they were called with, and come before a close', async () => {
+  it('copy their buffer, and are sent before a close', async () => {
     const session = await stack.sh(`trap '' HUP TERM; echo ready; head -c 4`, { pty: false });
     const buffer = Buffer.alloc(1);
     const writes = [...'abcd'].map((letter) => session.write(buffer.fill(letter)));
@@ -63,9 +66,9 @@ describe("the SDK's writes", () => {
     expect(String(await outputOf(session))).toBe('ready\nabcd');
   });
 
-  it('come before a wait if they were made before it, and after it if not', async () => {
+  it('keep their order relative to a wait', async () => {
     const session = await stack.sh('cat', { pty: false });
-    const requests = await overhear(`holdfast.cmd.me.${session.id}.>`);
+    const requests = await recordRequests(`holdfast.cmd.me.${session.id}.>`);
     const calls = [
       session.write('a'),
       session.write('b'),
@@ -77,7 +80,7 @@ describe("the SDK's writes", () => {
     expect(methods).toEqual(['write', 'write', 'wait', 'write']);
   });
 
-  it("are not held up by an earlier one's wait", async () => {
+  it("are not blocked by an earlier write's wait", async () => {
     const session = await stack.sh('cat', { pty: false });
     const waiting = session.write({ text: 'one ', until: match('one two') });
     await session.write('two');
@@ -86,7 +89,7 @@ describe("the SDK's writes", () => {
 });
 
 describe("the SDK's waits", () => {
-  it('outlast a slice with their start and their deadline fixed', async () => {
+  it('keep their start cursor and deadline across slices', async () => {
     const session = await stack.sh('printf EARLY; sleep 11; echo LATE; sleep 600', { pty: false });
     const startedAt = Date.now();
     const waits = [
@@ -107,9 +110,9 @@ describe("the SDK's waits", () => {
     ]);
   });
 
-  it("reject with an abort's reason, and tell the supervisor", async () => {
+  it("reject with the abort's reason, and notify the supervisor", async () => {
     const session = await stack.sh('sleep 600');
-    const aborts = await overhear('holdfast.cmd.me.any.session.abort');
+    const aborts = await recordRequests('holdfast.cmd.me.any.session.abort');
     const controller = new AbortController();
     const { signal } = controller;
     const calls = [
@@ -128,7 +131,7 @@ describe("the SDK's waits", () => {
 });
 
 describe("the SDK's iterators", () => {
-  it('give evicted output as a gap, and every byte after it', async () => {
+  it('report evicted output as a gap, and yield every byte after it', async () => {
     const session = await stack.sh('seq 500000', { pty: false, until: EXIT });
     const all = numbers(500_000);
     const chunks = await collect(session.output());
@@ -137,10 +140,10 @@ describe("the SDK's iterators", () => {
     expectSameBytes(Buffer.concat(chunks.map(({ data }) => data)), all.slice(kept));
   });
 
-  it('get sparse output live, without a read for each piece', async () => {
+  it('get sparse output live, without a read for each chunk', async () => {
     const session = await stack.sh('cat', { pty: false });
     const output = session.output();
-    const reads = await overhear(`holdfast.cmd.me.${session.id}.terminal.read`);
+    const reads = await recordRequests(`holdfast.cmd.me.${session.id}.terminal.read`);
     for (let offset = 0; offset < 100; offset++) {
       const [{ value }] = await Promise.all([output.next(), session.write('x')]);
       expect(value.offset).toBe(offset);
@@ -177,14 +180,14 @@ describe('the SDK', () => {
     });
   });
 
-  it("keeps a caller's text out of subjects, and a request within NATS's limit", async () => {
+  it("rejects text that is unsafe in a subject, and a request over NATS's limit", async () => {
     await failsWith(stack.connect({ owner: 'a.>' }), 'invalid_request', 'owner');
     await failsWith(stack.client.call('session.get x', {}), 'invalid_request', 'not a method');
     await failsWith(stack.client.session('*'), 'invalid_request', 'sessionId');
     await failsWith(stack.client.start({ command: 'x'.repeat(2 << 20) }), 'payload_too_large');
   });
 
-  it('says at once when NATS is not there, without showing the password', async () => {
+  it('fails at once when NATS is unreachable, without showing the password', async () => {
     const connecting = connect({
       nats: `nats://me:hunter2@127.0.0.1:${await freePort()}`,
       config: '/dev/null',
@@ -195,28 +198,32 @@ describe('the SDK', () => {
     });
   });
 
-  it('gives up after retryForMs, and else tells of the outage and carries the call across it', async () => {
+  it('gives up after retryForMs, and otherwise reports the outage and completes the call after it', async () => {
     const own = await ownStack();
     const notices = [];
-    const [hasty, patient] = [
+    const [failsFast, retrying] = [
       await own.connect({ retryForMs: 100 }),
       await own.connect({ onNotice: (notice) => notices.push(notice) }),
     ];
     await own.killSupervisor();
-    await failsWith(hasty.start({ argv: ['true'] }), 'unavailable', 'No supervisor answers');
-    const starting = patient.start({ argv: ['true'], until: EXIT });
+    await failsWith(
+      failsFast.start({ argv: ['true'] }),
+      'unavailable',
+      'No supervisor is responding',
+    );
+    const starting = retrying.start({ argv: ['true'], until: EXIT });
     await eventually('a notice', () => notices.length > 0);
     await own.startSupervisor();
     expect((await starting).outcome).toEqual({ kind: 'exited', exitCode: 0 });
     expect(notices).toEqual([
       expect.stringContaining('Still trying'),
-      'The supervisor answers again.',
+      'The supervisor is responding again.',
     ]);
   });
 
-  it("reaches a finished session though a passive subscriber hides its direct path's end", async () => {
+  it('reaches a finished session even if a passive subscriber listens on its direct subject', async () => {
     const session = await stack.sh('echo done', { until: EXIT });
-    const stop = await overhear(`holdfast.cmd.me.${session.id}.>`);
+    const stop = await recordRequests(`holdfast.cmd.me.${session.id}.>`);
     expect((await session.read()).text).toBe('done\n');
     expect(await stop()).toHaveLength(1);
   });

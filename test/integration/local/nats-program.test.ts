@@ -33,7 +33,7 @@ describe('nats-server', () => {
     );
   });
 
-  it("is taken from the cache, or else refused when nats.fetch is off, unless it is the system's", async () => {
+  it('is found in the system or the cache, and is an error when missing with nats.fetch off', async () => {
     const scratch = ownScratch();
     vi.stubEnv('PATH', scratch.user);
     vi.stubEnv('XDG_CACHE_HOME', scratch.directory);
@@ -73,12 +73,12 @@ describeWith(['tar'], 'the official release, from a local server', () => {
     expect(execFileSync(path, { encoding: 'utf8' })).toBe('stand-in\n');
   });
 
-  it('is refused if it does not, if it is not listed, or if there is no list', async () => {
+  it('is rejected if it does not match, is not listed, or the list is missing', async () => {
     await expect(fetchWith(() => `${'0'.repeat(64)}  ${name}.tar.gz\n`)).rejects.toThrow(
       'does not match',
     );
     await expect(fetchWith((sum) => `${sum}  other.zip\n`)).rejects.toThrow('does not list');
-    await expect(fetchWith(() => undefined)).rejects.toThrow('answered 404');
+    await expect(fetchWith(() => undefined)).rejects.toThrow('returned HTTP 404');
   });
 });
 
@@ -114,7 +114,7 @@ describeWith(['apt-get', 'dpkg-deb'], "the system's package, from a local source
     expect(readFileSync(await fetchFromApt(sourceWith('nats-server').user), 'utf8')).toBe(PROGRAM);
   });
 
-  it('gives way to the release only if the source has none, and not if the source fails', async () => {
+  it('is reported as absent only if the source lacks it, not if the source fails', async () => {
     expect(await fetchFromApt(sourceWith('something-else').user)).toBeUndefined();
     const broken = sourceWith('nats-server');
     writeFileSync(

@@ -6,7 +6,7 @@ const options = (...ids) => ids.map((id) => ({ id, label: id }));
 const approval = { options: options('allow', 'deny', 'always'), rules: ['Bash(ls)'] };
 const choices = (...labels) => labels.map((label) => ({ value: `${label}!`, label }));
 
-/** Returns the reply, or else the prompt at which the dialogue stands. */
+/** Returns the response, or the current prompt if the dialogue has not finished. */
 function typing(action, lines, incomplete = false) {
   const dialogue = dialogueFor(action, incomplete);
   return lines.reduce((_, line) => dialogue.next(line), dialogue.next()).value;
@@ -23,13 +23,13 @@ describe('an approval', () => {
     ['always', { optionId: 'always' }],
     ['no', { optionId: 'deny' }],
     ['No, use git mv', { optionId: 'deny', message: 'use git mv' }],
-  ])('takes %j', (line, reply) => expect(typing(approval, [line])).toEqual(reply));
+  ])('accepts %j', (line, reply) => expect(typing(approval, [line])).toEqual(reply));
 
   it.each(['', 'yes but not now', 'all', 'never'])('asks again after %j', (line) =>
     expect(typing(approval, [line])).toEqual({ above: [], text: 'Allow it? [y/a/n] ' }),
   );
 
-  it('takes only what the action offers, and allows nothing that was not shown whole', () => {
+  it("accepts only the offered options, and can't allow an action that was not fully shown", () => {
     expect(typing({ options: options('allow', 'deny') }, ['a']).text).toBe('Allow it? [y/n] ');
     expect(typing({ options: options('deny') }, ['y']).text).toBe('It can only be denied. [n] ');
     expect(typing(approval, ['y', 'a'], true).text).toMatch(/^Not all of it can be shown.*\[n\] $/);
@@ -50,16 +50,16 @@ describe('a question', () => {
     [{ type: 'number' }, '0', 0],
     [{ type: 'boolean' }, 'n', false],
     [{ type: 'text' }, 'no', 'no'],
-  ])('of %j takes %j', (question, line, answer) =>
+  ])('%j accepts %j', (question, line, answer) =>
     expect(answering(question, line)).toEqual({ optionId: 'allow', answers: { q: answer } }),
   );
 
   it.each([
-    [{ type: 'choice', choices: colours }, '4', '"4" is none of the choices.'],
+    [{ type: 'choice', choices: colours }, '4', '"4" is not one of the choices.'],
     [{ type: 'number' }, 'Infinity', '"Infinity" is not a number.'],
     [{ type: 'boolean' }, 'maybe', 'Answer yes or no.'],
-    [{ type: 'text' }, '', 'This one needs an answer.'],
-  ])('of %j refuses %j', (question, line, problem) =>
+    [{ type: 'text' }, '', 'This question needs an answer.'],
+  ])('%j rejects %j', (question, line, problem) =>
     expect(answering(question, line).above).toEqual([problem]),
   );
 
@@ -76,7 +76,7 @@ describe("an action's details", () => {
   const plain = (_, text) => text;
   const inputOf = (input) => ({ text: JSON.stringify(input), truncated: false });
 
-  it("keep the names of a tool's fields, and set a value's lines apart", async () => {
+  it("keep a tool's field names, and mark the continuation lines of a value", async () => {
     const inputPreview = inputOf({ source: 'a', destination: 'b', why: 'x\npath: c' });
     const action = { toolName: 'move', paths: ['a', 'b'], inputPreview };
     expect((await detailsOf({}, action, plain)).lines).toEqual([

@@ -2,7 +2,7 @@ import { expect, it } from 'vitest';
 import { MethodInvoker } from '../../../src/client/method-invoker.js';
 import { Requester } from '../../../src/client/requester.js';
 
-it('carries a long wait across restarts that come more often than its slices end', async () => {
+it('completes a long wait when the supervisor restarts more often than once per slice', async () => {
   let restarts = 0;
   const connection = {
     address: 'nats://restarting',
@@ -12,7 +12,7 @@ it('carries a long wait across restarts that come more often than its slices end
       return { ok: true, result: { outcome, session: { sessionId: 'build' } } };
     },
   };
-  const caller = new MethodInvoker(new Requester(connection, { retryForMs: 2000 }));
+  const invoker = new MethodInvoker(new Requester(connection, { retryForMs: 2000 }));
   const params = { sessionId: 'build', until: { kind: 'exit' }, timeoutMs: 3_600_000 };
-  expect((await caller.call('terminal.wait', params)).outcome.kind).toBe('exited');
+  expect((await invoker.call('terminal.wait', params)).outcome.kind).toBe('exited');
 });

@@ -66,6 +66,7 @@ export function buildParser(firstArgument: string | undefined, handlers: Handler
     .description(DESCRIPTION)
     .enablePositionalOptions()
     .exitOverride()
+    .configureHelp({ subcommandTerm: (command) => command.name() })
     .helpOption('-h, --help', 'show this help')
     .addHelpText('after', CLOSING_HELP);
   const all = Object.entries(SECTIONS).flatMap(([heading, entries]) =>
