@@ -109,6 +109,7 @@ export class MethodInvoker {
     return (await (signal ? raceWithAbort(work, signal, cancel) : work)) as Result<Name>;
   }
 
+  /** Chooses how to send a call, by the kind of wait or input that it has. */
   #perform(method: string, params: RawParams, signal?: AbortSignal): Promise<unknown> {
     if (method === 'terminal.exec') return this.#exec(params, signal);
     if (method === 'agent.wait') return this.#awaitTurn(params, signal);
@@ -145,6 +146,9 @@ export class MethodInvoker {
     return queue.write(params, signal);
   }
 
+  /**
+   * Sends a call that has `until`, and continues its wait with `terminal.wait`, a slice at a time.
+   */
   async #wait(method: string, params: RawParams, signal?: AbortSignal): Promise<unknown> {
     const budget = waitBudget(params.timeoutMs ?? DEFAULT_TIMEOUT_MS);
     // Waiting inside a write would block the writes queued behind it. So the write only returns the
@@ -178,6 +182,7 @@ export class MethodInvoker {
     return result;
   }
 
+  /** Starts a command once, and continues to wait for it by its `commandId`. */
   async #exec(params: RawParams, signal?: AbortSignal): Promise<unknown> {
     const budget = waitBudget(params.timeoutMs ?? DEFAULT_TIMEOUT_MS);
     // Retries get a full slice too, because the shell may need that long to reach a prompt.
@@ -191,6 +196,7 @@ export class MethodInvoker {
         slice,
         signal,
       ).catch((error: unknown) => {
+        // The shell stayed busy for a whole slice, but the caller asked to wait longer.
         const waitedSlice = codeOf(error) === 'terminal_busy' && steadyNow() - sentAt >= SLICE_MS;
         if (waitedSlice && !budget.isSpent()) return send();
         throw error;
@@ -229,6 +235,7 @@ export class MethodInvoker {
     return this.#sendWithKey(method, params, () => ({}), signal);
   }
 
+  /** Repeats a long poll (`waitMs`) until it returns something or its time is up. */
   async #poll(method: string, params: RawParams, signal?: AbortSignal): Promise<unknown> {
     const budget = waitBudget(params.waitMs ?? 0);
     for (;;) {

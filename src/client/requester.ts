@@ -100,12 +100,10 @@ export class Requester implements RequestSender {
   ): Promise<unknown> {
     let baseTimeoutMs = INITIAL_TIMEOUT_MS;
     let giveUpAt: number | undefined;
+    /** Whether to use the session's own subject, which bypasses the node's router. */
     let direct = true;
     let lateAttempts = 0;
-    /**
-     * An interrupted attempt may still take effect until this time, so failure is reported after
-     * it.
-     */
+    /** An interrupted attempt may take effect until then, so wait before reporting failure. */
     let inDoubtUntil = 0;
     /** The latest error that said the session's node is unreachable. */
     let nodeError: ErrorBody | undefined;

@@ -219,6 +219,7 @@ export function sessionHandle(invoker: MethodInvoker, initialFacts: SessionFacts
         retryWhileNodeUnreachable(() =>
           call('session.events', { after: from, waitMs }, { signal }),
         );
+      // When the session's node is forgotten, rewind once so that the loss is not skipped.
       for (let nodeGone = facts.lostReason === 'node_gone'; ;) {
         const page = await read(
           after,

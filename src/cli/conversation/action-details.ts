@@ -101,8 +101,13 @@ export async function detailsOf(
   return { lines, incomplete };
 }
 
+/** Names the rules that "always" would add, and explains the one whose reach is not obvious. */
 export function describeRules({ rules = [] }: Action): string {
-  return `the rule${rules.length === 1 ? '' : 's'} ${printable(rules.join(', ').replace('Edit(./**)', '$&, for any file in its directory,').replace(/,$/, ''))}`;
+  const list = rules
+    .join(', ')
+    .replace('Edit(./**)', '$&, for any file in its directory,')
+    .replace(/,$/, '');
+  return `the rule${rules.length === 1 ? '' : 's'} ${printable(list)}`;
 }
 
 const VALUE_FORMS = {

@@ -109,6 +109,7 @@ export const agentAttach: CliCommand = {
     new ChildApprovals(agent, prompter).start();
     if (isInteractive(context) && session.lifecycle === 'running')
       return converse(context, agent, view, prompter, after);
+    // With no user to talk to, follow only until the latest turn has ended.
     const isOver = (seq: number): boolean => outcome.kind === 'settled' && seq >= session.lastSeq;
     for await (const event of isOver(after) ? [] : agent.events({ after })) {
       const ends = event.turnId === outcome.turnId && exitCodeAfter(event) !== undefined;
