@@ -4,7 +4,7 @@ import { isIPv6 } from 'node:net';
 import { hostname } from 'node:os';
 import websocket from '@fastify/websocket';
 import { fastify, type FastifyInstance } from 'fastify';
-import { respondsToPing, openReconnectingConnection, watchConnection } from '../bus/connection.js';
+import { openReconnectingConnection, watchConnection } from '../bus/connection.js';
 import { serveDiscovery } from '../bus/discovery.js';
 import { JetStream } from '../bus/jetstream.js';
 import { TokenStore } from '../bus/token-store.js';

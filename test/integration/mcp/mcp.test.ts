@@ -1,5 +1,5 @@
 // The MCP tools end to end, over stdio.
-import { readFileSync } from 'node:fs';
+import { mkdirSync, readFileSync } from 'node:fs';
 import { describe, expect, it } from 'vitest';
 import { LocalServices } from '../../../src/local/local-services.js';
 import { freePort } from '../../../src/local/private-nats.js';
@@ -12,7 +12,7 @@ import { agentsSetting, script, shell } from '../../support/scripted.js';
 import { match, numbers } from '../../support/sessions.js';
 import { sharedProjects } from './projects.js';
 
-const { stack, cli, newProject } = sharedProjects({
+const { cli, newProject } = sharedProjects({
   http: false,
   settings: { AGENTS: agentsSetting() },
 });
@@ -137,11 +137,10 @@ describeWith(
   },
 );
 
-const gate = (file) => `until [ -e ${file} ]; do sleep 0.05; done`;
-
 describe('the MCP tools', () => {
   it('are annotated and documented, respect maxBytes, and never repeat output', async () => {
-    const { call, attempt, tools } = await newProject('stdio').connect();
+    const { connect, gate, touch } = newProject('stdio');
+    const { call, attempt, tools } = await connect();
     const page = readFileSync(`${ROOT}docs/mcp.md`, 'utf8');
     expect(tools.map(({ name }) => name).join(' ')).toBe(
       'exec start read screen send wait search monitor signal list close agent_start agent_prompt agent_wait agent_cancel',
@@ -182,9 +181,9 @@ describe('the MCP tools', () => {
     expect(all).toBe(`\n${numbers(3000)}half\n line\n`);
 
     await call('exec', {
-      command: `(${gate('go')}; echo from 'the background'; touch said) & disown`,
+      command: `(${gate('go')}; echo from 'the background'; ${touch('said')}) & disown`,
     });
-    await call('exec', { session: 'other', command: `touch go; ${gate('said')}; sleep 0.5` });
+    await call('exec', { session: 'other', command: `${touch('go')}; ${gate('said')}; sleep 0.5` });
     expect(await call('exec', { command: 'echo now' })).toMatchObject({
       earlier: expect.stringContaining('from the background'),
       output: 'now\n',
@@ -206,27 +205,29 @@ describe('the MCP tools', () => {
   });
 
   it('report output that preceded a full-screen program, and the exit code of a command left running', async () => {
-    const { call } = await newProject('stdio').connect();
+    const { connect, gate, touch } = newProject('stdio');
+    const { call } = await connect();
     const full = await call('exec', {
       command: `echo before; printf '\\033[?1049h\\033[Hfull'; read x; printf '\\033[?1049l'`,
     });
     expect(full).toMatchObject({ output: 'before\n', screen: 'full' });
     await call('send', { enter: true });
     await call('exec', { command: `${gate('go')}; (exit 2)`, until: [{ kind: 'started' }] });
-    await call('exec', { session: 'other', command: 'touch go; sleep 1' });
+    await call('exec', { session: 'other', command: `${touch('go')}; sleep 1` });
     expect((await call('exec', { command: 'true' })).earlier).toContain(
       'finished with exit code 2',
     );
   });
 
   it("keep same-named shells of two projects apart, and use the client's root as the project", async () => {
-    const [one, two] = [newProject('stdio').directory, newProject('stdio').directory];
-    // An owner of its own, so that listing all projects finds no other test's sessions.
-    const args = ['--nats', stack.nats.url, '--owner', 'two-projects'];
+    // Local services, since only then does a session start in the project's directory.
+    const scratch = ownScratch();
+    const [one, two] = ['one', 'two'].map((name) => scratch.path(name));
+    for (const directory of [one, two]) mkdirSync(directory);
     const clients = [
-      await mcpClient(stack.scratch, { args, cwd: one }),
-      await mcpClient(stack.scratch, { args, cwd: one, root: two }),
-      await mcpClient(stack.scratch, { args, cwd: two }),
+      await mcpClient(scratch, { cwd: one }),
+      await mcpClient(scratch, { cwd: one, root: two }),
+      await mcpClient(scratch, { cwd: two }),
     ];
     const outputs = [];
     for (const { call } of clients)
@@ -241,7 +242,7 @@ describe('the MCP tools', () => {
   });
 
   it('end a wait on several sessions when one finishes its command, and send progress meanwhile', async () => {
-    const { connect, open } = newProject('stdio');
+    const { connect, gate, open } = newProject('stdio');
     const { call } = await connect();
     await call('exec', {
       session: 'slow',
