@@ -15,7 +15,7 @@ const FIELD_NAMES = new Map(
 const METHOD_PREFIX = /^[a-z]+\.\w+(?::| is not valid:) /;
 
 /** A closing sentence that refers a program to another method. */
-const METHOD_HINT = / (?:See [a-z]+\.\w+|[a-z]+\.\w+ shows those that exist)\.$/;
+const METHOD_HINT = / (?:See [a-z]+\.\w+|[a-z]+\.\w+ shows (?:those that exist|the \w+))\.$/;
 
 function rewordForPerson({ code, message, details = {} }: HoldfastError): string {
   if (code === 'revision_conflict' && 'revision' in details)
