@@ -6,6 +6,7 @@ import { leaseMachine } from '../../machines/lease.js';
 import { monitorMachine } from '../../machines/monitor.js';
 import { runtimeMachine } from '../../machines/runtime.js';
 import { sessionMachine } from '../../machines/session.js';
+import { shellMachine } from '../../machines/shell.js';
 import { supervisedMachine } from '../../machines/supervised.js';
 import { supervisionMachine } from '../../machines/supervision.js';
 import { turnMachine } from '../../machines/turn.js';
@@ -83,6 +84,12 @@ ${diagram(extensionsMachine)}
 The protocol reports \`discarding\` as \`removing\`.
 
 ${diagram(worktreeMachine)}
+
+## A shell
+
+The phases follow the [marks](exec.md#hooks) that the shell's hooks print. \`waits_for_input\` comes from the kernel's view of the process, and counts only when no mark can still arrive.
+
+${diagram(shellMachine)}
 
 ## A lease
 
