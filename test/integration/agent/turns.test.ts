@@ -438,18 +438,21 @@ describe('the model and the context', () => {
 });
 
 describe('the history', () => {
+  // Just over the 20,000 events that one page reads.
+  const CHUNKS = 20_500;
+
   it('is paged back by the transcript and forward by the export, with nothing missing or doubled', async () => {
     const agent = await newAgent(stack, { approvalMode: 'yolo' });
     await turn(
       agent,
-      script({ think: 'a' }, { think: 'b' }, { count: 30_000 }, shell('ls'), { long: 400_000 }),
+      script({ think: 'a' }, { think: 'b' }, { count: CHUNKS }, shell('ls'), { long: 400_000 }),
     );
     await turn(agent, script({ fail: 'no luck' }), 'failed');
     const all = await allEvents(agent);
     const said = (events) =>
       events.flatMap(({ type, data }) => (type === 'assistant_delta' ? data.text : [])).join('');
     expect(said(all)).toBe(
-      Array.from({ length: 30_000 }, (_, index) => `${index + 1} `).join('') + '😀'.repeat(400_000),
+      Array.from({ length: CHUNKS }, (_, index) => `${index + 1} `).join('') + '😀'.repeat(400_000),
     );
     expect(all.every(({ data }) => data.text?.isWellFormed() ?? true)).toBe(true);
 
