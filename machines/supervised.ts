@@ -1,11 +1,15 @@
-// The lifecycle of one supervised child (a shard or a service), which is restarted with backoff up to a limit.
+// The lifecycle of one supervised child (a shard or a service), which is restarted with backoff up
+// to a limit.
 import { assign, setup } from 'xstate';
 
 export interface RestartPolicy {
   /** After more failures than this within `windowMs`, the child is not restarted. */
   maxRestarts: number;
   windowMs: number;
-  /** The delay before the first restart. It doubles with each failure in the window, up to `maxBackoffMs`. */
+  /**
+   * The delay before the first restart. It doubles with each failure in the window, up to
+   * `maxBackoffMs`.
+   */
   backoffMs: number;
   maxBackoffMs: number;
   /** How long a child may take to start, and to stop once asked, before it is killed. */
@@ -33,7 +37,10 @@ export const supervisedMachine = setup({
     input: {} as RestartPolicy,
   },
   actions: {
-    /** Effect: start the child. It sends `ready` once it is up, and always sends `ended` when it ends. */
+    /**
+     * Effect: start the child. It sends `ready` once it is up, and always sends `ended` when it
+     * ends.
+     */
     launch: () => {},
     /** Effect: ask the child to stop gracefully. */
     ask: () => {},

@@ -1,5 +1,5 @@
-// A supervision tree: stages start in order and stop in reverse, and the children of one stage start and
-// stop concurrently. When a child exceeds its restart limit, the whole tree stops.
+// A supervision tree: stages start in order and stop in reverse, and the children of one stage
+// start and stop concurrently. When a child exceeds its restart limit, the whole tree stops.
 import { assign, setup } from 'xstate';
 
 interface SupervisionContext {

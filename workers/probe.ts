@@ -1,5 +1,5 @@
-// A helper process that runs inside a sandbox's private network. For each line on stdin, it probes a port
-// or a URL, and prints 0 if that is ready and 1 if not.
+// A helper process that runs inside a sandbox's private network. For each line on stdin, it probes
+// a port or a URL, and prints 0 if that is ready and 1 if not.
 import { createInterface } from 'node:readline';
 import { isReady, type NetworkCondition } from '../src/terminal/monitors/network-probes.js';
 

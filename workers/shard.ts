@@ -1,4 +1,5 @@
-// The entry point of a shard's thread. Its single piscina task runs until the shard is stopped or dies.
+// The entry point of a shard's thread. Its single piscina task runs until the shard is stopped or
+// dies.
 import { openReconnectingConnection, type NatsConnection } from '../src/bus/connection.js';
 import { syncNow } from '../src/store/append-file.js';
 import { useStoredClock } from '../src/store/clock-file.js';

@@ -1,4 +1,5 @@
-// Stores claims in JetStream. A claim makes a session name or an idempotency key unique in the cluster.
+// Stores claims in JetStream. A claim makes a session name or an idempotency key unique in the
+// cluster.
 import type { JetStream } from './jetstream.js';
 import { isBucketIntact, type Epoch } from './prepare-streams.js';
 import { KEYS, NAMES } from './streams.js';
@@ -33,8 +34,8 @@ export class ClaimStore {
   }
 
   /**
-   * Stores `claim` by compare-and-set, replacing an existing claim unless `isValid` accepts that one.
-   * Returns the existing claim if it stays, and `undefined` if `claim` won.
+   * Stores `claim` by compare-and-set, replacing an existing claim unless `isValid` accepts that
+   * one. Returns the existing claim if it stays, and `undefined` if `claim` won.
    */
   async acquire(
     target: ClaimTarget,
@@ -52,7 +53,9 @@ export class ClaimStore {
     return undefined;
   }
 
-  /** Rewrites an existing session's claim after a wipe. It overrides any claim made in the meantime. */
+  /**
+   * Rewrites an existing session's claim after a wipe. It overrides any claim made in the meantime.
+   */
   async restore(target: ClaimTarget, claim: Claim): Promise<void> {
     await this.jetStream.put(BUCKET_OF[target.kind], recordKey(target), claim);
   }

@@ -19,8 +19,8 @@ import { DEADLINE_HEADER } from './deadline.js';
 import { NodeClocks } from './node-clocks.js';
 
 /**
- * Flow control: the server sends a subscriber at most this many chunks that it has not consumed. They fit
- * in the kernel's buffers, so a suspended client never blocks the server.
+ * Flow control: the server sends a subscriber at most this many chunks that it has not consumed.
+ * They fit in the kernel's buffers, so a suspended client never blocks the server.
  */
 const WINDOW_CHUNKS = 16;
 const RENEW_EVERY_CHUNKS = 8;
@@ -28,7 +28,9 @@ const RENEW_EVERY_CHUNKS = 8;
 /** How long to wait for a node to reply with its entry. See `CommandBus.listenAsNode`. */
 const ENTRY_TIMEOUT_MS = 1000;
 
-/** The headers' bytes on the wire, besides the deadline's value. They count towards `max_payload`. */
+/**
+ * The headers' bytes on the wire, besides the deadline's value. They count towards `max_payload`.
+ */
 const HEADER_BYTES = `NATS/1.0\r\n${DEADLINE_HEADER}: \r\n\r\n`.length;
 
 interface OutgoingRequest {
@@ -38,7 +40,10 @@ interface OutgoingRequest {
   deadline?: string;
 }
 
-/** Whether the reply shows that a node is down. NATS may still be sending that node a share of `any`. */
+/**
+ * Whether the reply shows that a node is down. NATS may still be sending that node a share of
+ * `any`.
+ */
 function indicatesNodeDown(reply: Reply | NoReplyReason): boolean {
   if (typeof reply === 'string') return false;
   return reply.ok
@@ -59,7 +64,9 @@ export class ClientConnection {
   readonly #feeds = new Set<LiveFeed>();
   readonly #clocks = new NodeClocks();
   #lastId = 0;
-  /** One node's own target. It replaces `any` once a request there has timed out, or a node is down. */
+  /**
+   * One node's own target. It replaces `any` once a request there has timed out, or a node is down.
+   */
   #entry?: string;
   #findingEntry?: Promise<void>;
 
@@ -120,8 +127,8 @@ export class ClientConnection {
       if (typeof reply === 'string' || !reply.clock) return reply;
       const sessionId = (reply.ok && Object(reply.result).session?.sessionId) || to;
       const instance = this.#clocks.record(reply.clock, sessionId);
-      // If the node rejects the request as late before its deadline, this client's reading of the node's
-      // clock was missing or stale. The reply has a new reading, so one retry fixes that.
+      // If the node rejects the request as late before its deadline, this client's reading of the
+      // node's clock was missing or stale. The reply has a new reading, so one retry fixes that.
       if (!mayRetry || !isLate(reply) || performance.now() - sentAt >= deadlineMs) return reply;
       return send(to === ANY ? instance : to, false);
     };
@@ -215,7 +222,10 @@ export class ClientConnection {
     this.#pending.get(subject)?.settle(noResponders ? 'no_responders' : (unpack(data) as Reply));
   }
 
-  /** The server drops a message that the user may not publish, and reports that only as a status event. */
+  /**
+   * The server drops a message that the user may not publish, and reports that only as a status
+   * event.
+   */
   async #watchPermissionErrors(): Promise<void> {
     for await (const { type, permissionContext } of this.connection.status()) {
       if (type !== Events.Error || permissionContext?.operation !== 'publish') continue;
@@ -277,8 +287,9 @@ class LiveFeed {
   }
 
   /**
-   * Moves the window forward. If the server reached the old limit first, it has dropped the subscription.
-   * Everything it sent arrives before the flush completes, so the count received then shows that.
+   * Moves the window forward. If the server reached the old limit first, it has dropped the
+   * subscription. Everything it sent arrives before the flush completes, so the count received then
+   * shows that.
    */
   #renew(): void {
     const oldLimit = this.#consumed - RENEW_EVERY_CHUNKS + WINDOW_CHUNKS;

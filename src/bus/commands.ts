@@ -6,7 +6,9 @@ import { ANY, isOwnReplySubject, parseCommandSubject, subjects } from '../protoc
 import { maxPayloadOf, watchConnection } from './connection.js';
 import { DEADLINE_HEADER, readClock } from './deadline.js';
 
-/** Where a reply goes. This is plain data, so a shard or another node can send the reply instead. */
+/**
+ * Where a reply goes. This is plain data, so a shard or another node can send the reply instead.
+ */
 export interface ReplyTo {
   /** Empty if the caller wants no reply. */
   subject: string;
@@ -33,7 +35,10 @@ function toRequest(owner: string, method: string, message: Msg): IncomingRequest
   return { owner, method, body, replyTo, deadline };
 }
 
-/** Larger replies use the bulk connection, so that a caller that stops reading cannot delay small ones. */
+/**
+ * Larger replies use the bulk connection, so that a caller that stops reading cannot delay small
+ * ones.
+ */
 const BULK_BYTES = 32 << 10;
 
 export class CommandBus {
@@ -64,8 +69,9 @@ export class CommandBus {
    * Joins the queue groups of the target `any` and of the admin subjects. The server's permissions
    * decide who may publish on them. Returns a function that unsubscribes.
    *
-   * For minutes after a node loses its network, the server still sends it a share of the requests. So
-   * each node also listens on a target of its own, its "entry", which a client uses after a timeout.
+   * For minutes after a node loses its network, the server still sends it a share of the requests.
+   * So each node also listens on a target of its own, its "entry", which a client uses after a
+   * timeout.
    */
   listenAsNode(onRequest: (request: IncomingRequest) => void): () => Promise<unknown> {
     const entry = this.instance;
@@ -91,7 +97,8 @@ export class CommandBus {
       callback: (error, message) => {
         if (error) return;
         const { subject, reply } = message;
-        // An owner's NATS user can read that owner's whole inbox, so an admin reply must not go there.
+        // An owner's NATS user can read that owner's whole inbox, so an admin reply must not go
+        // there.
         if (reply && !reply.startsWith('_INBOX.')) return;
         onRequest(toRequest('', subject.slice(prefix.length), message));
       },
@@ -109,7 +116,9 @@ export class CommandBus {
     return () => void subscription.drain().catch(() => subscription.unsubscribe());
   }
 
-  /** Tells the owner's clients that requests may have been lost, so that they resend them at once. */
+  /**
+   * Tells the owner's clients that requests may have been lost, so that they resend them at once.
+   */
   publishResumed(owner: string): void {
     this.connection.publish(subjects.resumed(owner));
   }
@@ -139,7 +148,8 @@ export class CommandBus {
         const parsed = !error && parseCommandSubject(message.subject);
         if (!parsed) return;
         const { owner, method } = parsed;
-        // The reply is published with the supervisor's permissions, so its subject must be the caller's own.
+        // The reply is published with the supervisor's permissions, so its subject must be the
+        // caller's own.
         if (message.reply && !isOwnReplySubject(message.reply, owner)) return;
         onRequest(toRequest(owner, method, message));
       },

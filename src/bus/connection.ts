@@ -1,4 +1,5 @@
-// Opens NATS connections. The NATS client's defaults stop reconnecting too soon, and detect a dead server too late.
+// Opens NATS connections. The NATS client's defaults stop reconnecting too soon, and detect a dead
+// server too late.
 import { readFileSync } from 'node:fs';
 import {
   credsAuthenticator,
@@ -24,7 +25,10 @@ const PING_INTERVAL_MS = 10_000;
 const PING_TIMEOUT_MS = 1000;
 const RECONNECT_DELAY_MS = 100;
 
-/** The NATS client ignores credentials in a URL, so they are extracted here. A user without a password is a token. */
+/**
+ * The NATS client ignores credentials in a URL, so they are extracted here. A user without a
+ * password is a token.
+ */
 function parseAddress(address: string): ConnectionOptions & { servers: string[] } {
   const parse = (server: string): URL =>
     new URL(server.includes('://') ? server : `nats://${server}`);
@@ -38,7 +42,8 @@ function parseAddress(address: string): ConnectionOptions & { servers: string[] 
       ...(pass ? { user, pass } : user && { token: user }),
     };
   } catch {
-    // The parser's own error is dropped, because it would repeat an address that may contain a password.
+    // The parser's own error is dropped, because it would repeat an address that may contain a
+    // password.
     throw new HoldfastError(
       'invalid_request',
       'The NATS address is not a URL like nats://host:4222.',

@@ -1,7 +1,9 @@
-// Request deadlines: the time by which a request must begin to take effect. They work without synchronised clocks.
+// Request deadlines: the time by which a request must begin to take effect. They work without
+// synchronised clocks.
 //
-// A node includes a reading of its clock in each reply. A caller states a deadline as `<reading>+<ms>`,
-// where `ms` includes the time since the reading arrived. Network delay can only make the deadline earlier.
+// A node includes a reading of its clock in each reply. A caller states a deadline as
+// `<reading>+<ms>`, where `ms` includes the time since the reading arrived. Network delay can only
+// make the deadline earlier.
 import { HoldfastError, quote } from '../protocol/errors.js';
 import { steadyNow } from '../system/clock.js';
 
@@ -11,8 +13,9 @@ export const DEADLINE_HEADER = 'Holdfast-Deadline';
 const MAX_DRIFT = 0.001;
 
 /**
- * A time by both of this machine's clocks. The wall clock can be set back, and the steady one stands
- * still while a virtual machine is paused, so the deadline has passed when either clock says so.
+ * A time by both of this machine's clocks. The wall clock can be set back, and the steady one
+ * stands still while a virtual machine is paused, so the deadline has passed when either clock says
+ * so.
  */
 export interface Deadline {
   steady: number;
@@ -39,7 +42,10 @@ export function readClock(instance: string): string {
   return `${instance}:${Math.floor(steadyNow()).toString(36)}:${Date.now().toString(36)}`;
 }
 
-/** The header may list deadlines for several nodes. If none is for `instance`, the request counts as late. */
+/**
+ * The header may list deadlines for several nodes. If none is for `instance`, the request counts as
+ * late.
+ */
 export function parseDeadline(header: string, instance: string): Deadline {
   for (const part of header.split(',')) {
     const match = /^\s*(?:(\w+):(\w{1,11}):(\w{1,11}))?\+(\d{1,15})\s*$/.exec(part);
@@ -56,7 +62,9 @@ export function parseDeadline(header: string, instance: string): Deadline {
   return EXPIRED_DEADLINE;
 }
 
-/** Estimates another process's clock from a reading. Construct it as soon as the reading arrives. */
+/**
+ * Estimates another process's clock from a reading. Construct it as soon as the reading arrives.
+ */
 export class RemoteClock {
   readonly #receivedAt = performance.now();
 

@@ -1,5 +1,6 @@
 // Implements NATS service discovery (`$SRV.PING`, `INFO` and `STATS`), which `nats micro` shows.
-// The NATS client's service class is not used: it would own the subscriptions and impose its own error format.
+// The NATS client's service class is not used: it would own the subscriptions and impose its own
+// error format.
 import type { NatsConnection } from 'nats';
 
 interface ServiceDescription {
@@ -29,7 +30,9 @@ export class EndpointStats {
 function statsOf({ requests, errors, lastError, totalMs }: EndpointStats): object {
   const nanoseconds = Math.round(totalMs * 1e6);
   return {
-    ...{ num_requests: requests, num_errors: errors, last_error: lastError },
+    num_requests: requests,
+    num_errors: errors,
+    last_error: lastError,
     processing_time: nanoseconds,
     average_processing_time: Math.round(nanoseconds / Math.max(requests, 1)),
   };

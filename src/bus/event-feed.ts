@@ -9,7 +9,10 @@ import type { JetStream } from './jetstream.js';
 /** Events that a filter drops cost time too, so a page ends after examining this many. */
 const MAX_EXAMINED = 2000;
 
-/** A subscriber receives an event just before the stream stores it, so the read is retried after these delays. */
+/**
+ * A subscriber receives an event just before the stream stores it, so the read is retried after
+ * these delays.
+ */
 const STORE_RETRY_MS = [2, 20, 200];
 
 interface FeedQuery {
@@ -43,7 +46,10 @@ function parsePosition(position: string): { created: number; seq: number } {
 
 type Stored = Awaited<ReturnType<JetStream['next']>>;
 
-/** Merges several subjects. The returned function finds their first message after a sequence, up to `last`. */
+/**
+ * Merges several subjects. The returned function finds their first message after a sequence, up to
+ * `last`.
+ */
 function mergeSubjects(
   jetStream: JetStream,
   filters: string[],
@@ -75,7 +81,8 @@ async function readPage(jetStream: JetStream, owner: string, query: FeedQuery): 
   const gap = from !== undefined && (!sameStream || from.seq + 1 < first);
   const entries: FeedPage['entries'] = [];
   let seq = sameStream ? from.seq : 0;
-  // Querying each type separately is faster than skipping many unwanted events, such as an agent's deltas.
+  // Querying each type separately is faster than skipping many unwanted events, such as an agent's
+  // deltas.
   const typeFilters =
     types && last - seq > 2 * types.length ? types.filter((type) => /^\w+$/.test(type)) : ['>'];
   const next = mergeSubjects(

@@ -1,9 +1,12 @@
-// Writes and reads one session's events in JetStream. A single stream holds all sessions' events, in order of arrival.
+// Writes and reads one session's events in JetStream. A single stream holds all sessions' events,
+// in order of arrival.
 import type { SessionEvent } from '../protocol/session.js';
 import { EVENT_STREAM, subjects } from '../protocol/subjects.js';
 import type { JetStream } from './jetstream.js';
 
-/** After a failed write is retried, an event can be stored up to this many positions out of order. */
+/**
+ * After a failed write is retried, an event can be stored up to this many positions out of order.
+ */
 export const MAX_EVENTS_IN_FLIGHT = 64;
 
 interface SessionRef {
@@ -21,8 +24,8 @@ export function storeEvent(
   event: SessionEvent,
   epoch: string,
 ): Promise<void> {
-  // The server deduplicates by id, even across a purge, so the id includes the epoch. `closed` has its own
-  // id, so that a forgotten node's late event with the same `seq` cannot suppress it.
+  // The server deduplicates by id, even across a purge, so the id includes the epoch. `closed` has
+  // its own id, so that a forgotten node's late event with the same `seq` cannot suppress it.
   const id = `${event.sessionId}.${event.seq}${event.type === 'closed' ? 'c' : ''}.${epoch}`;
   return jetStream.publish(...eventMessage(owner, event), id);
 }
@@ -51,7 +54,10 @@ async function streamSeqAfter(
   return low;
 }
 
-/** Returns consecutive events after `after`. There may be a gap between `after` and the first of them. */
+/**
+ * Returns consecutive events after `after`. There may be a gap between `after` and the first of
+ * them.
+ */
 export async function readReplicatedEvents(
   jetStream: JetStream,
   { owner, sessionId }: SessionRef,
@@ -79,8 +85,8 @@ export async function readReplicatedEvents(
 }
 
 /**
- * Removes a forgotten node's own events that conflict with the events that the cluster published for the
- * session. A stalled connection can deliver such events after the node was forgotten.
+ * Removes a forgotten node's own events that conflict with the events that the cluster published
+ * for the session. A stalled connection can deliver such events after the node was forgotten.
  */
 export async function eraseConflictingEvents(
   jetStream: JetStream,

@@ -13,7 +13,10 @@ import { creationTimeOf, type Bucket } from './streams.js';
 
 const TIMEOUT_MS = 3000;
 
-/** A scan reads up to this many ranges of a bucket concurrently, each of at least this many sequence numbers. */
+/**
+ * A scan reads up to this many ranges of a bucket concurrently, each of at least this many sequence
+ * numbers.
+ */
 const SCAN_RANGES = 16;
 const MIN_RANGE_LENGTH = 64;
 
@@ -21,7 +24,10 @@ export const STREAM_NOT_FOUND = 10059;
 const MESSAGE_NOT_FOUND = 10037;
 const WRONG_LAST_SEQUENCE = 10071;
 
-/** Since NATS 2.11, a replicated stream returns this while another write to the subject is being committed. */
+/**
+ * Since NATS 2.11, a replicated stream returns this while another write to the subject is being
+ * committed.
+ */
 const WRITE_IN_FLIGHT = 10164;
 
 /**
@@ -55,7 +61,10 @@ async function retryTransient<T>(write: () => Promise<T>): Promise<T> {
   }
 }
 
-/** Describes a JetStream error. The NATS client's own message for any status 503 is just that number. */
+/**
+ * Describes a JetStream error. The NATS client's own message for any status 503 is just that
+ * number.
+ */
 export function causeOf(error: unknown): string {
   const description = error instanceof NatsError ? error.api_error?.description : undefined;
   return description ?? messageOf(error).replace(/^503$/, 'no response');
@@ -92,11 +101,14 @@ export class JetStream {
   async publish(subject: string, body: Uint8Array, msgID?: string): Promise<void> {
     const write = (): Promise<unknown> =>
       this.connection.jetstream({ timeout: TIMEOUT_MS }).publish(subject, body, { msgID });
-    // Messages without an id are ordered by their position in the stream, which a retry would change.
+    // Messages without an id are ordered by their position in the stream, which a retry would
+    // change.
     await (msgID ? retryTransient(write) : write());
   }
 
-  /** Publishes to live subscribers only. If it were stored, it could land ahead of earlier messages. */
+  /**
+   * Publishes to live subscribers only. If it were stored, it could land ahead of earlier messages.
+   */
   publishUnstored(subject: string, body: Uint8Array): void {
     // No stream has this name, so every stream rejects the message.
     const unstorable = headers();
@@ -129,7 +141,8 @@ export class JetStream {
     await (await this.manager).streams.purge(stream, { filter });
   }
 
-  // The NATS client's key-value API is not used: it reads from any replica, and leaves a marker after a delete.
+  // The NATS client's key-value API is not used: it reads from any replica, and leaves a marker
+  // after a delete.
 
   async get<Value>(bucket: Bucket, key: string): Promise<{ value?: Value; revision: number }> {
     const stored = await this.last(`KV_${bucket}`, `$KV.${bucket}.${key}`);
@@ -137,7 +150,10 @@ export class JetStream {
     return { value: stored?.data.length ? stored.json() : undefined, revision: stored?.seq ?? 0 };
   }
 
-  /** Returns the new revision. With `revision` (0 for a new key), it is a compare-and-set that returns 0 on a conflict. */
+  /**
+   * Returns the new revision. With `revision` (0 for a new key), it is a compare-and-set that
+   * returns 0 on a conflict.
+   */
   async put(bucket: Bucket, key: string, value: object, revision?: number): Promise<number> {
     const expected = headers();
     if (revision !== undefined)
@@ -165,9 +181,9 @@ export class JetStream {
   }
 
   /**
-   * Visits the records stored since `from` whose keys contain a dot, in no particular order. If the bucket
-   * has been recreated since `from`, calls `onWipe` and visits every record. A consumer would be faster,
-   * but it has state on the server that a change of leader can lose.
+   * Visits the records stored since `from` whose keys contain a dot, in no particular order. If the
+   * bucket has been recreated since `from`, calls `onWipe` and visits every record. A consumer
+   * would be faster, but it has state on the server that a change of leader can lose.
    */
   async scan<Value>(
     bucket: Bucket,

@@ -1,5 +1,5 @@
-// Publishes output as it arrives, on a dedicated connection. This is best effort: under backpressure
-// chunks are skipped, and readers fill the gap from the log.
+// Publishes output as it arrives, on a dedicated connection. This is best effort: under
+// backpressure chunks are skipped, and readers fill the gap from the log.
 import type { NatsConnection } from 'nats';
 import type { LiveChunk } from '../protocol/codec.js';
 import { pack } from '../protocol/msgpack.js';
@@ -10,7 +10,10 @@ export const CHUNK_BYTES = 192 << 10;
 /** Room for a chunk's other fields. */
 const ENVELOPE_BYTES = 64;
 
-/** The NATS client buffers without limit, so periodic flushes measure how much the server has not received. */
+/**
+ * The NATS client buffers without limit, so periodic flushes measure how much the server has not
+ * received.
+ */
 const CONFIRM_EVERY_BYTES = 2 << 20;
 const MAX_UNCONFIRMED_BYTES = 8 << 20;
 
@@ -52,7 +55,8 @@ export class LiveOutput {
     if (this.#confirming || this.#unconfirmed < CONFIRM_EVERY_BYTES) return;
     this.#confirming = true;
     const bytes = this.#unconfirmed;
-    // A flush fails only with the connection, which discards the buffer, so a failure frees these bytes too.
+    // A flush fails only with the connection, which discards the buffer, so a failure frees these
+    // bytes too.
     const confirmed = (): void => {
       this.#confirming = false;
       this.#unconfirmed -= bytes;

@@ -1,8 +1,11 @@
-// A client's latest reading of each node's clock, from which it builds its requests' deadline headers.
+// A client's latest reading of each node's clock, from which it builds its requests' deadline
+// headers.
 import { isSessionId } from '../protocol/names.js';
 import { RemoteClock } from './deadline.js';
 
-/** A request to any node carries deadlines for this many nodes. Reaching another node costs a retry. */
+/**
+ * A request to any node carries deadlines for this many nodes. Reaching another node costs a retry.
+ */
 const CLOCKS_PER_REQUEST = 8;
 
 const MAX_CLOCKS = 256;

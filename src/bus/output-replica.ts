@@ -1,5 +1,6 @@
-// The replica in JetStream of each session's most recent output. Output is split into blocks at fixed
-// cursors. The blocks are written to a ring buffer of subjects, each of which keeps only its last message.
+// The replica in JetStream of each session's most recent output. Output is split into blocks at
+// fixed cursors. The blocks are written to a ring buffer of subjects, each of which keeps only its
+// last message.
 import type { StoredMsg } from 'nats';
 import { pack, unpack } from '../protocol/msgpack.js';
 import type { Stream } from '../protocol/session.js';
@@ -7,7 +8,9 @@ import { subjects } from '../protocol/subjects.js';
 import { hasCode, STREAM_NOT_FOUND, type JetStream } from './jetstream.js';
 import { OUTPUT_STREAM } from './streams.js';
 
-/** The last block is sent again whenever it grows, so larger blocks would make slow output costly. */
+/**
+ * The last block is sent again whenever it grows, so larger blocks would make slow output costly.
+ */
 export const BLOCK_BYTES = 16 << 10;
 
 const CONCURRENT_BLOCK_READS = 32;
@@ -43,7 +46,9 @@ function parse(stored: StoredMsg | undefined): Block | undefined {
   return stored && (unpack(stored.data) as Block);
 }
 
-/** `data` must lie within one block. Blocks must be sent in order, since the last one marks the end. */
+/**
+ * `data` must lie within one block. Blocks must be sent in order, since the last one marks the end.
+ */
 export function replicateBlock(
   jetStream: JetStream,
   session: SessionRef,
@@ -91,7 +96,10 @@ export class OutputReplica {
     return new OutputReplica(fetch, await fetch('*'));
   }
 
-  /** Returns the first contiguous run of bytes from `cursor` on. If there is none, `start` is the replica's end. */
+  /**
+   * Returns the first contiguous run of bytes from `cursor` on. If there is none, `start` is the
+   * replica's end.
+   */
   async read(cursor: number, maxBytes: number): Promise<{ start: number; data: Buffer }> {
     const parts: Uint8Array[] = [];
     let [start, at] = [0, Math.max(cursor, this.start)];
@@ -119,7 +127,10 @@ export class OutputReplica {
     return { start, data: Buffer.concat(parts).subarray(0, maxBytes) };
   }
 
-  /** Returns `undefined` if the block's slot is empty, or holds a block from another lap of the ring. */
+  /**
+   * Returns `undefined` if the block's slot is empty, or holds a block from another lap of the
+   * ring.
+   */
   async #block(number: number): Promise<Block | undefined> {
     const { last } = this;
     if (!last || blockOf(last.offset) === number) return last;

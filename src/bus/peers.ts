@@ -1,4 +1,5 @@
-// The transport between nodes: notices to all, and requests to one. It uses core NATS, without JetStream.
+// The transport between nodes: notices to all, and requests to one. It uses core NATS, without
+// JetStream.
 import { ErrorCode, type Msg, type NatsConnection } from 'nats';
 import { codeOf, HoldfastError, type ErrorBody } from '../protocol/errors.js';
 import { subjects } from '../protocol/subjects.js';
@@ -16,7 +17,10 @@ export class PeerUnresponsive extends Error {
 
 export type PeerHandler = (procedure: string, args: unknown, body: Uint8Array) => unknown;
 
-/** A request is a line of JSON, followed by the caller's unchanged body if a call is being forwarded. */
+/**
+ * A request is a line of JSON, followed by the caller's unchanged body if a call is being
+ * forwarded.
+ */
 export class Peers {
   constructor(private readonly connection: NatsConnection) {}
 

@@ -1,4 +1,5 @@
-// Creates Holdfast's JetStream streams, and derives the epoch by which a node notices that they were wiped.
+// Creates Holdfast's JetStream streams, and derives the epoch by which a node notices that they
+// were wiped.
 import { randomBytes } from 'node:crypto';
 import { DiscardPolicy, nanos, type StreamConfig, type StreamInfo } from 'nats';
 import { EVENT_STREAM, subjects } from '../protocol/subjects.js';
@@ -17,7 +18,9 @@ import {
 
 const STREAM_NAME_IN_USE = 10058;
 
-/** The key of a bucket's sentinel. It cannot collide with an owner's keys, which all contain a dot. */
+/**
+ * The key of a bucket's sentinel. It cannot collide with an owner's keys, which all contain a dot.
+ */
 const SENTINEL = 'epoch';
 
 const DUPLICATE_WINDOW_MS = 120_000;
@@ -30,7 +33,9 @@ interface StreamSettings {
   outputBytes: number;
 }
 
-/** Each field changes when its part of JetStream is wiped. That part must then be replicated again. */
+/**
+ * Each field changes when its part of JetStream is wiped. That part must then be replicated again.
+ */
 export interface Epoch {
   /** Covers the event stream and the session registry. */
   sessions: string;
@@ -61,7 +66,8 @@ async function ensureStream(
     if (!hasCode(error, STREAM_NOT_FOUND)) throw error;
     return create();
   });
-  // Limits are only ever raised. Otherwise two nodes with different settings would keep undoing each other.
+  // Limits are only ever raised. Otherwise two nodes with different settings would keep undoing
+  // each other.
   const { num_replicas, max_bytes } = info.config;
   const bytes = max_bytes < 0 ? max_bytes : Math.max(max_bytes, config.max_bytes ?? 0);
   if (num_replicas >= replicas && bytes === max_bytes) return info;
@@ -80,13 +86,22 @@ function bucketConfig(
   const limits: { max_bytes?: number; ttl?: number; dropsOldest?: boolean } = BUCKETS[bucket];
   const { max_bytes = registryBytes, ttl = 0, dropsOldest } = limits;
   return {
-    ...{ name: `KV_${bucket}`, subjects: [`$KV.${bucket}.>`], max_bytes, max_age: nanos(ttl) },
-    ...{ max_msgs_per_subject: 1, allow_rollup_hdrs: true, deny_delete: true, allow_direct: true },
+    name: `KV_${bucket}`,
+    subjects: [`$KV.${bucket}.>`],
+    max_bytes,
+    max_age: nanos(ttl),
+    max_msgs_per_subject: 1,
+    allow_rollup_hdrs: true,
+    deny_delete: true,
+    allow_direct: true,
     discard: dropsOldest ? DiscardPolicy.Old : DiscardPolicy.New,
   };
 }
 
-/** Returns a random id that is stored in the bucket, and so changes when the bucket is purged or deleted. */
+/**
+ * Returns a random id that is stored in the bucket, and so changes when the bucket is purged or
+ * deleted.
+ */
 async function ensureSentinel(jetStream: JetStream, bucket: Bucket): Promise<string> {
   for (;;) {
     const { value, revision } = await jetStream.get<{ id: string; at: number }>(bucket, SENTINEL);

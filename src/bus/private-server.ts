@@ -1,9 +1,10 @@
-// Verifies that a connection leads to Holdfast's private NATS server, before anything is sent on it.
+// Verifies that a connection leads to Holdfast's private NATS server, before anything is sent on
+// it.
 //
-// Any local user can listen on the server's port while it is down. But the server opens its listener only
-// once, and two processes cannot share an address. So if the server holds the port both before and after
-// the dial, it accepted the connection.
-// TLS is not an option: once a server offers it, the plain `nats` client insists on a trusted certificate.
+// Any local user can listen on the server's port while it is down. But the server opens its
+// listener only once, and two processes cannot share an address. So if the server holds the port
+// both before and after the dial, it accepted the connection. TLS is not an option: once a server
+// offers it, the plain `nats` client insists on a trusted certificate.
 import type { ConnectionOptions, NatsConnection } from 'nats';
 import { NatsConnectionImpl, setTransportFactory } from 'nats/lib/src/nats-base-client.js';
 import { nodeResolveHost, NodeTransport } from 'nats/lib/src/node_transport.js';
@@ -37,7 +38,8 @@ class VerifyingTransport extends NodeTransport {
     await requireServer(server, address.port);
     // If this throws, the transport destroys the socket that it holds.
     this.socket = await super.dial(address);
-    // The server's greeting stays buffered during the check. An error destroys the socket, which is checked below.
+    // The server's greeting stays buffered during the check. An error destroys the socket, which is
+    // checked below.
     this.socket.on('error', () => {});
     await requireServer(server, address.port);
     if (this.socket.destroyed) throw new Error('the connection was closed');

@@ -8,7 +8,10 @@ import { SESSION_REGISTRY } from './streams.js';
 
 /** The changes that the cluster made to a session after it forgot the session's node. */
 export interface ForgottenSessionState {
-  /** The events that the cluster added. If the node returns, they replace its own events from the same `seq` on. */
+  /**
+   * The events that the cluster added. If the node returns, they replace its own events from the
+   * same `seq` on.
+   */
   events: SessionEvent[];
   operations: Operation[];
   /** The idempotency key of each of those operations. */
@@ -38,7 +41,10 @@ export class SessionRegistry {
     );
   }
 
-  /** Stores the record of a local session, retrying if `revision` is stale. Throws if the node was forgotten. */
+  /**
+   * Stores the record of a local session, retrying if `revision` is stale. Throws if the node was
+   * forgotten.
+   */
   async record(record: SessionRecord, revision: number): Promise<number> {
     for (;;) {
       const stored = await this.put(record, revision);

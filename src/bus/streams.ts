@@ -30,13 +30,17 @@ export const BUCKETS = {
   [NODES]: { max_bytes: 16 << 20 },
   [TOKENS]: { max_bytes: 64 << 20 },
   [KEYS]: { max_bytes: 256 << 20, ttl: CREATION_KEY_MS },
-  // A flood of writes by name must not block other calls, so a full bucket drops its oldest records.
+  // A flood of writes by name must not block other calls, so a full bucket drops its oldest
+  // records.
   [BINDINGS]: { max_bytes: 64 << 20, ttl: BINDING_MS, dropsOldest: true },
 };
 
 export type Bucket = keyof typeof BUCKETS;
 
-/** Each server of a cluster reports its own `created` for a stream, so the description holds a shared one. */
+/**
+ * Each server of a cluster reports its own `created` for a stream, so the description holds a
+ * shared one.
+ */
 export function newDescription(): string {
   return `Created by Holdfast at ${Date.now()}`;
 }

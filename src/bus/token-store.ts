@@ -18,7 +18,9 @@ export interface StoredToken extends TokenFacts {
   codeUptime?: { boot: string; until: number };
   /** The Unix user whose browser logged in over loopback. No other user may use the token. */
   uid?: number;
-  /** `key` is the hashed idempotency key of the revoking call, kept so that a repeat is recognised. */
+  /**
+   * `key` is the hashed idempotency key of the revoking call, kept so that a repeat is recognised.
+   */
   revoked?: { at: number; key?: string };
 }
 
@@ -131,7 +133,10 @@ export class TokenStore {
     }
   }
 
-  /** Reports each token that is revoked or deleted while the connection is up, just before that is stored. */
+  /**
+   * Reports each token that is revoked or deleted while the connection is up, just before that is
+   * stored.
+   */
   watch(onRevoked: (tokenId: string) => void): void {
     this.jetStream.connection.subscribe(`$KV.${TOKENS}.*`, {
       callback(error, message) {

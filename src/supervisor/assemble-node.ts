@@ -96,7 +96,9 @@ export interface AssembledNode {
   toError(error: unknown): HoldfastError;
 }
 
-/** `onFatal` is called if this run cannot continue, because the node was forgotten or lost its name. */
+/**
+ * `onFatal` is called if this run cannot continue, because the node was forgotten or lost its name.
+ */
 export function assembleNode(setup: NodeSetup, onFatal: (reason: Error) => void): AssembledNode {
   const { nodeFile, settings, layout, natsUrl, log, connections } = setup;
   const { name: node, forgottenAt = 0 } = nodeFile.state;

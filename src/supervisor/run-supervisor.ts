@@ -1,5 +1,5 @@
-// The supervisor's entry point: locks the state directory and runs a supervisor in it. If the cluster
-// forgets the node, it starts a new run under a new node id.
+// The supervisor's entry point: locks the state directory and runs a supervisor in it. If the
+// cluster forgets the node, it starts a new run under a new node id.
 import { hostname } from 'node:os';
 import { openReconnectingConnection, type NatsConnection } from '../bus/connection.js';
 import type { Settings } from '../config/settings.js';
@@ -41,7 +41,9 @@ async function runOnce(
   }
 }
 
-/** Runs until `signal` is aborted, and leaves every session running. Throws if it cannot continue. */
+/**
+ * Runs until `signal` is aborted, and leaves every session running. Throws if it cannot continue.
+ */
 export async function runSupervisor(
   settings: Settings,
   natsUrl: string,

@@ -46,7 +46,8 @@ export class Supervisor {
     for (const address of [identity.instance, identity.node])
       peers.serve(address, peerHandler, this.#node.toError);
     presence.listen(membership);
-    // Other nodes probe the instance that the registry names, so it must be reachable before it registers.
+    // Other nodes probe the instance that the registry names, so it must be reachable before it
+    // registers.
     await bus.flush();
   }
 

@@ -1,5 +1,6 @@
 // Claims session names and idempotency keys for this node, so that each is unique in the cluster.
-// It decides whether an existing claim is still valid, and restores this node's claims after a wipe.
+// It decides whether an existing claim is still valid, and restores this node's claims after a
+// wipe.
 import pLimit from 'p-limit';
 import type { Claim, ClaimStore, ClaimTarget } from '../../bus/claims.js';
 import type { Epoch } from '../../bus/prepare-streams.js';
@@ -72,8 +73,9 @@ export class ClaimRegistry {
   }
 
   /**
-   * Returns `undefined` if the claim was won, and otherwise the unfinished session that has the name.
-   * A finished session keeps its claim, so that the name resolves to it, until another takes it over.
+   * Returns `undefined` if the claim was won, and otherwise the unfinished session that has the
+   * name. A finished session keeps its claim, so that the name resolves to it, until another takes
+   * it over.
    */
   claimName(owner: string, sessionId: string, name: string): Promise<SessionLocation | undefined> {
     const target: ClaimTarget = { kind: 'name', owner, value: name };
@@ -83,7 +85,9 @@ export class ClaimRegistry {
     });
   }
 
-  /** Returns the session that holds a key, without claiming it. Releases a stale claim of this node. */
+  /**
+   * Returns the session that holds a key, without claiming it. Releases a stale claim of this node.
+   */
   findKeyHolder(owner: string, key: CreationKey): Promise<SessionLocation | undefined> {
     const { claimStore, identity, index } = this.deps;
     return this.#forStart(async () => {
@@ -97,7 +101,9 @@ export class ClaimRegistry {
     });
   }
 
-  /** Proposes a node to create a workspace. Returns the first node that was proposed for that key. */
+  /**
+   * Proposes a node to create a workspace. Returns the first node that was proposed for that key.
+   */
   claimWorkspaceNode(
     owner: string,
     key: CreationKey,
@@ -114,7 +120,9 @@ export class ClaimRegistry {
     );
   }
 
-  /** Rewrites this node's claims if the epoch has changed. Call it only once the index is complete. */
+  /**
+   * Rewrites this node's claims if the epoch has changed. Call it only once the index is complete.
+   */
   restore({ claims }: Epoch): Promise<void> {
     const restored = this.deps.nodeFile.state.claimsIn === claims;
     if (this.#epoch?.claims !== claims)
@@ -185,7 +193,9 @@ export class ClaimRegistry {
     return !record || !isFinished(record.lifecycle);
   }
 
-  /** `holderOf` returns the session behind an existing claim, or `undefined` if the claim is stale. */
+  /**
+   * `holderOf` returns the session behind an existing claim, or `undefined` if the claim is stale.
+   */
   #claim(
     target: ClaimTarget,
     sessionId: string,

@@ -1,5 +1,6 @@
-// Changes the sessions of a forgotten node, which can only be marked lost, closed and deleted.
-// No node runs their charts, so each change is a compare-and-set on the record in the session registry.
+// Changes the sessions of a forgotten node, which can only be marked lost, closed and deleted. No
+// node runs their charts, so each change is a compare-and-set on the record in the session
+// registry.
 import type { ClaimStore } from '../../bus/claims.js';
 import { lastEvent, storeEvent } from '../../bus/event-replica.js';
 import type { JetStream } from '../../bus/jetstream.js';
@@ -64,7 +65,9 @@ export class ForgottenSessions {
     }
   }
 
-  /** Closes or deletes a session. Returns `undefined` if its record has changed since `revision`. */
+  /**
+   * Closes or deletes a session. Returns `undefined` if its record has changed since `revision`.
+   */
   async end(
     { record: before, revision }: { record: SessionRecord; revision: number },
     type: 'close' | 'delete',
@@ -88,7 +91,9 @@ export class ForgottenSessions {
     return { record, operationId };
   }
 
-  /** The idempotent second half of `end`. A repeated call runs it again, in case the first one died. */
+  /**
+   * The idempotent second half of `end`. A repeated call runs it again, in case the first one died.
+   */
   async finishEnding(record: SessionRecord): Promise<void> {
     const { owner, sessionId, gone } = record;
     if (!gone?.deleted) return this.#publishMissingEvents(record);

@@ -105,7 +105,10 @@ export class Membership implements PresenceListener {
     this.deps.onTick();
   }
 
-  /** Fencing: the shards write nothing to JetStream until a check shows that this node is not forgotten. */
+  /**
+   * Fencing: the shards write nothing to JetStream until a check shows that this node is not
+   * forgotten.
+   */
   #withholdEpoch(): void {
     this.deps.shards.setEpoch(undefined);
   }

@@ -80,7 +80,9 @@ export class NodeForgetter {
     }
   }
 
-  /** `at` comes from another machine. Setting this machine's clock forward must not expire anything. */
+  /**
+   * `at` comes from another machine. Setting this machine's clock forward must not expire anything.
+   */
   #isPastRetention({ nodeId, at }: ForgottenNode): boolean {
     const now = steadyNow();
     const firstSeenAt = this.#firstSeenAt.get(nodeId) ?? now;

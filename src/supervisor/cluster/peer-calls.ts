@@ -88,7 +88,10 @@ export class PeerCalls {
     return this.ask(member, 'setDraining', { draining, answerBy });
   }
 
-  /** Checks for a supervisor at a node name or instance. `unresponsive` is connected but does not reply. */
+  /**
+   * Checks for a supervisor at a node name or instance. `unresponsive` is connected but does not
+   * reply.
+   */
   async probe(address: string): Promise<'responsive' | 'unresponsive' | 'absent'> {
     try {
       await this.peers.ask(address, 'report', {}, { timeoutMs: TIMEOUT_MS });

@@ -28,7 +28,9 @@ export interface KeyBinding {
 
 /** Accompanies a request that one node forwards to another. */
 export interface Forwarding {
-  /** `offer`: a new session, which the receiver may decline. `owner`: the receiver has the target. */
+  /**
+   * `offer`: a new session, which the receiver may decline. `owner`: the receiver has the target.
+   */
   why: 'offer' | 'owner';
   hops: number;
   /** Set if the caller gave a session's name, which has been replaced by the bound session's id. */
@@ -42,7 +44,10 @@ export interface SessionMatch {
   unfinished: boolean;
   /** The session is still starting, and may lose the claim on its name. */
   unclaimed?: boolean;
-  /** The match is definitive: the call's key is bound to this session, or its tombstone has the reply. */
+  /**
+   * The match is definitive: the call's key is bound to this session, or its tombstone has the
+   * reply.
+   */
   buried?: boolean;
 }
 
@@ -58,7 +63,9 @@ export interface WorkspaceQuery {
 
 type WithOwner<Args = unknown> = Args & { owner: string };
 
-/** After the deadline `answerBy`, the sender has reported a timeout, so the receiver must not act. */
+/**
+ * After the deadline `answerBy`, the sender has reported a timeout, so the receiver must not act.
+ */
 type WithDeadline<Args> = Args & { answerBy?: string };
 
 /** The requests that a node serves. */

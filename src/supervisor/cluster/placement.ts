@@ -119,7 +119,10 @@ export class Placement {
     return candidates.sort((a, b) => loadOf(a.report) - loadOf(b.report));
   }
 
-  /** Prefers nodes that have the agent installed. A node that only defines it reports what is missing. */
+  /**
+   * Prefers nodes that have the agent installed. A node that only defines it reports what is
+   * missing.
+   */
   #withAgent(candidates: Candidate[], { agentId, node }: Parsed<'agent.create'>): Candidate[] {
     const defined = candidates.filter(({ report }) => Object.hasOwn(report.agents, agentId));
     const installed = defined.filter(({ report }) => report.agents[agentId]);
@@ -156,7 +159,8 @@ export class Placement {
       return undefined;
     } catch (error) {
       report.sessions--;
-      // An offer that timed out may still arrive, so the session must not be offered to another node.
+      // An offer that timed out may still arrive, so the session must not be offered to another
+      // node.
       const outcomeUnknown = error instanceof NodeUnavailable && error.outcomeUnknown;
       if (!(error instanceof HoldfastError) || outcomeUnknown) throw error;
       return error;

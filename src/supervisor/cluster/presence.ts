@@ -1,8 +1,9 @@
 // Sends this node's heartbeats, receives the other nodes', and renews the publish lease.
 //
-// The lease is a fence. A node that receives its own heartbeat knows that NATS delivered it, so (unless
-// the NATS cluster itself is split) no other node can forget this one for a while. Shards publish events
-// only during that time, so they cannot contradict a `lost` event that another node has published.
+// The lease is a fence. A node that receives its own heartbeat knows that NATS delivered it, so
+// (unless the NATS cluster itself is split) no other node can forget this one for a while. Shards
+// publish events only during that time, so they cannot contradict a `lost` event that another node
+// has published.
 import {
   EXPIRED_DEADLINE,
   parseDeadline,
@@ -40,7 +41,9 @@ const LEASE_HEARTBEATS = HEARTBEATS_PER_TIMEOUT - 2;
 const LEASE_WAIT_MS = 4000;
 
 export interface PresenceListener {
-  /** Returns true once the registry has been read, or JetStream has turned out to be unavailable. */
+  /**
+   * Returns true once the registry has been read, or JetStream has turned out to be unavailable.
+   */
   rereadRegistry(): Promise<boolean>;
   /** Another supervisor is sending heartbeats under this node's name. */
   onNameConflict(report: NodeReport): void;
@@ -67,7 +70,9 @@ export class Presence {
   publishLease = EXPIRED_DEADLINE;
   readonly #startedAt = Date.now();
   readonly #leaseGranted = new Notifier();
-  /** The lease that the latest own heartbeat justifies. It is granted once the registry is checked. */
+  /**
+   * The lease that the latest own heartbeat justifies. It is granted once the registry is checked.
+   */
   #nextLease = EXPIRED_DEADLINE;
   #agents?: { at: number; installed: NodeReport['agents'] };
   #heartbeatTimer?: NodeJS.Timeout;
@@ -131,7 +136,9 @@ export class Presence {
     if (this.serving) this.#broadcastReport();
   }
 
-  /** Sends an extra heartbeat soon if the report has changed, so that placement sees the new load. */
+  /**
+   * Sends an extra heartbeat soon if the report has changed, so that placement sees the new load.
+   */
   reportMayHaveChanged(): void {
     if (this.deps.roster.members.size > 0) this.#scheduleHeartbeat();
   }

@@ -7,7 +7,9 @@ import type { Stream, TerminalFacts } from '../../protocol/session.js';
 import { concatPages } from '../../terminal/output/merged-page.js';
 import { readPage, upTo, type Page, type ReadableLog } from '../../terminal/output/output-page.js';
 
-/** A page of text may need this much more input, to finish an escape sequence or follow a redraw. */
+/**
+ * A page of text may need this much more input, to finish an escape sequence or follow a redraw.
+ */
 const LOOKAHEAD_BYTES = 64 << 10;
 
 type ReadParams = Parsed<'terminal.read'>;
@@ -17,7 +19,9 @@ type PageBuilder = (size: number) => Page;
 
 interface ReadOptions {
   maxBytes: number;
-  /** If so, output missing from the replica's end is a gap. Otherwise the node may still serve it. */
+  /**
+   * If so, output missing from the replica's end is a gap. Otherwise the node may still serve it.
+   */
   nodeForgotten: boolean;
 }
 
@@ -61,7 +65,9 @@ async function readStream(
   return (size) => readPage(source, params, size);
 }
 
-/** The order between stdout and stderr is not replicated, so with both, each gets half of the page. */
+/**
+ * The order between stdout and stderr is not replicated, so with both, each gets half of the page.
+ */
 export async function readOutputReplica(
   jetStream: JetStream,
   facts: TerminalFacts,

@@ -1,4 +1,5 @@
-// Registers this node under a name that no other node holds, and detects that it has been forgotten.
+// Registers this node under a name that no other node holds, and detects that it has been
+// forgotten.
 import type { NodeRegistration, NodeRegistry, NodeReport } from '../../bus/node-registry.js';
 import type { SessionRegistry } from '../../bus/session-registry.js';
 import type { Settings } from '../../config/settings.js';
@@ -47,7 +48,9 @@ interface RegistrationDeps {
 }
 
 export class Registration {
-  /** Updates the roster from the registry. Throws `NodeForgotten` if this node has been forgotten. */
+  /**
+   * Updates the roster from the registry. Throws `NodeForgotten` if this node has been forgotten.
+   */
   readonly readRegistry = oneAtATime(() => this.#readRegistry());
 
   constructor(private readonly deps: RegistrationDeps) {}
@@ -59,8 +62,8 @@ export class Registration {
   }
 
   /**
-   * Breaks the tie between two supervisors with one name while the registry is unavailable. The later
-   * one loses. Returns the error if that is this supervisor.
+   * Breaks the tie between two supervisors with one name while the registry is unavailable. The
+   * later one loses. Returns the error if that is this supervisor.
    */
   resolveNameConflict(rival: NodeReport): NameInUse | undefined {
     const own = this.deps.presence.report();
@@ -85,7 +88,10 @@ export class Registration {
     await this.#releaseFormerName();
   }
 
-  /** Flags another node's registration, so that a node that starts later need not wait for a timeout. */
+  /**
+   * Flags another node's registration, so that a node that starts later need not wait for a
+   * timeout.
+   */
   async markUnreachable(report: NodeReport): Promise<void> {
     const { nodeRegistry } = this.deps;
     const { value: holder, revision } = await nodeRegistry.holder(report.node);
@@ -117,7 +123,10 @@ export class Registration {
       throw new NodeForgotten();
   }
 
-  /** Throws unless the name can be taken from `holder`. Returns true if that meant forgetting `holder`. */
+  /**
+   * Throws unless the name can be taken from `holder`. Returns true if that meant forgetting
+   * `holder`.
+   */
   async #takeOverName(holder: NodeRegistration): Promise<boolean> {
     const { peerCalls, roster, sessionRegistry, layout, settings, forgetter } = this.deps;
     const { node, nodeId } = this.deps.identity;

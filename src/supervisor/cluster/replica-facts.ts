@@ -49,7 +49,10 @@ export async function upToDateRecord(
   };
 }
 
-/** Returns an agent's last replicated turn. `ending` is absent if no end of that turn was replicated. */
+/**
+ * Returns an agent's last replicated turn. `ending` is absent if no end of that turn was
+ * replicated.
+ */
 export async function lastTurn(
   jetStream: JetStream,
   record: SessionRecord,
@@ -83,7 +86,9 @@ function isServedFromReplicas(method: string, nodeForgotten: boolean): boolean {
   return when === 'unreachable' || (nodeForgotten && when === 'forgotten');
 }
 
-/** Returns the facts that callers see. `nextActions` keeps only the methods that replicas can serve. */
+/**
+ * Returns the facts that callers see. `nextActions` keeps only the methods that replicas can serve.
+ */
 export function factsFromRecord(record: SessionRecord, nodeForgotten: boolean): SessionFacts {
   const { nodeId: _nodeId, gone: _gone, ...facts } = record;
   const nextActions = facts.nextActions.filter(

@@ -1,5 +1,5 @@
-// Lists the sessions of unreachable and forgotten nodes. An index of each such node is built from the
-// session registry on demand, and dropped when it has not been used for a while.
+// Lists the sessions of unreachable and forgotten nodes. An index of each such node is built from
+// the session registry on demand, and dropped when it has not been used for a while.
 import pLimit from 'p-limit';
 import type { ScanPosition } from '../../bus/jetstream.js';
 import type { SessionRecord, SessionRegistry } from '../../bus/session-registry.js';
@@ -14,7 +14,9 @@ import { requireEpoch, type JetStreamStatus } from './jetstream-monitor.js';
 import { factsFromRecord } from './replica-facts.js';
 import type { Roster } from './roster.js';
 
-/** A list waits this long for the scan of the registry. After that the scan continues without it. */
+/**
+ * A list waits this long for the scan of the registry. After that the scan continues without it.
+ */
 const SCAN_WAIT_MS = 2000;
 
 const DROP_UNUSED_AFTER_MS = 600_000;
@@ -33,7 +35,15 @@ function entryFromRecord(record: SessionRecord): IndexEntry {
   const { sessionId, owner, kind, title, labels, parentId, lifecycle, archived, createdAt } =
     record;
   return {
-    ...{ sessionId, owner, kind, title, labels, parentId, lifecycle, archived, createdAt },
+    sessionId,
+    owner,
+    kind,
+    title,
+    labels,
+    parentId,
+    lifecycle,
+    archived,
+    createdAt,
     workspaceId: record.workspace?.workspaceId,
     outputBytes: 0,
   };

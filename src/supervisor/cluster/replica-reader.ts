@@ -111,7 +111,10 @@ export class ReplicaReader {
       : new NodeUnavailable(record.node, 'unreachable');
   }
 
-  /** Replies about a close or delete that the cluster has already done. This works after a delete too. */
+  /**
+   * Replies about a close or delete that the cluster has already done. This works after a delete
+   * too.
+   */
   async #replay(
     { method, params }: Call<HandledMethod>,
     { record, session }: ReplicaView,

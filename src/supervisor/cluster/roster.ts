@@ -1,4 +1,5 @@
-// The failure detector: this node's view of the other nodes, and the time since each one's last heartbeat.
+// The failure detector: this node's view of the other nodes, and the time since each one's last
+// heartbeat.
 import type { RemoteClock } from '../../bus/deadline.js';
 import type { ForgottenNode, NodeRegistration, NodeReport } from '../../bus/node-registry.js';
 import { HoldfastError } from '../../protocol/errors.js';
@@ -64,7 +65,9 @@ export class Roster {
   constructor(
     private readonly ownName: string,
     private readonly unreachableMs: number,
-    /** The peers' names from before this start. They are dropped once the registry has been read. */
+    /**
+     * The peers' names from before this start. They are dropped once the registry has been read.
+     */
     public storedPeers: string[] = [],
   ) {
     this.heartbeatMs = unreachableMs / HEARTBEATS_PER_TIMEOUT;
@@ -84,7 +87,9 @@ export class Roster {
     return this.members.size === 0 && this.storedPeers.length === 0;
   }
 
-  /** Every session is on this node: no other node is known, and no forgotten node has replicas left. */
+  /**
+   * Every session is on this node: no other node is known, and no forgotten node has replicas left.
+   */
   get standalone(): boolean {
     return this.empty && [...this.forgotten.values()].every(({ cleared }) => cleared);
   }
@@ -93,7 +98,9 @@ export class Roster {
     return [...this.members.values()].find(({ report }) => report.nodeId === nodeId);
   }
 
-  /** Throws if a stored peer (or the one called `only`) is unseen, since it could change the result. */
+  /**
+   * Throws if a stored peer (or the one called `only`) is unseen, since it could change the result.
+   */
   requirePeersSeen(only?: string): void {
     const node = this.unseenPeers.find((name) => name === (only ?? name));
     if (node) throw new NodeUnavailable(node, 'unresponsive');

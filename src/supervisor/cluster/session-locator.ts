@@ -74,8 +74,9 @@ export class SessionLocator {
   }
 
   /**
-   * Asks JetStream and the other nodes. For a name, the order of preference is: the session that the
-   * key is bound to, a running session, the holder of the name's claim, and the newest finished session.
+   * Asks JetStream and the other nodes. For a name, the order of preference is: the session that
+   * the key is bound to, a running session, the holder of the name's claim, and the newest finished
+   * session.
    */
   async find(
     owner: string,
@@ -142,7 +143,10 @@ export class SessionLocator {
     return rejoined && { node, sessionId, member: rejoined };
   }
 
-  /** A missing node may have carried out the call already. The repeat would then hit another session. */
+  /**
+   * A missing node may have carried out the call already. The repeat would then hit another
+   * session.
+   */
   #requireAllReplied(missing: Member[]): void {
     const [node] = [...missing.map(({ report }) => report.node), ...this.deps.roster.unseenPeers];
     if (!node) return;

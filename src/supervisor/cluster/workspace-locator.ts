@@ -1,4 +1,5 @@
-// Finds the node that has a workspace, an upload or a directory, and chooses the node for a new workspace.
+// Finds the node that has a workspace, an upload or a directory, and chooses the node for a new
+// workspace.
 import { HoldfastError, quote } from '../../protocol/errors.js';
 import type { Parsed } from '../../protocol/methods.js';
 import type { CreationKey } from '../../store/description.js';

@@ -1,4 +1,5 @@
-// Handles `session.abort`. The call to abort may be waiting on the main thread, in a shard or on another node.
+// Handles `session.abort`. The call to abort may be waiting on the main thread, in a shard or on
+// another node.
 import type { Parsed, Result } from '../../protocol/methods.js';
 import type { PeerCalls } from '../cluster/peer-calls.js';
 import type { SessionLocator } from '../cluster/session-locator.js';

@@ -1,5 +1,6 @@
-// Handles the `link.*` methods. A link is a read-only token for one session. Each session has a few fixed
-// token ids (slots), so that its links are found without a search and an owner cannot fill the bucket.
+// Handles the `link.*` methods. A link is a read-only token for one session. Each session has a few
+// fixed token ids (slots), so that its links are found without a search and an owner cannot fill
+// the bucket.
 import { createHash } from 'node:crypto';
 import type { SessionRegistry } from '../../bus/session-registry.js';
 import { isValid, newToken, type TokenForUpdate, type TokenStore } from '../../bus/token-store.js';

@@ -38,7 +38,8 @@ export class SessionLister {
     const pages = [local, ...remote.pages];
     // The merged list is complete only as far back as every node's page is.
     const [through] = pages.flatMap((page) => page.through ?? []).sort(newestFirst);
-    // Later map entries win. Replicas come last in `pages`, so reversing lets a node's own facts win.
+    // Later map entries win. Replicas come last in `pages`, so reversing lets a node's own facts
+    // win.
     const byId = new Map(
       pages
         .reverse()
@@ -56,7 +57,9 @@ export class SessionLister {
     });
   }
 
-  /** Returns the other nodes' pages, followed by pages from the replicas of nodes that cannot reply. */
+  /**
+   * Returns the other nodes' pages, followed by pages from the replicas of nodes that cannot reply.
+   */
   async #remotePages(
     owner: string,
     params: Filter,

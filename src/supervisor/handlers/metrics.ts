@@ -1,4 +1,5 @@
-// The supervisor's Prometheus metrics. Gateways collect them over NATS, and serve them with their own.
+// The supervisor's Prometheus metrics. Gateways collect them over NATS, and serve them with their
+// own.
 import { collectDefaultMetrics, Counter, Gauge, Registry } from 'prom-client';
 import type { Settings } from '../../config/settings.js';
 import type { DiskReserve } from '../../store/disk-reserve.js';

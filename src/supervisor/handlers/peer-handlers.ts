@@ -101,7 +101,8 @@ export function createPeerHandler(deps: PeerHandlerDeps): PeerHandler {
       throw new HoldfastError('unavailable', `The node ${node} is restarting. Try again.`, {
         node,
       });
-    // Only supervisors may publish on this subject, and they send the arguments that the types require.
+    // Only supervisors may publish on this subject, and they send the arguments that the types
+    // require.
     return procedures[name as keyof PeerProcedures](args as never, body);
   };
 }

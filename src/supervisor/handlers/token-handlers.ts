@@ -36,7 +36,12 @@ export class TokenHandlers {
     const { token, hash } = newToken(tokenId);
     const createdAt = Date.now();
     const stored: StoredToken = {
-      ...{ tokenId, owner, role, sessionId, createdAt, hash },
+      tokenId,
+      owner,
+      role,
+      sessionId,
+      createdAt,
+      hash,
       caller: { kind, id: name ?? tokenId },
       expiresAt: ttlMs && createdAt + ttlMs,
       ...(oneTime && oneTimeCodeExpiry(createdAt)),
@@ -81,7 +86,9 @@ export class TokenHandlers {
     return {};
   }
 
-  /** Call this for each new token. Now and then it runs a full listing, which removes old tokens. */
+  /**
+   * Call this for each new token. Now and then it runs a full listing, which removes old tokens.
+   */
   sweepOccasionally(): void {
     // If the sweep fails, the next one removes what is left.
     if (++this.#creations % CREATIONS_PER_SWEEP === 0) this.list({}, Infinity).catch(() => {});

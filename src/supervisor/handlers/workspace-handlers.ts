@@ -1,4 +1,5 @@
-// Handles the methods about one workspace. They run on the main thread of the node that has the workspace.
+// Handles the methods about one workspace. They run on the main thread of the node that has the
+// workspace.
 import type { Responder } from '../../bus/commands.js';
 import type { Settings } from '../../config/settings.js';
 import type { JobPool } from '../../jobs/job-pool.js';
@@ -39,7 +40,10 @@ export type WorkspaceMethod =
   | Exclude<MethodName & `${'workspace' | 'worktree' | 'extension'}.${string}`, 'workspace.list'>
   | 'blob.put';
 
-/** Some of these methods also accept a `sessionId`. The router has already sent such calls to the session. */
+/**
+ * Some of these methods also accept a `sessionId`. The router has already sent such calls to the
+ * session.
+ */
 export function isWorkspaceCall(call: Call): call is Call<WorkspaceMethod> {
   if (call.method === 'blob.put') return call.params.workspaceId !== undefined;
   return /^(?:workspace\.(?!list$)|worktree\.|extension\.)/.test(call.method);
@@ -75,7 +79,8 @@ export class WorkspaceHandlers {
   async handle(owner: string, call: Call<WorkspaceMethod>, responder: Responder): Promise<object> {
     const { workspaces, settings, node, jobs, blobHandler } = this.deps;
     const { method, params } = call;
-    // Most of the methods have these params. `restricted` is set for a viewer, from whom some files are hidden.
+    // Most of the methods have these params. `restricted` is set for a viewer, from whom some files
+    // are hidden.
     const { workspaceId = '', cwdRelative, restricted } = Object(params);
     const workspace = (): ReturnType<typeof workspaces.get> => workspaces.get(owner, workspaceId);
     const rootScope = (): Scope => {

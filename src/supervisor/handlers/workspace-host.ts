@@ -48,7 +48,8 @@ export function createWorkspaceHost(
         .find(({ journal }) => isWithin(journal.state.path, directory))?.id,
     firstExposure(owner, { top, commonDir }) {
       const recorded = workspaces().exposure.firstExposure(owner, top, commonDir);
-      // Agents and worktrees that an earlier release created have no exposure record, so they are checked too.
+      // Agents and worktrees that an earlier release created have no exposure record, so they are
+      // checked too.
       const overlaps = (directory: string): boolean =>
         isWithin(directory, top) || isWithin(top, directory);
       const agentId = oldestUnfinished(

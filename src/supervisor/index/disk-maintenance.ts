@@ -1,4 +1,5 @@
-// The node's background work on its disk: expires sessions, evicts output, checks free space, prunes blobs.
+// The node's background work on its disk: expires sessions, evicts output, checks free space,
+// prunes blobs.
 import pLimit from 'p-limit';
 import type { Settings } from '../../config/settings.js';
 import { pruneBlobs } from '../../store/blobs.js';
@@ -14,10 +15,15 @@ const BLOB_PRUNE_MS = 60_000;
 /** Output growth is batched for at least this long before an eviction. */
 const MIN_EVICTION_DELAY_MS = 50;
 
-/** Planning an eviction scans every session, so the next one waits this multiple of the time it took. */
+/**
+ * Planning an eviction scans every session, so the next one waits this multiple of the time it
+ * took.
+ */
 const DELAY_PER_PLANNING_MS = 20;
 
-/** Each loads a session, and an expiry also purges JetStream. Callers' requests queue behind them. */
+/**
+ * Each loads a session, and an expiry also purges JetStream. Callers' requests queue behind them.
+ */
 const CONCURRENT_EXPIRIES = 2;
 const CONCURRENT_TRIMS = 8;
 

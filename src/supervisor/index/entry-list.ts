@@ -11,7 +11,9 @@ export function newestFirst(a: ListPosition, b: ListPosition): number {
   return isBefore(a, b) ? 1 : isBefore(b, a) ? -1 : 0;
 }
 
-/** Above this many out-of-order entries, as during recovery, one sort is faster than inserting each. */
+/**
+ * Above this many out-of-order entries, as during recovery, one sort is faster than inserting each.
+ */
 const MAX_INSERTIONS = 64;
 
 export class EntryList {

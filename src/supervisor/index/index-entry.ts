@@ -1,4 +1,5 @@
-// What the main thread knows about one session. It is also stored in summary.json, so keep the field names.
+// What the main thread knows about one session. It is also stored in summary.json, so keep the
+// field names.
 import type { SessionFacts } from '../../protocol/session.js';
 import type { CreationKey } from '../../store/description.js';
 

@@ -1,8 +1,8 @@
-// Stores which session the idempotency key of a call by name is bound to. A repeat of the call then goes
-// to the same session, even if a newer session has taken the name.
+// Stores which session the idempotency key of a call by name is bound to. A repeat of the call then
+// goes to the same session, even if a newer session has taken the name.
 //
-// The session's node stores the binding on disk before the call has any effect. In a cluster the binding
-// is also replicated to JetStream, so that it outlives that node.
+// The session's node stores the binding on disk before the call has any effect. In a cluster the
+// binding is also replicated to JetStream, so that it outlives that node.
 import pLimit from 'p-limit';
 import type { JetStream } from '../../bus/jetstream.js';
 import { BINDINGS } from '../../bus/streams.js';
@@ -49,7 +49,10 @@ export class KeyBindings {
     this.#log = new BindingLog(deps.layout);
   }
 
-  /** Returns the id of the local session that the key is bound to. That session may have been deleted. */
+  /**
+   * Returns the id of the local session that the key is bound to. That session may have been
+   * deleted.
+   */
   boundSession(call: NameAndKey): string | undefined {
     const { owner, name, key } = call;
     return (
@@ -79,13 +82,18 @@ export class KeyBindings {
     return (await this.deps.jetStream.get<{ sessionId: string }>(BINDINGS, hash)).value?.sessionId;
   }
 
-  /** Binds the key in JetStream, unless a repeat on another node was first. Returns the winning session. */
+  /**
+   * Binds the key in JetStream, unless a repeat on another node was first. Returns the winning
+   * session.
+   */
   async claim(hash: string, sessionId: string): Promise<string> {
     if (await this.deps.jetStream.put(BINDINGS, hash, { sessionId }, 0)) return sessionId;
     return (await this.getReplicated(hash)) ?? sessionId;
   }
 
-  /** Replicates the bindings that were made while standalone, during an outage, or before a wipe. */
+  /**
+   * Replicates the bindings that were made while standalone, during an outage, or before a wipe.
+   */
   replicate(): void {
     const { jetStream, jetStreamStatus, roster } = this.deps;
     const { epoch } = jetStreamStatus;

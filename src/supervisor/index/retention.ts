@@ -1,4 +1,5 @@
-// The retention policy: which sessions expire, and whose output is evicted when the node stores too much.
+// The retention policy: which sessions expire, and whose output is evicted when the node stores too
+// much.
 import { CREATION_KEY_MS } from '../../bus/streams.js';
 import { isFinished } from '../../protocol/lifecycle.js';
 import { steadyNow } from '../../system/clock.js';
@@ -20,8 +21,8 @@ export function expiredSessions(
 }
 
 /**
- * Returns how many bytes to evict from each session, by id. Finished sessions go first, oldest first,
- * and then the running sessions with the most output.
+ * Returns how many bytes to evict from each session, by id. Finished sessions go first, oldest
+ * first, and then the running sessions with the most output.
  */
 export function planEvictions(
   index: Pick<SessionIndex, 'byId' | 'outputBytes'>,

@@ -1,6 +1,6 @@
-// The main thread's in-memory index of the node's sessions, used to admit, route, list and evict.
-// A "facet" is one value that a list can filter by, such as a kind, a lifecycle or a label. Each has its
-// own sorted list, so a query scans few entries that it does not return.
+// The main thread's in-memory index of the node's sessions, used to admit, route, list and evict. A
+// "facet" is one value that a list can filter by, such as a kind, a lifecycle or a label. Each has
+// its own sorted list, so a query scans few entries that it does not return.
 import { HoldfastError } from '../../protocol/errors.js';
 import { isFinished } from '../../protocol/lifecycle.js';
 import type { Parsed } from '../../protocol/methods.js';
@@ -90,7 +90,9 @@ function facetsOf({
   return facets;
 }
 
-/** Returns the filter's covers. A cover is a set of facets whose lists together contain every match. */
+/**
+ * Returns the filter's covers. A cover is a set of facets whose lists together contain every match.
+ */
 function coversOf({
   kind,
   lifecycle,
@@ -127,7 +129,10 @@ function removeFrom(lists: Map<string, EntryList>, key: string, entry: IndexEntr
 
 export class SessionIndex {
   readonly byId = new Map<string, IndexEntry>();
-  /** The ids of new sessions whose claims are not yet won, and that their shard does not know about yet. */
+  /**
+   * The ids of new sessions whose claims are not yet won, and that their shard does not know about
+   * yet.
+   */
   readonly reserved = new Set<string>();
   /** The number of unfinished sessions. */
   live = 0;

@@ -1,5 +1,6 @@
-// Remembers deleted sessions for a day, so that repeated calls stay idempotent, and purges their replicas.
-// A tombstone is kept in memory until its purge is done. After that it is looked up on disk.
+// Remembers deleted sessions for a day, so that repeated calls stay idempotent, and purges their
+// replicas. A tombstone is kept in memory until its purge is done. After that it is looked up on
+// disk.
 import pLimit from 'p-limit';
 import type { ClaimStore } from '../../bus/claims.js';
 import type { SessionRegistry } from '../../bus/session-registry.js';
@@ -21,7 +22,10 @@ import type { JetStreamStatus } from '../cluster/jetstream-monitor.js';
 /** A purge is slow, and a new session's claims queue behind the purges that have been sent. */
 const CONCURRENT_PURGES = 4;
 
-/** The strings by which a tombstone is looked up. Their hashes are file names, so they must not change. */
+/**
+ * The strings by which a tombstone is looked up. Their hashes are file names, so they must not
+ * change.
+ */
 const ALIAS = {
   id: (owner: string, sessionId: string): string => `${owner} id ${sessionId}`,
   creation: (owner: string, hash: string): string => `${owner} key ${hash}`,
@@ -62,7 +66,8 @@ export class Tombstones {
     const { jetStreamStatus } = this.deps;
     this.#remember(tombstone);
     return this.#purgeLimit(async () => {
-      // In an outage each queued purge would wait for its own timeout, so they are left to `catchUp`.
+      // In an outage each queued purge would wait for its own timeout, so they are left to
+      // `catchUp`.
       if (jetStreamStatus.epoch) await this.#purge(tombstone);
     }).catch((error: unknown) => jetStreamStatus.recheck(error));
   }
@@ -74,7 +79,9 @@ export class Tombstones {
     ];
   }
 
-  /** Finds a tombstone by session id, or by name together with the idempotency key of the delete. */
+  /**
+   * Finds a tombstone by session id, or by name together with the idempotency key of the delete.
+   */
   find(owner: string, target: string, idempotencyKey?: string): Tombstone | undefined {
     if (isSessionId(target)) return this.#find(ALIAS.id(owner, target));
     return idempotencyKey ? this.#find(ALIAS.delete(owner, target, idempotencyKey)) : undefined;

@@ -1,5 +1,5 @@
-// Admission control: decides whether this node may create a session, and reserves its id, name and key.
-// The limits are exact, because the check and the reservation happen in the same tick.
+// Admission control: decides whether this node may create a session, and reserves its id, name and
+// key. The limits are exact, because the check and the reservation happen in the same tick.
 import type { Deadline } from '../../bus/deadline.js';
 import type { Settings } from '../../config/settings.js';
 import { HoldfastError } from '../../protocol/errors.js';
@@ -114,7 +114,10 @@ export class Admission {
     return elsewhere ? { elsewhere } : { sessionId, replayed: false };
   }
 
-  /** Returns the task's id. A task's key is scoped to its parent, so it is not claimed in the cluster. */
+  /**
+   * Returns the task's id. A task's key is scoped to its parent, so it is not claimed in the
+   * cluster.
+   */
   async admitTask(
     owner: string,
     call: Call<CreatingMethod>,
@@ -126,7 +129,10 @@ export class Admission {
     throw idempotencyConflict();
   }
 
-  /** Returns the session that the key has created or is creating. Throws if the key cannot be reused. */
+  /**
+   * Returns the session that the key has created or is creating. Throws if the key cannot be
+   * reused.
+   */
   #sessionOfKey(owner: string, key: CreationKey): string | undefined {
     const { index, tombstones } = this.deps;
     const entry = index.findByKey(owner, key.hash);
@@ -152,7 +158,10 @@ export class Admission {
     if (rejection) throw rejection;
   }
 
-  /** Adds the new session to the index, where it counts against the limits and holds its name and key. */
+  /**
+   * Adds the new session to the index, where it counts against the limits and holds its name and
+   * key.
+   */
   #reserve(
     owner: string,
     call: Call<CreatingMethod>,
@@ -174,8 +183,20 @@ export class Admission {
       workspaceId = binding?.workspace?.workspaceId,
     } = call.params;
     index.put({
-      ...{ sessionId, owner, createdAt, key, name, labels, title, parentId, workspaceId },
-      ...{ kind, lifecycle: 'created', archived: false, outputBytes: 0, startedAt: steadyNow() },
+      sessionId,
+      owner,
+      createdAt,
+      key,
+      name,
+      labels,
+      title,
+      parentId,
+      workspaceId,
+      kind,
+      lifecycle: 'created',
+      archived: false,
+      outputBytes: 0,
+      startedAt: steadyNow(),
     });
     index.reserved.add(sessionId);
     return { ...call, sessionId, owner, createdAt, key, lineage, binding };

@@ -42,7 +42,9 @@ export class BindingResolver {
 
   constructor(private readonly deps: BindingResolverDeps) {}
 
-  /** For a name that can only refer to a local session. Synchronous, so that calls keep their order. */
+  /**
+   * For a name that can only refer to a local session. Synchronous, so that calls keep their order.
+   */
   resolveLocally(call: NamedCall): KeyBinding {
     const { keyBindings, index } = this.deps;
     const sessionId =

@@ -1,4 +1,5 @@
-// Parses a request, and checks it against the node's limits and its deadline, before it has any effect.
+// Parses a request, and checks it against the node's limits and its deadline, before it has any
+// effect.
 import type { IncomingRequest } from '../../bus/commands.js';
 import { parseDeadline, requireInTime, type Deadline } from '../../bus/deadline.js';
 import type { SettingKey, Settings } from '../../config/settings.js';
@@ -40,7 +41,9 @@ function byteSize(value: unknown): number {
   return parts.reduce((sum: number, part) => sum + byteSize(part), 0);
 }
 
-/** Returns the call's deadline, and throws if it has passed. A call without side effects has none. */
+/**
+ * Returns the call's deadline, and throws if it has passed. A call without side effects has none.
+ */
 export function checkDeadline(
   request: IncomingRequest,
   call: Call,

@@ -1,4 +1,5 @@
-// Hands a request to its destination: a local shard, another node, or the replicas of an unreachable node.
+// Hands a request to its destination: a local shard, another node, or the replicas of an
+// unreachable node.
 import type { IncomingRequest } from '../../bus/commands.js';
 import { decodeParams, encode } from '../../protocol/codec.js';
 import { HoldfastError } from '../../protocol/errors.js';
@@ -12,10 +13,15 @@ import type { ShardPool } from '../shard/shard-pool.js';
 import type { AbortableCalls } from './abortable-calls.js';
 import { FORWARDED, type RequestContext, type Routed } from './request-context.js';
 
-/** One hop for an offer and one to the holder of its key, and both again if that holder's claim is stale. */
+/**
+ * One hop for an offer and one to the holder of its key, and both again if that holder's claim is
+ * stale.
+ */
 const MAX_HOPS = 4;
 
-/** Returns how many times the request has been forwarded. Throws if it may not be forwarded again. */
+/**
+ * Returns how many times the request has been forwarded. Throws if it may not be forwarded again.
+ */
 export function checkHops({ forwarding }: Pick<RequestContext, 'forwarding'>): number {
   const hops = forwarding?.hops ?? 0;
   if (hops < MAX_HOPS) return hops;
@@ -68,7 +74,10 @@ export class Forwarder {
     return FORWARDED;
   }
 
-  /** Forwards to the session's node if that is reachable, and otherwise serves the call from replicas. */
+  /**
+   * Forwards to the session's node if that is reachable, and otherwise serves the call from
+   * replicas.
+   */
   async toRemoteSession(
     location: SessionLocation,
     context: RequestContext<HandledMethod>,

@@ -1,4 +1,5 @@
-// Receives every request that is not sent directly to a session: validates it, picks its route, and replies.
+// Receives every request that is not sent directly to a session: validates it, picks its route, and
+// replies.
 import type { CommandBus, IncomingRequest, Responder } from '../../bus/commands.js';
 import { requireInTime } from '../../bus/deadline.js';
 import { EndpointStats } from '../../bus/discovery.js';
@@ -80,7 +81,10 @@ export class Router {
     }
   }
 
-  /** Accepts a request from another node. Throws to decline an offer, so that the sender tries elsewhere. */
+  /**
+   * Accepts a request from another node. Throws to decline an offer, so that the sender tries
+   * elsewhere.
+   */
   receiveForwarded(request: IncomingRequest, forwarding: Forwarding): void {
     const call = checkCall(request, this.deps.settings);
     if (forwarding.why === 'offer' && isStartCall(call)) {
@@ -105,7 +109,8 @@ export class Router {
     if (isStartCall(untargeted)) return startRouter.route({ ...context, call: untargeted });
     if (isWorkspaceCall(untargeted))
       return this.#routeToWorkspace({ ...context, call: untargeted });
-    // Only main-thread methods are left, and the compiler cannot match each handler with its own context.
+    // Only main-thread methods are left, and the compiler cannot match each handler with its own
+    // context.
     return mainThreadHandlers[untargeted.method as MainThreadMethod](context as never);
   }
 

@@ -1,5 +1,5 @@
-// Creates a session that admission has reserved: claims its key and name in the cluster, binds it to its
-// workspace, and has its shard start it. If a step fails, the earlier steps are rolled back.
+// Creates a session that admission has reserved: claims its key and name in the cluster, binds it
+// to its workspace, and has its shard start it. If a step fails, the earlier steps are rolled back.
 import type { ClaimStore } from '../../bus/claims.js';
 import { requireInTime, type Deadline } from '../../bus/deadline.js';
 import { HoldfastError, quote } from '../../protocol/errors.js';
@@ -35,7 +35,10 @@ interface SessionCreatorDeps {
 export class SessionCreator {
   constructor(private readonly deps: SessionCreatorDeps) {}
 
-  /** If the key has already started a session on another node, creates nothing and returns its location. */
+  /**
+   * If the key has already started a session on another node, creates nothing and returns its
+   * location.
+   */
   async create(
     creation: Creation,
     { bytes, deadline }: { bytes: number; deadline?: Deadline },
@@ -47,7 +50,8 @@ export class SessionCreator {
     let bound: BoundSession | undefined;
     presence.reportMayHaveChanged();
     try {
-      // A node that was forgotten while it was cut off must find that out before it starts a session.
+      // A node that was forgotten while it was cut off must find that out before it starts a
+      // session.
       await presence.waitForLease();
       const elsewhere = key && !creation.lineage && (await claims.claimKey(owner, sessionId, key));
       if (elsewhere) {
@@ -70,7 +74,8 @@ export class SessionCreator {
       }
       await shards.shardFor(sessionId).whenReady(bytes, (calls) => {
         index.reserved.delete(sessionId);
-        // Binding may have created a worktree, so the start has taken effect and the deadline is met.
+        // Binding may have created a worktree, so the start has taken effect and the deadline is
+        // met.
         return calls.ask('create', creation, bound?.pinned ?? [], bound ? undefined : deadline);
       });
     } catch (error) {
@@ -95,7 +100,10 @@ export class SessionCreator {
     return this.deps.index.byId.has(sessionId);
   }
 
-  /** Keeps or removes the session's worktree. After a failure, the supervisor's next start does that. */
+  /**
+   * Keeps or removes the session's worktree. After a failure, the supervisor's next start does
+   * that.
+   */
   async #finishBinding(bound: BoundSession | undefined, created: boolean): Promise<void> {
     try {
       await bound?.settle(created);

@@ -1,4 +1,5 @@
-// Routes a call about an existing session: resolves the id or name, and finds the session's shard or node.
+// Routes a call about an existing session: resolves the id or name, and finds the session's shard
+// or node.
 import { sessionNotFound } from '../../protocol/errors.js';
 import { isFinished } from '../../protocol/lifecycle.js';
 import type { Call, SessionMethod } from '../../protocol/methods.js';
@@ -37,7 +38,9 @@ interface SessionRouterDeps {
 export class SessionRouter {
   constructor(private readonly deps: SessionRouterDeps) {}
 
-  /** The path to a running local session has no `await`, so such calls keep their order of arrival. */
+  /**
+   * The path to a running local session has no `await`, so such calls keep their order of arrival.
+   */
   async route(context: SessionContext): Promise<Routed> {
     const { index, tombstones, keyBindings, bindingResolver, locator, forwarder } = this.deps;
     const { request, call, binding } = context;

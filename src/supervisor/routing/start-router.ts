@@ -1,4 +1,5 @@
-// Routes a call that creates a session: admits it on this node, or forwards it to a more suitable one.
+// Routes a call that creates a session: admits it on this node, or forwards it to a more suitable
+// one.
 import { codeOf, type HoldfastError } from '../../protocol/errors.js';
 import type { Call, CreatingMethod } from '../../protocol/methods.js';
 import type { CreationKey } from '../../store/description.js';
@@ -97,7 +98,8 @@ export class StartRouter {
     try {
       return await admission.admit(owner, call, key, { bytes: body.length, deadline });
     } catch (error) {
-      // The key may have started a session on another node, whose name a local session has since taken.
+      // The key may have started a session on another node, whose name a local session has since
+      // taken.
       const mayBeRepeat = key && codeOf(error) === 'name_taken' && !roster.standalone;
       const elsewhere = mayBeRepeat && (await claims.findKeyHolder(owner, key));
       if (elsewhere) return { elsewhere };

@@ -9,7 +9,16 @@ export function indexEntryOf(session: Session): IndexEntry {
   const { kind, name, labels, createdAt, key, parentId, binding, cwd } = description;
   const { lifecycle, archived, context } = chart;
   return {
-    ...{ sessionId, owner, kind, name, labels, createdAt, key, lifecycle, archived, parentId },
+    sessionId,
+    owner,
+    kind,
+    name,
+    labels,
+    createdAt,
+    key,
+    lifecycle,
+    archived,
+    parentId,
     workspaceId: binding?.workspace?.workspaceId,
     cwd: finished ? undefined : cwd,
     startedAt: startTime(description),

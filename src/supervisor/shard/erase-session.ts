@@ -1,4 +1,5 @@
-// Writes the tombstone of a session whose chart has reached `erased`, and removes the session's files.
+// Writes the tombstone of a session whose chart has reached `erased`, and removes the session's
+// files.
 import type { SessionServices } from '../../session/session-services.js';
 import type { Session } from '../../session/session.js';
 import { writeTombstone, type Tombstone } from '../../store/tombstones.js';

@@ -1,4 +1,5 @@
-// Typed remote calls over the message port between the main thread and a shard. Calls arrive in order.
+// Typed remote calls over the message port between the main thread and a shard. Calls arrive in
+// order.
 import type { MessagePort } from 'node:worker_threads';
 import { HoldfastError, type ErrorBody } from '../../protocol/errors.js';
 

@@ -1,6 +1,6 @@
-// The sessions of one shard. An unfinished session is always loaded in memory. A finished one is loaded
-// on demand, and unloaded when it has not been used for a few seconds.
-import { setImmediate as nextTick } from 'node:timers/promises';
+// The sessions of one shard. An unfinished session is always loaded in memory. A finished one is
+// loaded on demand, and unloaded when it has not been used for a few seconds.
+import { setImmediate as yieldToEventLoop } from 'node:timers/promises';
 import { sessionNotFound } from '../../protocol/errors.js';
 import type { SessionFacts } from '../../protocol/session.js';
 import type { ReplicatedEpochs } from '../../session/replication/event-replicator.js';
@@ -44,7 +44,10 @@ export class ResidentSessions {
     this.loaded.add(session);
   }
 
-  /** Adds a session that is on disk, without loading it. Returns its index entry if it has a summary. */
+  /**
+   * Adds a session that is on disk, without loading it. Returns its index entry if it has a
+   * summary.
+   */
   addStored(key: SessionKey): IndexEntry | undefined {
     const { layout, nodeId } = this.deps;
     const { entry, replicatedEpochs } = readSummary(layout.session(key), nodeId) ?? {};
@@ -122,7 +125,7 @@ export class ResidentSessions {
 
   async #sweep(): Promise<void> {
     for (const [index, resident] of [...this.#recentlyUsed.keys()].entries()) {
-      if (index % UNLOADS_PER_TICK === UNLOADS_PER_TICK - 1) await nextTick();
+      if (index % UNLOADS_PER_TICK === UNLOADS_PER_TICK - 1) await yieldToEventLoop();
       const used = this.#recentlyUsed.get(resident);
       if (used) this.#recentlyUsed.set(resident, false);
       else if (used === false) this.unloadIfIdle(resident.sessionId);

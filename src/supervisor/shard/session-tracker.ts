@@ -1,6 +1,7 @@
-// Follows a shard's sessions from recovery to erasure, and keeps the things that depend on their state
-// up to date: the main thread's index, the sessions' NATS subscriptions, and the links between tasks.
-import { setImmediate as nextTick } from 'node:timers/promises';
+// Follows a shard's sessions from recovery to erasure, and keeps the things that depend on their
+// state up to date: the main thread's index, the sessions' NATS subscriptions, and the links
+// between tasks.
+import { setImmediate as yieldToEventLoop } from 'node:timers/promises';
 import type { HoldfastError } from '../../protocol/errors.js';
 import type { SessionServices } from '../../session/session-services.js';
 import type { Session } from '../../session/session.js';
@@ -18,7 +19,10 @@ import type { ShardRequests } from './shard-requests.js';
 /** After loading this many sessions, recovery yields to the event loop. */
 const LOADS_PER_TICK = 32;
 
-/** Recovery waits no longer than this for a slow keeper, so that it does not delay the other sessions. */
+/**
+ * Recovery waits no longer than this for a slow keeper, so that it does not delay the other
+ * sessions.
+ */
 const ATTACH_WAIT_MS = 2000;
 
 interface SessionTrackerDeps extends Pick<SessionServices, 'layout' | 'disk' | 'log'> {
@@ -36,12 +40,14 @@ export class SessionTracker {
 
   constructor(private readonly deps: SessionTrackerDeps) {}
 
-  /** Loads the stored sessions that have no summary, and waits for them to attach to their keepers. */
+  /**
+   * Loads the stored sessions that have no summary, and waits for them to attach to their keepers.
+   */
   async recover(keys: SessionKey[]): Promise<void> {
     const { sessions, family } = this.deps;
     const pending: Promise<void>[] = [];
     for (const [index, key] of keys.entries()) {
-      if (index % LOADS_PER_TICK === 0) await nextTick();
+      if (index % LOADS_PER_TICK === 0) await yieldToEventLoop();
       const entry = sessions.addStored(key);
       if (entry) {
         this.#recovered?.set(key.sessionId, entry);
@@ -59,7 +65,9 @@ export class SessionTracker {
     await Promise.allSettled(pending);
   }
 
-  /** Sends all index entries to the main thread. From then on, each change is sent as it happens. */
+  /**
+   * Sends all index entries to the main thread. From then on, each change is sent as it happens.
+   */
   reportReady(): void {
     this.deps.main.tell('ready', [...(this.#recovered?.values() ?? [])]);
     this.#recovered = undefined;

@@ -42,7 +42,9 @@ export function shardOf(sessionId: string, count: number): number {
   return parseInt(sessionId.slice(-SHARD_DIGITS), 16) % count;
 }
 
-/** Rewrites a task's id so that the task is in its parent's shard, whatever the number of shards. */
+/**
+ * Rewrites a task's id so that the task is in its parent's shard, whatever the number of shards.
+ */
 export function inParentShard(sessionId: string, parentId = sessionId): string {
   return sessionId.slice(0, -SHARD_DIGITS) + parentId.slice(-SHARD_DIGITS);
 }

@@ -1,5 +1,5 @@
-// Tracks which of a shard's sessions are tasks of an agent, lets the agent call them, and closes them when
-// the agent is closing or gone.
+// Tracks which of a shard's sessions are tasks of an agent, lets the agent call them, and closes
+// them when the agent is closing or gone.
 import type { ChildSummary, Family } from '../../agent/agent-host.js';
 import { AgentSession } from '../../agent/agent-session.js';
 import { Responder } from '../../bus/commands.js';
@@ -23,7 +23,10 @@ import { requireRejoined } from './shard-requests.js';
 const MAX_REPLY_BYTES = 1 << 20;
 const RETRY_MS = 500;
 
-/** A task that is already closing gets its parent's deadline only if that is at least this much sooner. */
+/**
+ * A task that is already closing gets its parent's deadline only if that is at least this much
+ * sooner.
+ */
 const DEADLINE_TOLERANCE_MS = 100;
 
 export class ShardFamily implements Family {

@@ -1,5 +1,5 @@
-// The main thread's handle on one shard: launches its thread, detects a hang, quarantines a session that
-// keeps crashing it, and limits the calls that are waiting for it.
+// The main thread's handle on one shard: launches its thread, detects a hang, quarantines a session
+// that keeps crashing it, and limits the calls that are waiting for it.
 import { MessageChannel } from 'node:worker_threads';
 import type { Piscina } from 'piscina';
 import { messageOf, type HoldfastError } from '../../protocol/errors.js';
@@ -17,7 +17,9 @@ import { PortCalls, ShardUnavailable } from './port-calls.js';
 import type { MainThreadProcedures, ShardProcedures, ShardTask } from './shard-contract.js';
 import { HEARTBEAT_MS, ShardVitals } from './shard-vitals.js';
 
-/** A session is quarantined once the shard has died in its work this many times within the window. */
+/**
+ * A session is quarantined once the shard has died in its work this many times within the window.
+ */
 const QUARANTINE_CRASHES = 3;
 const CRASH_WINDOW_MS = 600_000;
 

@@ -18,12 +18,15 @@ import { ShardHandle } from './shard-handle.js';
 const MAX_DEFAULT_SHARDS = 8;
 
 /**
- * V8 counts output buffers against its small initial heap, and so runs ten full collections a second
- * during a flood of output. A higher initial limit halves a shard's CPU time in a flood.
+ * V8 counts output buffers against its small initial heap, and so runs ten full collections a
+ * second during a flood of output. A higher initial limit halves a shard's CPU time in a flood.
  */
 const SHARD_HEAP_FLAG = '--initial-old-space-size=64';
 
-/** Half of V8's default, with which a flood's dead buffers pile up until they force a full collection. */
+/**
+ * Half of V8's default, with which a flood's dead buffers pile up until they force a full
+ * collection.
+ */
 const SHARD_YOUNG_GENERATION_MB = 24;
 
 /** A stuck shard must not delay the node's other metrics by more than this. */
@@ -99,8 +102,8 @@ export class ShardPool {
     return (await Promise.all(replies)).flat();
   }
 
-  // The methods below skip a shard that is restarting. Such a shard has no calls in progress, and it is
-  // sent the epoch and the lease when it becomes ready.
+  // The methods below skip a shard that is restarting. Such a shard has no calls in progress, and
+  // it is sent the epoch and the lease when it becomes ready.
 
   async abort(owner: string, requestId: string | undefined, sessionId?: string): Promise<boolean> {
     const replies = this.all.map(({ calls }) => calls?.ask('abort', owner, requestId, sessionId));

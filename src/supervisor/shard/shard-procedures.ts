@@ -1,5 +1,5 @@
 // Implements the calls that the main thread makes to a shard. shard-contract.ts documents them.
-import { setImmediate as nextTick } from 'node:timers/promises';
+import { setImmediate as yieldToEventLoop } from 'node:timers/promises';
 import type { AgentHost } from '../../agent/agent-host.js';
 import { AgentSession } from '../../agent/agent-session.js';
 import { actionsOf } from '../../agent/handlers/turns.js';
@@ -14,7 +14,9 @@ import type { ShardProcedures } from './shard-contract.js';
 import type { ShardReplication } from './shard-replication.js';
 import type { ShardRequests } from './shard-requests.js';
 
-/** Getting a session's facts may read its files, so after this many a list yields to the event loop. */
+/**
+ * Getting a session's facts may read its files, so after this many a list yields to the event loop.
+ */
 const FACTS_PER_TICK = 32;
 
 interface ShardProceduresDeps {
@@ -60,7 +62,7 @@ export function createShardProcedures({
       await Promise.all(refreshes);
       const found: SessionFacts[] = [];
       for (const [index, sessionId] of sessionIds.entries()) {
-        if (index % FACTS_PER_TICK === FACTS_PER_TICK - 1) await nextTick();
+        if (index % FACTS_PER_TICK === FACTS_PER_TICK - 1) await yieldToEventLoop();
         const facts = sessions.facts(sessionId);
         if (facts) found.push(facts);
       }

@@ -9,7 +9,10 @@ import type { Resident, ResidentSessions } from './resident-sessions.js';
 
 const CONCURRENT_SESSIONS = 16;
 
-/** A session that keeps emitting events never catches up, so after this long the next one starts too. */
+/**
+ * A session that keeps emitting events never catches up, so after this long the next one starts
+ * too.
+ */
 const SESSION_WAIT_MS = 1000;
 
 function isCaughtUp(resident: Resident, epoch: Epoch): boolean {

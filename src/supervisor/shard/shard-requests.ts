@@ -1,5 +1,5 @@
-// Serves callers' requests in a shard. A request arrives from the main thread, or directly on the NATS
-// subject of an unfinished session. Either way, the shard sends the reply itself.
+// Serves callers' requests in a shard. A request arrives from the main thread, or directly on the
+// NATS subject of an unfinished session. Either way, the shard sends the reply itself.
 import type { CommandBus, IncomingRequest, ReplyTo, Responder } from '../../bus/commands.js';
 import type { Settings } from '../../config/settings.js';
 import { HoldfastError } from '../../protocol/errors.js';
@@ -14,7 +14,9 @@ import { checkCall, checkDeadline } from '../routing/check-call.js';
 import type { ResidentSessions } from './resident-sessions.js';
 import type { RoutedCall } from './shard-contract.js';
 
-/** A session from before its node was forgotten must first catch up with what the cluster did to it. */
+/**
+ * A session from before its node was forgotten must first catch up with what the cluster did to it.
+ */
 export function requireRejoined({ replicator }: Pick<Session, 'replicator'>): void {
   if (replicator.needsRejoin)
     throw new HoldfastError(
@@ -77,7 +79,10 @@ export class ShardRequests {
     });
   }
 
-  /** After an outage the connections return one by one, and a reply on one that is down would be lost. */
+  /**
+   * After an outage the connections return one by one, and a reply on one that is down would be
+   * lost.
+   */
   #requireConnections(): void {
     if (this.deps.bus.canReply) return;
     const { node } = this.deps.identity;

@@ -1,5 +1,6 @@
-// Shared memory that a shard writes, and that the main thread can read even if the shard hangs or dies.
-// It holds a heartbeat counter (4 bytes), and the id of the session being worked on (a length byte, then text).
+// Shared memory that a shard writes, and that the main thread can read even if the shard hangs or
+// dies. It holds a heartbeat counter (4 bytes), and the id of the session being worked on (a length
+// byte, then text).
 
 const MAX_SESSION_ID_BYTES = 40;
 

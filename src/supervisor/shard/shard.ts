@@ -38,7 +38,10 @@ const CONCURRENT_OUTPUT_REPLICATIONS = 4;
  */
 type ShardConnections = Record<'commands' | 'bulk' | 'output' | 'jetStream', NatsConnection>;
 
-/** Resolves once the shard has recovered its sessions. `stop` is called when the main thread stops it. */
+/**
+ * Resolves once the shard has recovered its sessions. `stop` is called when the main thread stops
+ * it.
+ */
 export async function startShard(
   task: ShardTask,
   connections: ShardConnections,
@@ -71,12 +74,27 @@ export async function startShard(
   const requests = new ShardRequests({ identity: task, settings, bus, sessions, toError });
   const family = new ShardFamily(sessions, main, settings);
   const tracker = new SessionTracker({
-    ...{ layout, disk, log, toError },
-    ...{ sessions, requests, family, main },
+    layout,
+    disk,
+    log,
+    toError,
+    sessions,
+    requests,
+    family,
+    main,
   });
 
   const host: AgentHost = {
-    ...{ node, nodeId, forgottenAt, settings, layout, log, disk, jetStream, family, toError },
+    node,
+    nodeId,
+    forgottenAt,
+    settings,
+    layout,
+    log,
+    disk,
+    jetStream,
+    family,
+    toError,
     keepers: new KeeperPool(layout, settings['supervisor.keeperSessions'], () => disk.release()),
     jobs: new JobPool((job, signal) => runJobViaMainThread(main, job, signal)),
     live: new LiveOutput(connections.output),
@@ -103,7 +121,8 @@ export async function startShard(
       .storedSessions()
       .filter(({ sessionId }) => shardOf(sessionId, task.count) === task.index),
   );
-  // The server must have the sessions' subscriptions before clients are told to resend their requests.
+  // The server must have the sessions' subscriptions before clients are told to resend their
+  // requests.
   await bus.flush();
   host.slots.start();
   tracker.reportReady();

@@ -1,5 +1,6 @@
-// Reads and writes summary.json, which describes a finished session while it is not loaded. With it, neither
-// recovery nor a list has to read the journal. It is only a cache, and is removed when the session is loaded.
+// Reads and writes summary.json, which describes a finished session while it is not loaded. With
+// it, neither recovery nor a list has to read the journal. It is only a cache, and is removed when
+// the session is loaded.
 import { existsSync, readFileSync } from 'node:fs';
 import type { SessionFacts } from '../../protocol/session.js';
 import type { ReplicatedEpochs } from '../../session/replication/event-replicator.js';
@@ -26,7 +27,10 @@ interface SummaryFile {
 /** The parts of the file that are still valid. */
 interface Summary {
   entry: IndexEntry;
-  /** Absent if the node's id has changed, since the replicas must then be rewritten with the new one. */
+  /**
+   * Absent if the node's id has changed, since the replicas must then be rewritten with the new
+   * one.
+   */
   replicatedEpochs?: ReplicatedEpochs;
   /** Absent in that case too, and if another version wrote the file, since its facts may differ. */
   facts?: SessionFacts;

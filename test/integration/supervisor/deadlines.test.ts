@@ -77,7 +77,8 @@ describe('an abandoned call has no effect', () => {
     const reachable = await Promise.any(
       targets.map((target) => fleet.request('agent.catalog', {}, { target }).then(() => target)),
     );
-    // This caller sets no deadline. The reachable node reports that the other one is not responding.
+    // This caller sets no deadline. The reachable node reports that the other one is not
+    // responding.
     const params = { sessionId: session.id };
     const { error } = await fleet.request('session.delete', params, { target: reachable });
     expect(error).toMatchObject({ code: 'unavailable', details: { node: 'b' } });
@@ -167,7 +168,8 @@ describe('with a plain NATS client', () => {
     const params = { sessionId: session.id, title: 'late' };
     const pausing = stack.breakShards('pause');
     const replies = [];
-    // A request that arrives during the 1.5 s pause passes the main thread in time, and is late only in the shard.
+    // A request that arrives during the 1.5 s pause passes the main thread in time, and is late
+    // only in the shard.
     for (let paused = true; paused; void pausing.then(() => (paused = false))) {
       const { clock } = await request('node.list', {}, '+0');
       replies.push(request('session.rename', params, `${clock}+500`));

@@ -10,7 +10,9 @@ describe('on one server', () => {
   beforeAll(() => fleet.startServers({ cluster: false }));
   afterAll(() => fleet.stop());
 
-  /** Imitates a replicated stream of a newer server, which rejects writes with each code in turn. */
+  /**
+   * Imitates a replicated stream of a newer server, which rejects writes with each code in turn.
+   */
   function rejecting(subject, codes) {
     const times = [];
     fleet.raw.subscribe(subject, {
@@ -60,7 +62,8 @@ describe('on one server', () => {
   });
 });
 
-// Since NATS 2.11 the losers are rejected with 10164, so run this with a recent HOLDFAST_NATS_SERVER too.
+// Since NATS 2.11 the losers are rejected with 10164, so run this with a recent
+// HOLDFAST_NATS_SERVER too.
 it('a race in a replicated bucket has one winner, and the others get a conflict', async () => {
   const fleet = new Fleet();
   onTestFinished(() => fleet.stop());

@@ -1,4 +1,5 @@
-// A repeated call by name goes to the session of the first attempt, even if another has taken the name.
+// A repeated call by name goes to the session of the first attempt, even if another has taken the
+// name.
 import { describe, expect, it } from 'vitest';
 import { sharedStack } from '../../support/fixtures.js';
 import { ownFleet, QUICK } from '../../support/fleet.js';

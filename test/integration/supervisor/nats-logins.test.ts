@@ -1,4 +1,5 @@
-// NATS authentication: an owner's user on the private server, and Holdfast itself on an external server.
+// NATS authentication: an owner's user on the private server, and Holdfast itself on an external
+// server.
 import { writeFileSync } from 'node:fs';
 import { connect } from 'holdfast';
 import { connect as connectNats, nkeys } from 'nats';
@@ -97,7 +98,8 @@ describe("an owner's NATS user", () => {
       expect((await ask('any.terminal.read', { sessionId })).error.code).toBe('session_not_found');
     expect((await ask('any.token.create', { owner: 'one' })).ok).toBe(false);
     await expect(ask(`${victim.id}.terminal.read`, {})).rejects.toMatchObject({ code: '503' });
-    // A reply is published with the supervisor's permissions, so a foreign reply subject must be rejected.
+    // A reply is published with the supervisor's permissions, so a foreign reply subject must be
+    // rejected.
     for (const reply of [`holdfast.cmd.one.${victim.id}.session.close`, 'holdfast.inbox.one.x'])
       nats.publish('holdfast.cmd.two.any.terminal.start', '{"argv":["true"]}', { reply });
 
@@ -162,7 +164,10 @@ describeWith(['openssl'], 'an external NATS server', () => {
     return `${signed}.${Buffer.from(issuer.sign(Buffer.from(signed))).toString('base64url')}`;
   }
 
-  /** Each returns the server's config, and what a client needs: credentials in the address, or settings. */
+  /**
+   * Each returns the server's config, and what a client needs: credentials in the address, or
+   * settings.
+   */
   const LOGINS = {
     'a password': () => ({
       config: 'authorization { user: u, password: "p@ss" }',

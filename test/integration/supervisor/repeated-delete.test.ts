@@ -1,5 +1,6 @@
-// Repeats of a delete that arrive at every stage of it, as they do when a stalled connection recovers.
-import { setImmediate as nextTick } from 'node:timers/promises';
+// Repeats of a delete that arrive at every stage of it, as they do when a stalled connection
+// recovers.
+import { setImmediate as yieldToEventLoop } from 'node:timers/promises';
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
 import { sharedStack } from '../../support/fixtures.js';
 import { Fleet } from '../../support/fleet.js';
@@ -7,14 +8,17 @@ import { EXIT } from '../../support/sessions.js';
 
 const stack = sharedStack();
 
-/** Repeats a delete until the first reply arrives. Returns the distinct operation ids and error codes. */
+/**
+ * Repeats a delete until the first reply arrives. Returns the distinct operation ids and error
+ * codes.
+ */
 async function deleteRepeatedly(services, sessionId, idempotencyKey) {
   const replies = [];
   let replied = false;
   while (!replied && replies.length < 2000) {
     const reply = services.request('session.delete', { sessionId, idempotencyKey });
     replies.push(reply.finally(() => (replied = true)));
-    await nextTick();
+    await yieldToEventLoop();
   }
   const outcomes = await Promise.all(replies);
   return [...new Set(outcomes.map(({ result, error }) => result?.operationId ?? error.code))];

@@ -15,7 +15,10 @@ const POLICY = {
   retryFirstStart: false,
 };
 
-/** Returns a function that plays events (strings) and waits (ms), and returns the effects as `name@time`. */
+/**
+ * Returns a function that plays events (strings) and waits (ms), and returns the effects as
+ * `name@time`.
+ */
 function child(policy = {}) {
   const clock = new SimulatedClock();
   const effects = [];

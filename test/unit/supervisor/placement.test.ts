@@ -5,13 +5,23 @@ import { Placement } from '../../../src/supervisor/cluster/placement.js';
 import { NodeUnavailable, Roster } from '../../../src/supervisor/cluster/roster.js';
 
 const reportOf = (node, sessions, fields = {}) => ({
-  ...{ node, nodeId: node, instance: node, sessions, capacity: 10 },
-  ...{ labels: {}, agents: {}, serving: true, beatMs: 1000, ...fields },
+  node,
+  nodeId: node,
+  instance: node,
+  sessions,
+  capacity: 10,
+  labels: {},
+  agents: {},
+  serving: true,
+  beatMs: 1000,
+  ...fields,
 });
 
 const FULL = new HoldfastError('capacity_exceeded', 'full');
 
-/** The local node is `a`, with 5 sessions. `errors` has the rejection of each node that declines. */
+/**
+ * The local node is `a`, with 5 sessions. `errors` has the rejection of each node that declines.
+ */
 function setUp(peers, errors = {}, storedPeers = []) {
   const roster = new Roster('a', 10_000, storedPeers);
   for (const report of peers) roster.recordHeartbeat(report);

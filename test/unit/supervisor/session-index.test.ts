@@ -8,8 +8,16 @@ import { pageAfter, SessionIndex } from '../../../src/supervisor/index/session-i
 const idOf = (number) => `term_${String(number).padStart(32, '0')}`;
 
 const entryOf = (number, fields = {}) => ({
-  ...{ sessionId: idOf(number), owner: 'me', kind: 'terminal', title: '', labels: {} },
-  ...{ lifecycle: 'running', archived: false, createdAt: number, outputBytes: 0, ...fields },
+  sessionId: idOf(number),
+  owner: 'me',
+  kind: 'terminal',
+  title: '',
+  labels: {},
+  lifecycle: 'running',
+  archived: false,
+  createdAt: number,
+  outputBytes: 0,
+  ...fields,
 });
 
 function indexOf(...entries) {
@@ -50,7 +58,8 @@ describe('the session index', () => {
             createdAt: number % 40,
             ...state,
           },
-          ...{ kind: number % 2 ? 'agent' : 'terminal', labels: { third: String(number % 3) } },
+          kind: number % 2 ? 'agent' : 'terminal',
+          labels: { third: String(number % 3) },
         };
         if (removed === 5) index.remove(sessionId);
         else index.put({ ...entry });

@@ -20,7 +20,10 @@ function setUp(home, epoch) {
     });
   const tombstones = open();
   const tombstone = {
-    ...{ sessionId: newId('term'), owner: 'me', at: steadyNow(), name: 'job' },
+    sessionId: newId('term'),
+    owner: 'me',
+    at: steadyNow(),
+    name: 'job',
     key: { hash: 'hash', fingerprint: 'fingerprint' },
     operations: [{ operationId: 'op_1', type: 'delete', status: 'completed' }],
     deleteKeys: [['once', 'op_1']],
