@@ -44,7 +44,7 @@ export function untaken(machine, exercise) {
   const all = transitionsOf(machine);
   const left = new Set(all);
   const originals = all.map(({ actions }) => actions);
-  // XState reads a transition's actions when it takes it, and in `can`, which `walk` does not call.
+  // XState reads a transition's actions when it takes it, and when `can` finds that it would.
   for (const [index, each] of all.entries()) {
     Object.defineProperty(each, 'actions', {
       configurable: true,

@@ -12,11 +12,14 @@ import {
   sendSignal,
 } from '../../src/system/process-identity.js';
 
-/** Resolves with the first truthy value. For states that no event tells of, as a process's end. */
-export async function eventually(what, look, timeoutMs = 20_000) {
-  for (const deadline = Date.now() + timeoutMs; Date.now() < deadline; await sleep(10)) {
-    const value = await look();
+/** Polls until `check` returns a truthy value. For states that no event reports, such as a process's exit. */
+export async function eventually(what, check, timeoutMs = 20_000) {
+  const startedAt = Date.now();
+  for (let elapsed = 0; elapsed < timeoutMs; elapsed = Date.now() - startedAt) {
+    const value = await check();
     if (value) return value;
+    // A check may scan /proc or call a service, so a long wait backs off.
+    await sleep(Math.min(10 + elapsed / 10, 100));
   }
   throw new Error(`Timed out waiting for ${what}`);
 }

@@ -1,8 +1,8 @@
 import { describe, expect, it } from 'vitest';
 import { sessionMachine } from '../../../machines/session.js';
-import { isSessionMethod, METHODS } from '../../../src/protocol/methods.js';
+import { ALL_SESSION_METHODS } from '../../../src/protocol/methods.js';
 import { SessionChart } from '../../../src/session/session-chart.js';
-import { initialState } from '../../../src/terminal/stored-state.js';
+import { coreState } from '../../../src/session/core-state.js';
 import { untaken, walk } from '../../support/chart-paths.js';
 
 const CONTEXT = {
@@ -16,10 +16,11 @@ const CONTEXT = {
 };
 const teardown = { at: 100, operationId: 'op', graceMs: 50 };
 
-const AGENTS_OWN = Object.keys(METHODS).filter(
-  (name) => isSessionMethod(name) && /^(?:agent|blob|task|workspace)/.test(name),
+const AGENT_METHODS = ALL_SESSION_METHODS.filter((name) =>
+  /^(?:agent|blob|task|workspace)/.test(name),
 );
 
+/** The inputs that can change the chart's state. The other methods are only accepted or rejected. */
 const EVENTS = {
   started: { pid: 7 },
   start_failed: {},
@@ -37,30 +38,15 @@ const EVENTS = {
   'session.delete': teardown,
   'session.archive': { operationId: 'op' },
   'session.unarchive': { operationId: 'op', at: 9 },
-  'terminal.environment': {},
-  'terminal.stdin': {},
-  'terminal.visit': {},
-  ...Object.fromEntries(
-    ['session.get', 'session.events', 'session.operation'].map((type) => [type, {}]),
-  ),
-  ...Object.fromEntries(
-    [
-      ...['read', 'wait', 'write', 'resize', 'signal', 'exec', 'lease', 'delivery'],
-      ...['screen', 'monitor', 'inspect', 'search', 'recording', 'visit', 'environment'],
-    ].map((name) => [`terminal.${name}`, {}]),
-  ),
-  ...Object.fromEntries(AGENTS_OWN.map((type) => [type, {}])),
 };
 
 const event = (type, more) => ({ type, ...EVENTS[type], ...more });
 
 function lifecycleEvents(actions) {
-  const announced = actions
+  const emitted = actions
     .filter(({ type }) => type === 'emitEvent')
     .map(({ params }) => params.type);
-  return announced
-    .filter((type) => ['running', 'exited', 'lost', 'closed'].includes(type))
-    .join(' ');
+  return emitted.filter((type) => ['running', 'exited', 'lost', 'closed'].includes(type)).join(' ');
 }
 
 const NODE_GONE = event('lost', { reason: 'node_gone' });
@@ -84,11 +70,15 @@ function walkAll(check, context = CONTEXT, more = []) {
   });
 }
 
+function validMethods(state) {
+  return ALL_SESSION_METHODS.filter((type) => state.can({ type }));
+}
+
 function after(types, context = {}) {
-  const actor = new SessionChart(initialState({ ...CONTEXT, ...context }).chart);
+  const chart = new SessionChart(coreState({ ...CONTEXT, ...context }).chart);
   for (const each of types)
-    expect(actor.send(typeof each === 'string' ? event(each) : each, () => {})).toBe(true);
-  return actor;
+    expect(chart.send(typeof each === 'string' ? event(each) : each, () => {})).toBe(true);
+  return chart;
 }
 
 describe('on every path through the session chart', () => {
@@ -97,7 +87,9 @@ describe('on every path through the session chart', () => {
     const walkWith =
       (...contexts) =>
       () =>
-        contexts.map((context) => walkAll(() => {}, context, [NODE_GONE]));
+        contexts
+          .flatMap((context) => walkAll(() => {}, context, [NODE_GONE]))
+          .forEach(validMethods);
     expect(untaken(sessionMachine, walkWith(CONTEXT, agent))).toEqual([]);
     expect(untaken(sessionMachine, walkWith({ ...CONTEXT, pty: false }, agent))).toEqual([
       'session on terminal.screen to itself',
@@ -107,7 +99,7 @@ describe('on every path through the session chart', () => {
     ]);
   });
 
-  it('announces running, then exited or lost, then closed, each at most once', () => {
+  it('emits running, then exited or lost, then closed, each at most once', () => {
     const orders = new Set();
     walkAll(({ path }) => orders.add(lifecycleEvents(path)));
     expect([...orders].sort()).toEqual([
@@ -116,14 +108,12 @@ describe('on every path through the session chart', () => {
     ]);
   });
 
-  it('has the next actions that its chart takes, though sessions share the list', () => {
-    const methods = Object.keys(METHODS).filter(isSessionMethod);
+  it('lists the methods that the chart accepts, though the list is cached', () => {
     const kinds = [{}, { pty: false }, { pty: false, agent: true }];
     for (const kind of kinds) {
       for (const condition of ['sound', 'damaged', 'set_aside']) {
         for (const state of walkAll(() => {}, { ...CONTEXT, ...kind, condition })) {
-          const taken = methods.filter((type) => state.can({ type }));
-          expect(new SessionChart(state).nextActions).toEqual(taken);
+          expect(new SessionChart(state).nextActions).toEqual(validMethods(state));
         }
       }
     }
@@ -133,10 +123,10 @@ describe('on every path through the session chart', () => {
     for (const state of walkAll(() => {}).filter(
       (each) => !each.matches({ lifecycle: 'erased' }),
     )) {
-      const actor = new SessionChart(state);
-      expect(actor.send(NODE_GONE, () => {})).toBe(true);
-      expect(actor.context.lostReason).toBe('node_gone');
-      expect(actor.send(NODE_GONE, () => {})).toBe(false);
+      const chart = new SessionChart(state);
+      expect(chart.send(NODE_GONE, () => {})).toBe(true);
+      expect(chart.context.lostReason).toBe('node_gone');
+      expect(chart.send(NODE_GONE, () => {})).toBe(false);
     }
   });
 
@@ -183,7 +173,7 @@ describe('on every path through the session chart', () => {
   });
 });
 
-describe('the session actor', () => {
+describe('SessionChart', () => {
   const always = [
     'session.get',
     'session.events',
@@ -238,34 +228,34 @@ describe('the session actor', () => {
     expect(after(history).nextActions.toSorted()).toEqual([...always, ...more].sort());
   });
 
-  it('closes an agent with no exit, and gives it no method of a terminal', () => {
+  it('closes an agent with no exit, and allows it no terminal method', () => {
     const agent = { pty: false, agent: true };
-    const kinds = (actor) => actor.nextActions.filter((method) => !method.startsWith('session.'));
-    expect(kinds(after(['started'], agent))).toEqual(AGENTS_OWN);
-    const actor = after(['started', 'session.close', 'swept'], agent);
+    const kinds = (chart) => chart.nextActions.filter((method) => !method.startsWith('session.'));
+    expect(kinds(after(['started'], agent))).toEqual(AGENT_METHODS);
+    const chart = after(['started', 'session.close', 'swept'], agent);
     expect([
-      actor.lifecycle,
-      actor.context.keptSince,
-      kinds(actor).includes('agent.prompt'),
+      chart.lifecycle,
+      chart.context.keptSince,
+      kinds(chart).includes('agent.prompt'),
     ]).toEqual(['closed', 300, false]);
   });
 
-  it('lets a forced close hasten a graceful one, and never the reverse', () => {
-    const actor = after([
+  it('lets a forced close speed up a graceful one, and never the reverse', () => {
+    const chart = after([
       'started',
       'session.close',
       event('session.close', { graceMs: 0 }),
       'session.close',
     ]);
-    expect(actor.context.deadline).toBe(100);
+    expect(chart.context.deadline).toBe(100);
   });
 
   it('fails the close, and can be closed again, if processes outlive the kill', () => {
-    const actor = after(['started', 'session.close', 'deadline_passed', 'deadline_passed']);
-    expect(actor.context.operations).toMatchObject([
+    const chart = after(['started', 'session.close', 'deadline_passed', 'deadline_passed']);
+    expect(chart.context.operations).toMatchObject([
       { status: 'failed', failureCode: 'processes_survived' },
     ]);
-    expect(actor.nextActions).toContain('terminal.write');
+    expect(chart.nextActions).toContain('terminal.write');
   });
 
   it('erases a session whose delete was followed by more closes than it remembers', () => {
@@ -273,15 +263,15 @@ describe('the session actor', () => {
     expect(after(['started', 'session.delete', ...closes, 'exited', 'swept']).erased).toBe(true);
   });
 
-  it('undoes a transition that could not be stored', () => {
-    const actor = after(['started']);
+  it('stays in its state if a transition cannot be stored', () => {
+    const chart = after(['started']);
     const failing = () => {
       throw new Error('disk full');
     };
-    expect(() => actor.send(event('exited'), failing)).toThrow('disk full');
-    expect(actor.lifecycle).toBe('running');
-    let announced;
-    actor.send(event('exited'), (_, events) => (announced = events));
-    expect(announced).toEqual([{ type: 'exited', data: { exitCode: 3, cursor: 5 } }]);
+    expect(() => chart.send(event('exited'), failing)).toThrow('disk full');
+    expect(chart.lifecycle).toBe('running');
+    let emitted;
+    chart.send(event('exited'), (_, events) => (emitted = events));
+    expect(emitted).toEqual([{ type: 'exited', data: { exitCode: 3, cursor: 5 } }]);
   });
 });
