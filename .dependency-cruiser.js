@@ -1,4 +1,4 @@
-// Import cycles. The layers between directories are in eslint.config.js.
+// Rules about chains of imports. The layers between directories are in eslint.config.js.
 export default {
   forbidden: [
     {
@@ -7,6 +7,13 @@ export default {
       severity: 'error',
       from: {},
       to: { circular: true },
+    },
+    {
+      name: 'small-keeper',
+      comment: 'Keepers outlive upgrades, so they stay small and know nothing about sessions.',
+      severity: 'error',
+      from: { path: '^src/keeper/daemon/' },
+      to: { path: '^src/(keeper/client/|store/journal)' },
     },
   ],
   options: {

@@ -20,7 +20,7 @@ const BELOW_SESSIONS = [
 const LAYERS = {
   'src/protocol': [],
   machines: ['protocol'],
-  'src/vt': ['protocol'],
+  'src/vt': ['protocol', 'system/time-slices'],
   'src/system': ['protocol', 'machines'],
   'src/config': ['protocol', 'system'],
   'src/store': ['protocol', 'system'],

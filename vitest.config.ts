@@ -1,15 +1,66 @@
+// The test tiers. `--mode` picks one; CONTRIBUTING.md describes them.
 import { defineConfig } from 'vitest/config';
+
+const UNIT = ['test/unit/**/*.test.ts'];
+const INTEGRATION = ['test/integration/**/*.test.ts'];
+const SYSTEM = ['test/{system,compat}/**/*.test.ts'];
+
+/** These need a network namespace of their own, which `npm run test:agents` makes. */
+const REAL_AGENTS = ['test/system/real-agents/*.test.ts'];
+
+/** The quick tests of each area's main paths, for `npm test`. */
+const CORE = [
+  'keeper/keeper',
+  'terminal/{start,write,read,wait,lifecycle,idempotency,lease}',
+  'shell/shells',
+  'agent/{approvals,conversation}',
+  'workspace/workspaces',
+  'supervisor/{raw-nats,bad-calls}',
+  'gateway/{methods,access}',
+  'mcp/listing',
+  'client/sdk',
+  'cli/terminal-commands',
+  'docs/pages',
+].map((name) => `test/integration/${name}.test.ts`);
+
+/** The tests of processes, closing and pipes, which are repeated with macOS's implementation of the platform. */
+const PORTABLE = [
+  'unit/keeper/session-processes',
+  'integration/system/orphans',
+  'integration/keeper/keeper',
+  'integration/terminal/{lifecycle,start}',
+  'integration/shell/stdin',
+  'system/faults/process',
+  // Only Linux can choose pids. The others select the platform themselves, so Linux has already run them.
+  process.platform === 'linux'
+    ? 'integration/system/pid-reuse'
+    : '{unit/system/ps,integration/{system/platform,keeper/pipe-end,shell/old-bash,shell/portable}}',
+].map((name) => `test/${name}.test.ts`);
+
+const TIERS = {
+  unit: { include: UNIT, globalSetup: [], maxWorkers: '100%' },
+  core: { include: [...UNIT, ...CORE] },
+  integration: { include: INTEGRATION },
+  system: { include: SYSTEM, exclude: REAL_AGENTS },
+  // What CI runs after `npm test`.
+  rest: { include: [...INTEGRATION, ...SYSTEM], exclude: [...CORE, ...REAL_AGENTS] },
+  portable: { include: PORTABLE, env: { HOLDFAST_PLATFORM: 'portable' } },
+  agents: { include: REAL_AGENTS, maxWorkers: 1, testTimeout: 240_000 },
+};
 
 export default defineConfig(({ mode }) => ({
   test: {
-    include: ['test/**/*.test.ts'],
-    env: mode === 'portable' ? { HOLDFAST_PLATFORM: 'portable' } : {},
-    globalSetup: mode === 'unit' ? [] : 'test/support/global-setup.ts',
+    globalSetup: 'test/support/global-setup.ts',
     setupFiles: 'test/support/seed.ts',
+    // Tests often wait for other processes, so there are more workers than cores.
     maxWorkers: 3,
-    testTimeout: mode === 'agents' ? 240_000 : 90_000,
+    // These limits only end a test that hangs.
+    testTimeout: 90_000,
     hookTimeout: 90_000,
     expect: { poll: { timeout: 30_000 } },
+    // The built package is what users get, so it is not transformed.
     server: { deps: { external: [/\/dist\//] } },
+    // Without a mode, `npx vitest run FILE` finds any file.
+    ...(TIERS[mode] ?? { include: [...UNIT, ...INTEGRATION, ...SYSTEM], exclude: REAL_AGENTS }),
   },
 }));

@@ -1,18 +1,18 @@
 // Runs the property tests with many more cases than `npm test` gives them. `SEED=7` tries others.
 import { spawnSync } from 'node:child_process';
 
-/** Each with its count of runs, since a case may cost microseconds, or a call to a real server. */
+/** Runs and test files. The runs differ because a case may cost microseconds, or a call to a real server. */
 const CAMPAIGNS = [
-  [5000, 'test/fuzz', 'test/protocol/codec', 'test/terminal/text-page'],
+  [5000, 'test/unit'],
   [
     1000,
-    'test/store/journal',
-    'test/store/log',
-    'test/screen/emulator',
-    'test/terminal/output-search',
+    'test/integration/gateway/fuzz',
+    'test/integration/supervisor/bad-calls',
+    'test/integration/agent/frames-fuzz',
+    'test/integration/workspace/git-fuzz',
+    'test/integration/system/shell-quoting',
   ],
-  [1000, 'test/gateway/fuzz', 'test/supervisor/bad-calls'],
-  [100_000, '--mode=hosting', 'test/agent/policy', '--testNamePattern=in real shells'],
+  [100_000, 'test/integration/agent/shell-rules'],
 ];
 
 for (const [runs, ...tests] of CAMPAIGNS) {

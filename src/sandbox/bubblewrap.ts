@@ -1,7 +1,6 @@
 // Builds the bubblewrap command line that runs a program in a sandbox.
 import { existsSync, statSync } from 'node:fs';
 import type { Mount, SandboxRecord } from '../store/sandbox-record.js';
-import { interactiveKindOf } from '../terminal/shell/dialects.js';
 import { SYSTEM_PATH } from '../system/find-program.js';
 
 export interface Invocation {
@@ -9,8 +8,8 @@ export interface Invocation {
   args: string[];
   env: Record<string, string>;
   cwd: string;
-  /** The program runs on a PTY. */
-  pty?: boolean;
+  /** The program is an interactive POSIX sh, such as dash, on a PTY. */
+  isInteractiveSh?: boolean;
 }
 
 interface SandboxTools {
@@ -104,7 +103,7 @@ export function unwrapEnvironment(env: Invocation['env']): Invocation['env'] {
  * With `networkPid`, the second process of a running sandbox, the two sandboxes share a network.
  */
 export function wrapInSandbox(
-  { file, args, env, cwd, pty }: Invocation,
+  { file, args, env, cwd, isInteractiveSh }: Invocation,
   { network, mounts, workspace, also = [] }: SandboxRecord,
   { bwrap, filter }: SandboxTools,
   networkPid?: number,
@@ -140,9 +139,7 @@ export function wrapInSandbox(
         ...checked.flatMap(({ path, identity }) => [path, identity]),
         '--',
       ],
-      ...(pty && interactiveKindOf([file, ...args]) === 'sh' && existsSync('/bin/bash')
-        ? NEW_PROCESS_GROUP
-        : []),
+      ...(isInteractiveSh && existsSync('/bin/bash') ? NEW_PROCESS_GROUP : []),
       ...['/usr/bin/env', '--default-signal', '-S', `-i -- ${restore}`],
       // `env` would parse a file name that contains `=` as an assignment.
       ...(file.includes('=') ? ['/usr/bin/nice', '-n', '0', '--'] : []),

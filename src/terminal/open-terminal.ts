@@ -28,7 +28,7 @@ import { headOf } from '../system/truncate-text.js';
 import { newMonitor } from './monitors/monitor-record.js';
 import { initialProgress } from './monitors/sensors.js';
 import { checkSize, planLaunch } from './process/launch-plan.js';
-import { shellKindOf } from './shell/dialects.js';
+import { interactiveKindOf, shellKindOf } from './shell/dialects.js';
 import { ENVIRONMENT_PIPE } from './shell/environment-report.js';
 import { posixQuote } from './shell/quoting.js';
 import {
@@ -100,7 +100,9 @@ export function createTerminal(
       directory: sandbox ? SHELL_DIRECTORY : shellDirectory(directory),
     },
   );
-  const invocation = sandbox?.wrap({ ...plan.program, pty: params.pty }) ?? plan.program;
+  const { file, args } = plan.program;
+  const isInteractiveSh = params.pty && interactiveKindOf([file, ...args]) === 'sh';
+  const invocation = sandbox?.wrap({ ...plan.program, isInteractiveSh }) ?? plan.program;
   checkSize(invocation);
   const isShell = params.command === undefined && shellKindOf(plan.shell ?? '') !== undefined;
   const description: SessionDescription = {

@@ -2,7 +2,7 @@
 // not reply to terminal queries, since Holdfast already has.
 import { Unicode11Addon } from '@xterm/addon-unicode11';
 import { Terminal } from '@xterm/xterm';
-import { boundWork } from '../../vt/screen/xterm-bounds.js';
+import { limitXtermWork } from '../../vt/screen/xterm-bounds.js';
 import { allowTerminalStyles } from './allow-styles.js';
 
 const FONT = "'JetBrains Mono Variable', ui-monospace, monospace";
@@ -90,7 +90,7 @@ export class Display {
     terminal.loadAddon(new Unicode11Addon());
     terminal.unicode.activeVersion = '11';
     ignoreQueries(terminal);
-    boundWork(Reflect.get(terminal, '_core'));
+    limitXtermWork(terminal);
     terminal.open(box);
     this.#observer.observe(box);
     terminal.onCursorMove(() => this.#keepCursorInView());

@@ -23,7 +23,7 @@ import { noSuchUpload } from '../../workspace/uploads.js';
 import { ViewerFilter } from '../../workspace/viewer-filter.js';
 import type { Workspaces } from '../../workspace/workspaces.js';
 import { trustSettings } from '../../workspace/worktrees/settings/grant-trust.js';
-import { worktreeOptions } from '../../workspace/worktrees/repository.js';
+import { worktreeOptions } from '../../workspace/worktrees/worktree-options.js';
 import { diffWorktree } from '../../workspace/worktrees/diff.js';
 import {
   cleanUpWorktree,

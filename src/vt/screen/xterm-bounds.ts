@@ -45,11 +45,7 @@ function boundCounts(core: XtermCore): void {
 
 /** `terminal` is a headless or a browser `Terminal`. */
 export function limitXtermWork(terminal: object): void {
-  boundWork(coreOf(terminal));
-}
-
-// TEMPORARY: exported until the console calls limitXtermWork.
-export function boundWork(core: XtermCore): void {
+  const core = coreOf(terminal);
   boundCellText(core.buffers.normal.lines.get(0));
   boundCounts(core);
 }

@@ -107,7 +107,7 @@ describe('the CLI', () => {
       cli('token', ['list'], 'admin'),
       cli('open', ['--print'], `${gateway.url}/#code=hf_`),
       cli('status', [], 'as far'),
-      cli('doctor', [], 'takes the token'),
+      cli('doctor', [], 'accepts the token'),
     ]);
     await cli('lease', ['s', 'acquire'], '');
     await cli('signal', ['s', 'interrupt'], '');
@@ -196,7 +196,7 @@ describe('the CLI', () => {
       cli('worktree ls', [], 'holdfast/b-'),
       cli('worktree diff', ['b'], '+set'),
       cli('worktree path', ['b'], 'worktrees'),
-      cli('worktree cleanup', ['b', '--dry-run'], 'runs in it', 1),
+      cli('worktree cleanup', ['b', '--dry-run'], 'is running in the worktree', 1),
     ]);
     await Promise.all([
       cli('task cancel', ['b', 'setup'], ''),
@@ -312,7 +312,7 @@ describe('configuration errors', () => {
   it('reports a wrong gateway URL, and a token without a URL', async () => {
     const stderrOf = async (...args) =>
       (await holdfast(stack.scratch, ['ls', '--token', gateway.token, ...args])).stderr;
-    expect(await stderrOf()).toContain('Give --url too');
+    expect(await stderrOf()).toContain('Add --url');
     expect(await stderrOf('--url', gateway.url.replace('http', 'https'))).toContain('Try http://');
     expect(await stderrOf('--url', `${gateway.url}/v1`)).toContain('no route after it');
   });

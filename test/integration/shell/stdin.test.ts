@@ -87,7 +87,7 @@ describe('holdfast exec', () => {
     });
     expect(await script(`yes | hf exec ${id} --timeout 6s 'read a; sleep 600'`)).toMatchObject({
       status: 124,
-      stderr: expect.stringContaining('closed before all of it'),
+      stderr: expect.stringContaining('closed before all the input'),
     });
   });
 

@@ -109,7 +109,7 @@ describe('an invalid call', () => {
     const direct = async (method, params) =>
       (await stack.request(method, params, { target: bystander.id })).error.message;
     expect(await direct('terminal.write', { sessionId: 'other', text: 'x' })).toContain(
-      "not the subject's",
+      'does not match the session in the subject',
     );
     expect(await direct('terminal.start', {})).toContain('"any" path');
   });

@@ -124,7 +124,7 @@ describe("an owner's NATS user", () => {
     expect(await holdfast(scratch, ['nats', 'user', 'add', 'one'])).toMatchObject({
       status: 1,
       stdout: '',
-      stderr: expect.stringContaining('no private NATS server'),
+      stderr: expect.stringContaining('not running a private NATS server'),
     });
   });
 

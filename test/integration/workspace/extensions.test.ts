@@ -174,7 +174,7 @@ describe('applying extensions', () => {
     );
     await nextEvent(agent, 'assistant_delta', working);
     expect((await apply(agent, second)).operation.status).toBe('pending');
-    await failsWith(apply(agent, first), 'invalid_lifecycle', 'under way');
+    await failsWith(apply(agent, first), 'invalid_lifecycle', 'in progress');
     await agent.call('agent.queue', { action: 'submit', text: USE });
     await agent.call('agent.queue', { action: 'submit', text: USE });
     open(agent, 'go');
@@ -231,7 +231,7 @@ describe('applying extensions', () => {
     for (let round = 0; round < 3; round++) {
       expect((await waitForApply(agent, 'failed')).operation).toMatchObject({
         failureCode: 'agent_exited',
-        message: expect.stringContaining('status 5'),
+        message: expect.stringContaining('code 5'),
       });
       await resume(round === 2);
     }
@@ -255,7 +255,7 @@ describe('applying extensions', () => {
       agent.call('agent.applyExtensions', { extensions: [], expectedConfigRevision: 7 }),
       'revision_conflict',
     );
-    await failsWith(apply(await newAgent(stack), first), 'unsupported', 'bound to none');
+    await failsWith(apply(await newAgent(stack), first), 'unsupported', 'not bound to one');
     await failsWith(
       workspace.agent({ extensionPins: [second], mcpServers: ['loud'] }),
       'name_taken',

@@ -36,6 +36,6 @@ it('runs git diff once for all pages of a patch, and keeps the pages consistent'
   shell(stack, path, `seq -f '%0100.0f' 340000 > data`);
   expect(await cli()).toMatchObject({
     status: expect.toSatisfy((status) => status !== 0),
-    stderr: expect.stringContaining('cut at 32 MiB'),
+    stderr: expect.stringContaining('truncated at 32 MiB'),
   });
 });

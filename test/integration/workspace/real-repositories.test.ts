@@ -291,7 +291,7 @@ it('registers the repository that git finds, not a parent with a stray .git', as
     const { status, stderr } = await local(`${parent}/plain`);
     expect([status === 0, stderr]).toEqual([
       false,
-      expect.stringContaining('in no git repository'),
+      expect.stringContaining('not in a git repository'),
     ]);
   }
   expect(
@@ -302,5 +302,5 @@ it('registers the repository that git finds, not a parent with a stray .git', as
   expect((await local(`${directory}/app/in`)).stderr).toContain(
     `${directory}/app is now the workspace`,
   );
-  expect((await local(`${directory}/bare.git`)).stderr).toContain('It works on the branch');
+  expect((await local(`${directory}/bare.git`)).stderr).toContain('The agent works on the branch');
 });

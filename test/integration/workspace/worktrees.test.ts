@@ -476,7 +476,7 @@ describe("a worktree's setup command", () => {
     });
     expect(await ended(agent, agent.turnId, 'failed')).toMatchObject({
       code: 'setup_failed',
-      message: expect.stringMatching(/status 9.*needed: No such file/s),
+      message: expect.stringMatching(/code 9.*needed: No such file/s),
     });
     expect(await typesOf(agent)).not.toContain('runtime_starting');
     open(agent, 'needed');

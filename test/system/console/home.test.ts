@@ -271,7 +271,7 @@ describeWith(['chromium'], 'the console', () => {
       await button(page, 'Archived').click();
       await choose(page, 'New', 'Delete');
       await button(page, 'Delete').click();
-      await sees(page, 'No session fits');
+      await sees(page, 'No matching sessions');
       await failsWith(session.refresh(), 'session_not_found');
       await page.goto(`${gateway.url}/#/sessions/${session.id}`);
       await sees(page, 'There is no such session');
@@ -332,7 +332,7 @@ describeWith(['chromium'], 'the console', () => {
     await page.keyboard.press('t');
     await page.getByLabel('Command').fill('echo cancelled');
     await button(page, 'Start').click();
-    await sees(page, 'No node takes new sessions');
+    await sees(page, 'No node is accepting new sessions');
     await button(page, 'Cancel').click();
     await button(node, 'Resume').click();
     await button(node, 'Drain').waitFor();

@@ -109,7 +109,7 @@ describe('while a session prints a numbered stream and takes numbered writes', (
       if (copied.has(events.length)) break;
     }
     expect([...copied]).toEqual(range(events.length));
-    expect(stack.log).toMatch(/an injected fault[^]*stopped answering[^]*memory limit/);
+    expect(stack.log).toMatch(/an injected fault[^]*stopped responding[^]*memory limit/);
   }, 180_000);
 });
 

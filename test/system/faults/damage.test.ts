@@ -111,7 +111,7 @@ describe('a session that keeps crashing its shard', () => {
     const [poisoned, other] = [await stack.sh('cat'), await stack.sh('cat')];
     stack.poison(poisoned.id);
     stack.raw.publish(`holdfast.cmd.me.${poisoned.id}.terminal.write`, '{"keys":["x"]}');
-    await eventually('it to be set aside', () => stack.log.includes('is set aside'));
+    await eventually('it to be set aside', () => stack.log.includes('is quarantined'));
     await expectWorking(other);
     expect(await poisoned.refresh()).toMatchObject({
       lifecycle: 'running',

@@ -49,7 +49,7 @@ describe('a copy', () => {
 
     expect((await backup.run('status')).status).toBe(3);
     expect((await backup.run('doctor')).stdout).toContain(`is a copy of ${scratch.home}`);
-    expect((await backup.run('down')).stderr).toContain('were not up');
+    expect((await backup.run('down')).stderr).toContain('were not running');
     expect(await backup.facts('job')).toMatchObject({
       lifecycle: 'lost',
       lostReason: 'state_copied',

@@ -158,7 +158,7 @@ describe('a node that is cut off', () => {
     ]);
     expect(logs).toMatchObject({
       stdout: '100000\n',
-      stderr: expect.stringContaining('b is away'),
+      stderr: expect.stringContaining('b is unreachable'),
     });
     fleet.nodes.b.proxy.mend();
     for (const output of outputs) expectSameBytes(await output, all);
@@ -187,7 +187,11 @@ describe('a node that is killed with its keepers', () => {
       outputOf(session),
     ];
 
-    await failsWith(client.call('node.forget', { node: 'b' }), 'invalid_lifecycle', 'is answering');
+    await failsWith(
+      client.call('node.forget', { node: 'b' }),
+      'invalid_lifecycle',
+      'is still running',
+    );
     await fleet.killMachine('b');
     await fleet.until('b', 'unreachable');
     expect(await session.refresh()).toMatchObject({ lifecycle: 'running', reachable: false });

@@ -71,15 +71,15 @@ it('doctor, run and the MCP tools tell of an unreachable node, and their waits e
   await fleet.until('b', 'unreachable');
   expect(await holdfast(fleet.scratch, ['doctor', ...login])).toMatchObject({
     status: 1,
-    stdout: expect.stringMatching(/problem +nodes +Not answering: b/),
+    stdout: expect.stringMatching(/problem +nodes +Not responding: b/),
   });
   for (const name of ['list', 'read'])
-    expect(await tool(name, {})).toMatch(/out of reach on the node b.*do not start it again/);
+    expect(await tool(name, {})).toMatch(/unreachable on the node b.*do not start it again/);
   const waiting = tool('wait', {});
   await fleet.client.call('node.forget', { node: 'b' });
   expect(await waiting).toContain('lost (node_gone)');
   const { status, stderr } = await running;
   expect(status).toBe(125);
   expect(stderr).toContain('The node b is');
-  expect(stderr).not.toContain('answers again');
+  expect(stderr).not.toContain('responding again');
 });

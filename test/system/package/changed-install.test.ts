@@ -78,6 +78,8 @@ it('keeps the copies of the build that are in use, and two others', async () => 
 it('says so if no copy can be made, and runs from the package', async () => {
   const scratch = newUser({ XDG_DATA_HOME: '/dev/null' });
   const here = installation(scratch);
-  expect((await here.run('up', '-d')).stderr).toContain('No private copy of this build');
+  expect((await here.run('up', '-d')).stderr).toContain(
+    'Could not make a private copy of this build',
+  );
   expect(await here.ok('run', 'echo', 'fine')).toBe('fine\n');
 });

@@ -133,9 +133,9 @@ it.each(Object.keys(CLIENTS))(
     expect(killed + replaced + slow).toContain('meanwhile, web: ended by SIGTERM');
     expect(replaced).toContain('its variables are gone');
     expect(replaced).toContain(`42 in ${project}/app`);
-    expect(slow).toContain('call exec with no command to go on waiting');
+    expect(slow).toContain('call exec with no command to keep waiting');
     expect(late).toContain('finished with exit code 130');
-    expect(missing).toContain('The list tool shows those that it has');
+    expect(missing).toContain('The list tool shows its sessions');
 
     const [restarted] = await converse(['exec', { command: 'echo "still $local_only"' }]);
     expect(restarted).toContain('still 43');

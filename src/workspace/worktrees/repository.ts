@@ -1,2 +1,0 @@
-// TEMPORARY
-export { worktreeOptions } from './worktree-options.js';
