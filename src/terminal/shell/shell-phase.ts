@@ -1,5 +1,5 @@
 // Runs machines/shell.ts. The chart has no context, so the phase is all that is stored.
-import { ChartDriver, type StateOf } from '../../../machines/driver.js';
+import { ChartDriver } from '../../../machines/driver.js';
 import { shellMachine, type ShellInput, type ShellPhase } from '../../../machines/shell.js';
 
 const driver = new ChartDriver(shellMachine);
