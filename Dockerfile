@@ -1,4 +1,4 @@
-# One image for every service of compose.yaml. Add to it the programs that your sessions need.
+# The image for every service in compose.yaml. Add the programs that your sessions need.
 FROM node:22-trixie-slim AS build
 WORKDIR /src
 COPY . .

@@ -1,4 +1,4 @@
-// An agent's deltas on their way to a subscriber, and the cost of a transcript's page.
+// Benchmark: the latency of an agent's deltas to a subscriber, and the cost of a transcript page.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { openConnection } from '../src/bus/connection.js';
 import { subjects } from '../src/protocol/subjects.js';
@@ -10,10 +10,10 @@ const DELTAS = 500;
 const PAGES = 200;
 const PACE_MS = 2;
 
-/** With its `accepted`, `agent_started` and `completed`, such a turn is 50 events. */
+/** With its `accepted`, `agent_started` and `completed` events, each turn is 50 events. */
 const DELTAS_PER_TURN = 47;
 
-/** The scripted agent sends the clock's reading, which all processes share. */
+/** Each delta holds a reading of the monotonic clock, which all processes share. */
 const delayOf = ({ data }) => Number(process.hrtime.bigint() - BigInt(data.text)) / 1e6;
 
 async function delays({ scratch, client, natsUrl }) {
@@ -30,7 +30,7 @@ async function delays({ scratch, client, natsUrl }) {
     yield;
     yield* agent.events({ after });
   }
-  /** The first step of `events` subscribes. */
+  /** The first `events.next()` only subscribes. */
   async function measure(events, paceMs) {
     const times = [];
     await events.next();

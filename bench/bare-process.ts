@@ -1,24 +1,24 @@
-// The far ends of the baselines in `bare.ts`. The first argument is the part that it plays.
+// The peer processes of the baselines in `bare.ts`. The first argument selects the role.
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { openConnection } from '../src/bus/connection.js';
 import { onTerminal } from './terminal.js';
 import { SIZE } from './tmux.js';
 
-const [part, command] = process.argv.slice(2);
+const [role, command] = process.argv.slice(2);
 
-async function serve(subject, answer) {
+async function serve(subject, handler) {
   const nats = await openConnection(process.env.NATS_URL, {});
-  nats.subscribe(subject, { callback: (_, message) => answer(message) });
+  nats.subscribe(subject, { callback: (_, message) => handler(message) });
   await nats.flush();
   process.send('ready');
   return nats;
 }
 
-const PARTS = {
+const ROLES = {
   responder: () => serve('bench.echo', (request) => request.respond(request.data)),
 
-  /** Stands where a shard does. */
+  /** Takes the place of a shard. */
   async relay() {
     const args = [...process.execArgv, process.argv[1], 'holder', command];
     const holder = spawn(process.execPath, args, { stdio: ['pipe', 'pipe', 2], detached: true });
@@ -27,7 +27,7 @@ const PARTS = {
     holder.stdout.on('data', (data) => nats.publish('bench.output', data));
   },
 
-  /** Stands where a keeper does. It ends with the relay. */
+  /** Takes the place of a keeper, and exits with the relay. */
   holder() {
     const { type } = onTerminal('sh', ['-c', command], SIZE, (bytes) =>
       process.stdout.write(Buffer.from(bytes)),
@@ -36,4 +36,4 @@ const PARTS = {
   },
 };
 
-await PARTS[part]();
+await ROLES[role]();

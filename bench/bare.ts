@@ -1,11 +1,11 @@
-// Baselines that go through the same NATS server as Holdfast, and do no work on the way.
+// Baselines that use the same NATS server as Holdfast but do no other work.
 import { fork } from 'node:child_process';
 import { once } from 'node:events';
 import { openConnection } from '../src/bus/connection.js';
 import { endProcess } from '../test/support/nats-server.js';
 import { timeOf } from './figures.js';
 
-async function farEnd(natsUrl, ...args) {
+async function startPeer(natsUrl, ...args) {
   const child = fork(new URL('./bare-process.ts', import.meta.url), args, {
     env: { ...process.env, NATS_URL: natsUrl },
   });
@@ -13,15 +13,15 @@ async function farEnd(natsUrl, ...args) {
   return { nats, end: () => Promise.all([nats.close(), endProcess(child)]) };
 }
 
-/** `request` gives the time of one request to another process. */
+/** `request` returns the duration of one request to another process. */
 export async function bareRequests(natsUrl) {
-  const { nats, end } = await farEnd(natsUrl, 'responder');
+  const { nats, end } = await startPeer(natsUrl, 'responder');
   return { request: () => timeOf(() => nats.request('bench.echo', 'k')), end };
 }
 
-/** `key` gives the time of one echo that crosses as many processes as Holdfast's, unstored and unacknowledged. */
+/** `key` times one echo through as many processes as Holdfast uses, with no storage and no acks. */
 export async function bareRelay(natsUrl, command) {
-  const { nats, end } = await farEnd(natsUrl, 'relay', command);
+  const { nats, end } = await startPeer(natsUrl, 'relay', command);
   let onEcho;
   nats.subscribe('bench.output', {
     callback: (_, { data }) => Buffer.from(data).includes('k') && onEcho(),

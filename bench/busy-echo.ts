@@ -1,4 +1,4 @@
-// The slowest echoes, while four other sessions flood.
+// Benchmark: tail latency of echo while four other sessions flood output.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { bareRelay } from './bare.js';
 import { ECHOER, echoing } from './echo.js';
@@ -9,7 +9,7 @@ const KEYS = 300;
 const FLOODS = ['a', 'b', 'c', 'd'];
 const FLOOD = ['yes', 'the quick brown fox '.repeat(4).slice(0, 79)];
 
-/** Keys come apart, or most would fall in whatever lull the last one found. */
+/** Keys are spaced out, or most would land in the same lull as the previous key. */
 const PACE_MS = 5;
 
 async function slowest(key) {

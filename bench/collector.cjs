@@ -1,14 +1,14 @@
-// Preloaded in each of the soak's Node processes. On SIGUSR2, each thread collects its garbage and says what is left.
+// Preloaded into the soak test's Node processes. On SIGUSR2, each thread runs GC and reports its heap size.
 const { appendFileSync } = process.getBuiltinModule('node:fs');
 const { join, dirname } = process.getBuiltinModule('node:path');
 const { getHeapStatistics } = process.getBuiltinModule('node:v8');
 const { isMainThread } = process.getBuiltinModule('node:worker_threads');
 
-// So the processes that this one starts have it too.
+// Child processes then preload this file too.
 const wrapper = (process.execPath = process.env.COLLECTING_NODE);
 
 function collect() {
-  // The second frees the buffers that the first found dead.
+  // The second pass frees the buffers that the first found unreachable.
   globalThis.gc();
   globalThis.gc();
   const heap = getHeapStatistics();

@@ -1,4 +1,4 @@
-// How evenly the web console draws under load, beside the same page with nothing to do.
+// Benchmark: the web console's frame rate under load, compared with an idle page.
 import { launchBrowser } from '../test/support/browser.js';
 import { longTurn, manySessions, talkAtLength } from '../test/support/crowds.js';
 import { inRounds, percentile, printRatio, printResults } from './figures.js';
@@ -6,7 +6,7 @@ import { inRounds, percentile, printRatio, printResults } from './figures.js';
 const ROUNDS = 5;
 const WATCH_MS = 4000;
 
-/** Runs in the page, and gives the times between its frames. It scrolls `selector` meanwhile. */
+/** Runs in the page. Scrolls `selector` and returns the intervals between frames. */
 async function watchFrames({ ms, selector, step }) {
   const { document, requestAnimationFrame } = globalThis;
   const times = [];

@@ -1,4 +1,4 @@
-// Echo and floods on a node that copies its output to JetStream, beside one that does not.
+// Benchmark: echo and flood with and without replicating output to JetStream.
 import { Stack } from '../test/support/stack.js';
 import { compareWays } from './two-ways.js';
 

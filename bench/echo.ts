@@ -1,4 +1,4 @@
-// Key to echo: from the SDK's write until its output iterator has the echo.
+// Benchmark: echo latency, from the SDK's write until its output iterator yields the echo.
 import { bareRelay, bareRequests } from './bare.js';
 import { compare, medianTime, printRatio, timeOf } from './figures.js';
 import { CALLS, CONTROL, SIZE, Tmux, timeInShell } from './tmux.js';
@@ -8,7 +8,7 @@ export const KEYS = 1000;
 /** The program itself echoes, as a shell's line editor does. */
 export const ECHOER = 'stty raw -echo; echo ready; exec cat';
 
-/** `key` gives the time of one echo. */
+/** `key` returns the latency of one echo. */
 export async function echoing(client) {
   const session = await client.start({
     command: ECHOER,

@@ -1,4 +1,4 @@
-// A command's round trip: from the call until its status and output are in hand.
+// Benchmark: a command's round trip, from the call until its exit code and output are returned.
 import { compare, medianTime, timeOf } from './figures.js';
 import { CALLS, CONTROL, SIZE, Tmux, timeInShell } from './tmux.js';
 
@@ -23,7 +23,7 @@ export async function exec({ client, scratch }) {
       { title: `Exec of true, the median of ${COMMANDS}`, warmUps: 5 },
       {
         Holdfast: () => medianTime(COMMANDS, () => timeOf(inHoldfast)),
-        // The least that a script can do: it neither waits for the command nor learns its status.
+        // A lower bound for a script: it neither waits for the command nor reads the exit code.
         [CALLS]: () =>
           timeInShell(
             COMMANDS,

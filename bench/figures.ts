@@ -1,4 +1,4 @@
-// Medians, spreads and the table that shows them.
+// Timing, statistics and result tables for the benchmarks.
 
 export function percentile(values, share) {
   const sorted = values.toSorted((a, b) => a - b);
@@ -7,7 +7,7 @@ export function percentile(values, share) {
 
 export const median = (values) => percentile(values, 0.5);
 
-/** Each measurement begins once the one before is wholly done with. */
+/** Takes `count` measurements, one at a time. */
 export async function sample(count, measure) {
   const times = [];
   while (times.length < count) times.push(await measure());
@@ -22,7 +22,7 @@ export async function timeOf(work) {
   return performance.now() - startedAt;
 }
 
-/** Runs each contender once a round, in an order that turns, so that none always follows another. */
+/** Runs each contender once per round, rotating the order to avoid ordering bias. */
 export async function inRounds(rounds, contenders) {
   const entries = Object.entries(contenders);
   const results = Object.fromEntries(entries.map(([name]) => [name, []]));
@@ -45,7 +45,7 @@ export function printResults(title, unit, digits, results) {
   }
 }
 
-/** The median of each round's own ratio, which a machine that drifts disturbs least. */
+/** Prints the median of the per-round ratios, which is least affected by drift in machine speed. */
 export function printRatio(results, name, baseline) {
   const ratios = results[name].map((value, round) => value / results[baseline][round]);
   const [middle, low, high] = [median(ratios), Math.min(...ratios), Math.max(...ratios)].map(
@@ -54,7 +54,10 @@ export function printRatio(results, name, baseline) {
   console.log(`  ${name} / ${baseline}: ${middle}  (${low} to ${high})`);
 }
 
-/** Measures after `warmUps` rounds that don't count, and prints the first contender's ratio to each other. */
+/**
+ * Measures after `warmUps` discarded rounds, and prints the first contender's ratio to each of the
+ * others.
+ */
 export async function compare(
   { title, unit = 'ms', digits = 3, rounds = 11, warmUps = 2 },
   contenders,

@@ -1,4 +1,4 @@
-// Flood throughput: `cat` of a text file in a terminal, until the reader has the last byte.
+// Benchmark: throughput of `cat` on a text file in a terminal, until the reader has the last byte.
 import { appendFileSync, rmSync, statSync } from 'node:fs';
 import { eventually } from '../test/support/processes.js';
 import { compare } from './figures.js';
@@ -16,7 +16,7 @@ function expectAll(who, bytes) {
   if (bytes !== BYTES) throw new Error(`${who} got ${bytes} of ${BYTES} bytes`);
 }
 
-/** Reads the terminal and throws the bytes away: what the kernel allows. */
+/** Reads the PTY and discards the bytes, which measures the kernel's limit. */
 async function bareReader(file) {
   const startedAt = performance.now();
   let [bytes, result] = [0];
@@ -48,7 +48,7 @@ export async function floodRate(client, file) {
   return result;
 }
 
-/** No terminal is attached, so tmux draws nothing. A client in control mode is its subscriber. */
+/** No terminal is attached, so tmux draws nothing. The subscriber is a control mode client. */
 async function tmuxPipePane(scratch, file, { subscriber }) {
   const [tmux, copy] = [new Tmux(scratch), scratch.path('tmux.out')];
   const done = `${tmux.line} wait-for -S done`;
@@ -59,7 +59,7 @@ async function tmuxPipePane(scratch, file, { subscriber }) {
     const lastLine = subscriber && (await tmux.control('flood')).output.next(`${LINES - 1} `);
     const startedAt = performance.now();
     await Promise.all([tmux.call('send-keys', 'Enter', ';', 'wait-for', 'done'), lastLine]);
-    // The last few kilobytes may still be on their way, which counts in tmux's favour.
+    // The last few kilobytes may still be in flight, which counts in tmux's favour.
     const result = rate(startedAt);
     await eventually('all of the output', () => statSync(copy).size >= BYTES);
     expectAll('tmux', statSync(copy).size);

@@ -1,4 +1,4 @@
-// Echo and floods through a gateway's WebSocket, beside the direct path over NATS.
+// Benchmark: echo and flood through a gateway's WebSocket, compared with direct NATS.
 import { connect } from 'holdfast';
 import { compareWays } from './two-ways.js';
 

@@ -1,4 +1,4 @@
-// Whether a session that has printed 1 GB is any slower than one that has printed 100 MB.
+// Benchmark: whether a session is slower after 1 GB of output than after 100 MB.
 import { compare, medianTime, timeOf } from './figures.js';
 import { timeRecovery, withTwoNodes } from './recovery.js';
 import { SIZE } from './tmux.js';
@@ -13,7 +13,7 @@ async function printed(stack, bytes) {
     ...{ profile: 'clean', cwd: stack.scratch.user, ...SIZE },
     ...{ until: { kind: 'quiet', durationMs: 2000 }, timeoutMs: Infinity },
   });
-  if (session.facts.cursor !== lines * 81) throw new Error('The flood was not over');
+  if (session.facts.cursor !== lines * 81) throw new Error('The flood had not finished');
   return { stack, session };
 }
 

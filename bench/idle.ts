@@ -1,4 +1,4 @@
-// What 2,000 sessions cost while they do nothing.
+// Benchmark: the memory and CPU cost of 2,000 idle sessions.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { cpuTimeOf, memoryOf } from '../test/support/processes.js';
 import { printResults } from './figures.js';
@@ -9,7 +9,7 @@ const SESSIONS = 2000;
 const ROUNDS = 5;
 const ROUND_MS = 10_000;
 
-/** The garbage of so many starts is collected meanwhile. */
+/** Time for the garbage from starting the sessions to be collected. */
 const SETTLE_MS = 45_000;
 
 const sum = (pids, of) => pids.reduce((total, pid) => total + of(pid), 0);

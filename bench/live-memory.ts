@@ -1,4 +1,4 @@
-// What the services' heaps hold after a collection, which tells a leak from garbage.
+// Measures the services' heaps after garbage collection, to distinguish leaks from garbage.
 import { mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
@@ -6,7 +6,7 @@ import { freePort } from '../src/local/private-nats.js';
 import { memoryOf } from '../test/support/processes.js';
 import { NATS_SERVER, ROOT } from '../test/support/scratch.js';
 
-/** For every thread of a Node process to have collected. */
+/** Time for every thread of a Node process to finish collecting. */
 const COLLECTION_MS = 1500;
 
 const quoted = (text) => `'${text.replaceAll("'", `'\\''`)}'`;
@@ -14,10 +14,10 @@ const quoted = (text) => `'${text.replaceAll("'", `'\\''`)}'`;
 export class LiveMemory {
   #directory;
   #profilePort;
-  /** How many of each process's threads answered at first. */
+  /** The number of threads of each process that replied to the first sample. */
   #threads = new Map();
 
-  /** Has the services of `scratch` start in such a way that they can be made to collect. */
+  /** Configures the services in `scratch` so that garbage collection can be forced. */
   async prepare(scratch) {
     mkdirSync((this.#directory = scratch.path('live')));
     this.#profilePort = await freePort();
@@ -30,7 +30,7 @@ export class LiveMemory {
     process.execPath = node;
   }
 
-  /** In bytes: what is `live` in the heaps, and for Node what lies `outside` them. */
+  /** Returns bytes: `live` in the heaps and, for Node, `outside` the heaps. */
   async of(service, pid) {
     return service === 'nats' ? this.#ofNats() : this.#ofNode(pid);
   }
@@ -43,11 +43,11 @@ export class LiveMemory {
   }
 
   async #ofNode(pid) {
-    const answers = join(this.#directory, `${pid}`);
-    rmSync(answers, { force: true });
+    const reportPath = join(this.#directory, `${pid}`);
+    rmSync(reportPath, { force: true });
     process.kill(pid, 'SIGUSR2');
     await sleep(COLLECTION_MS);
-    const threads = readFileSync(answers, 'utf8')
+    const threads = readFileSync(reportPath, 'utf8')
       .trim()
       .split('\n')
       .map((line) => JSON.parse(line));
@@ -60,7 +60,7 @@ export class LiveMemory {
 
   async #ofNats() {
     const url = `http://127.0.0.1:${this.#profilePort}/debug/pprof/heap?gc=1&debug=1`;
-    // Go's pools keep what they hold through one collection.
+    // Objects in Go's pools survive one collection, so collect twice.
     await (await fetch(url)).text();
     const profile = await (await fetch(url)).text();
     const figure = (pattern) => Number(pattern.exec(profile)[1]);

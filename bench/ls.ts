@@ -1,4 +1,4 @@
-// `holdfast ls` as a whole process, beside a Node that does nothing.
+// Benchmark: the total run time of `holdfast ls`, compared with an empty Node process.
 import { CLI } from '../test/support/scratch.js';
 import { compare } from './figures.js';
 import { CALLS, Tmux, timeInShell } from './tmux.js';
@@ -8,7 +8,7 @@ const RUNS = 20;
 
 export async function ls({ client, scratch }) {
   const tmux = new Tmux(scratch);
-  // These two would add the same time to both, and flatter the ratio.
+  // The two cleared variables would add the same time to both contenders and flatter the ratio.
   const env = { NODE: process.execPath, CLI, NODE_OPTIONS: '', NODE_EXTRA_CA_CERTS: '' };
   try {
     for (let index = 0; index < SESSIONS; index++)

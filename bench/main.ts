@@ -1,4 +1,4 @@
-// `npm run bench [-- NAME...]`: measures Holdfast beside its baselines, each on services of its own.
+// `npm run bench [-- NAME...]`: compares Holdfast with its baselines. Each benchmark gets fresh services.
 import { availableParallelism, cpus } from 'node:os';
 import { agent } from './agent.js';
 import { busyEcho } from './busy-echo.js';

@@ -1,4 +1,4 @@
-// The memory of all of Holdfast's processes, while a terminal prints 2 GB to a subscriber.
+// Benchmark: the memory of all Holdfast processes while a terminal prints 2 GB to a subscriber.
 import { memoryOf } from '../test/support/processes.js';
 
 const STEP_BYTES = 200e6;

@@ -1,4 +1,4 @@
-// From the supervisor's SIGKILL until every session has answered again.
+// Benchmark: the time from killing the supervisor until every session responds again.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Stack } from '../test/support/stack.js';
 import { compare, timeOf } from './figures.js';
@@ -8,7 +8,10 @@ import { SIZE } from './tmux.js';
 const SESSIONS = 1000;
 const REST_MS = 1000;
 
-/** Two nodes with the settings of `up`, which would add a growing pause to each restart. */
+/**
+ * Starts two nodes with the settings of `holdfast up`, but without `up`, whose restart backoff
+ * would skew the times.
+ */
 export async function withTwoNodes(use) {
   const settings = {
     SUPERVISOR_SHARDS: '',

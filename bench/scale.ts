@@ -1,5 +1,5 @@
-// `session.list` with 100,000 finished sessions and with 1,000, and what one session costs.
-// Every session is really run, which takes many minutes, so this runs only when it is named.
+// Benchmark: `session.list` with 100,000 and with 1,000 finished sessions, and the cost per session.
+// It runs every session for real, which takes many minutes, so it is not in the default set.
 import { execFileSync } from 'node:child_process';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { keepersOf, memoryOf } from '../test/support/processes.js';
@@ -15,7 +15,7 @@ const SETTLE_MS = 6000;
 
 const kilobytes = (bytes) => `${(bytes / 1000).toFixed(2).padStart(9)} kB`;
 
-/** The oldest hundred have a label of their own, so that a filter has all the others to pass. */
+/** The oldest hundred get a different label, so that a filter must scan all the others. */
 async function fill(stack, count) {
   await manyTimes(count, (index) =>
     stack.client.start({

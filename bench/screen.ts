@@ -1,4 +1,4 @@
-// Reading a full screen, which has changed since it was last read.
+// Benchmark: reading a full screen that has changed since the last read.
 import { ECHOER } from './echo.js';
 import { compare, medianTime, timeOf } from './figures.js';
 import { CALLS, CONTROL, SIZE, Tmux, timeInShell } from './tmux.js';

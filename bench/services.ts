@@ -1,4 +1,4 @@
-// The services of `holdfast up`, in a scratch directory.
+// Runs the services of `holdfast up` in a scratch directory for a benchmark.
 import { connect } from 'holdfast';
 import pLimit from 'p-limit';
 import { LocalServices } from '../src/local/local-services.js';
@@ -6,14 +6,14 @@ import { keepersOf } from '../test/support/processes.js';
 import { Scratch } from '../test/support/scratch.js';
 import { agentsSetting } from '../test/support/scripted.js';
 
-const AT_ONCE = 16;
+const CONCURRENCY = 16;
 
 const open = new Set();
 process.once('SIGINT', () =>
   Promise.all([...open].map((each) => each.stop())).then(() => process.exit(130)),
 );
 
-export const manyTimes = (count, work) => pLimit(AT_ONCE).map(Array(count).keys(), work);
+export const manyTimes = (count, work) => pLimit(CONCURRENCY).map(Array(count).keys(), work);
 
 class Services {
   scratch = new Scratch({
@@ -45,7 +45,7 @@ class Services {
   }
 }
 
-/** `use.prepare`, if there is one, is given the scratch directory before the services start. */
+/** The optional `use.prepare` is called with the scratch directory before the services start. */
 export async function withServices(use) {
   const services = new Services();
   try {

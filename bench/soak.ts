@@ -1,4 +1,4 @@
-// 50,000 short sessions in 20 minutes, and whether any process grows meanwhile. It fails if one does.
+// Soak test: runs 50,000 short sessions in 20 minutes, and fails if any process grows.
 import { readdirSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { connect } from 'holdfast';
@@ -12,17 +12,20 @@ const SESSIONS = Number(process.env.SESSIONS ?? 50_000);
 const BATCH = 2500;
 const BATCH_MS = 60_000;
 
-/** Each batch ends with a rest, in which files are synced and closed, and the sample is taken. */
+/** Each batch ends with a pause, so that files are synced and closed before the sample. */
 const REST_MS = 5000;
 
-/** A start's key is kept for a day, which no run outlasts. So each batch's are removed, or NATS could come to no level. */
+/**
+ * Idempotency keys are kept for a day, longer than any run. They are purged after each batch, or
+ * NATS's memory would never level off.
+ */
 const KEEP_KEYS = Boolean(process.env.KEEP_KEYS);
 
 const heaps = new LiveMemory();
 
 /**
- * The growth that counts as noise, from the second quarter of the run to the last. PSS is only shown:
- * it follows the room that the collectors keep spare.
+ * The growth tolerated as noise between the second and last quarters of the run. PSS is only
+ * reported, because it follows the garbage collectors' spare capacity.
  */
 const NOISE = {
   live: (before) => before / 10,
@@ -52,12 +55,12 @@ async function oneSession(client, index) {
   await session.delete();
 }
 
-/** It spares the bucket's sentinel, without which the node would put every key back. */
+/** Keeps the bucket's sentinel, without which the node would restore every key. */
 function removeKeys(streams, owner) {
   return streams.purge(`KV_${KEYS}`, { filter: `$KV.${KEYS}.${owner}.>` });
 }
 
-/** How many messages each stream has, to tell what NATS's memory goes to. */
+/** Returns each stream's message count, to explain NATS's memory use. */
 async function messagesIn(streams) {
   const all = await streams.list().next();
   return all.map(({ config, state }) => `${config.name} ${state.messages}`).join(', ');
@@ -81,8 +84,8 @@ async function takeSample({ pids }) {
   return Object.fromEntries((await Promise.all(byService)).flat());
 }
 
-/** A leak raises the lowest sample, and a cache that fills and empties does not. */
-function judge(samples) {
+/** Compares minimums: a leak raises the lowest sample, while a cache that fills and empties does not. */
+function reportGrowth(samples) {
   console.log('\nThe lowest and highest of the second quarter, and of the last. Memory is in MB.');
   for (const key of Object.keys(samples[0])) {
     const [before, after] = [2, 4].map((quarter) => {
@@ -133,7 +136,7 @@ export async function soak(services) {
     await nats.close();
     await clients.at(-1).close();
   }
-  judge(samples);
+  reportGrowth(samples);
 }
 
 soak.prepare = (scratch) => {

@@ -1,10 +1,10 @@
-// Starting a session, on services that are up.
+// Benchmark: starting a session when the services are already running.
 import { compare, medianTime, timeOf } from './figures.js';
 import { CALLS, CONTROL, SIZE, Tmux, timeInShell } from './tmux.js';
 
 const STARTS = 50;
 
-/** With an argument, tmux too runs it without a shell. */
+/** The command has an argument, so tmux also runs it without a shell. */
 const PROGRAM = ['sleep', '600'];
 
 export async function start({ client, scratch }) {
@@ -17,7 +17,7 @@ export async function start({ client, scratch }) {
     await Promise.all(sessions.map((session) => session.delete()));
     return time;
   };
-  const tidying = (server, time) =>
+  const withCleanup = (server, time) =>
     time.finally(() => server.call('kill-session', '-a', '-t', 'first'));
   try {
     for (const each of [tmux, alone]) await each.start('first', ...PROGRAM);
@@ -26,9 +26,9 @@ export async function start({ client, scratch }) {
       { title: `Start a session, the median of ${STARTS}`, warmUps: 5 },
       {
         Holdfast: inHoldfast,
-        [CALLS]: () => tidying(alone, timeInShell(STARTS, `${alone.line} ${command}`)),
+        [CALLS]: () => withCleanup(alone, timeInShell(STARTS, `${alone.line} ${command}`)),
         [CONTROL]: () =>
-          tidying(
+          withCleanup(
             tmux,
             medianTime(STARTS, () => timeOf(() => control.command(command))),
           ),

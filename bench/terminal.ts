@@ -1,4 +1,4 @@
-// A program on a bare terminal, with nothing of Holdfast's between it and the benchmark.
+// Runs a program on a bare PTY, with no Holdfast service in between.
 import { spawnWithPty } from '../src/keeper/daemon/spawn-with-pty.js';
 
 export function onTerminal(file, args, size, onBytes) {

@@ -1,4 +1,4 @@
-// A tmux server of the benchmark's own, and the three ways to drive it.
+// A private tmux server for the benchmarks, driven by CLI calls, control mode or an attached client.
 import { execFile, execFileSync, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { createInterface } from 'node:readline';
@@ -17,7 +17,7 @@ export const SIZE = { rows: 24, cols: 80 };
 
 export const tmuxVersion = () => execFileSync('tmux', ['-V'], { encoding: 'utf8' }).trim();
 
-/** The median time of `lines`, repeated in bash, which starts a process quicker than Node does. */
+/** Returns the median time of `lines`, looped in bash, which spawns processes faster than Node. */
 export async function timeInShell(count, lines, { after = ':', env } = {}) {
   const script = `for ((i = 0; i < ${count}; i++)); do
     from=$EPOCHREALTIME; { ${lines}; } >/dev/null; echo "$from $EPOCHREALTIME"; ${after}
@@ -27,11 +27,11 @@ export async function timeInShell(count, lines, { after = ':', env } = {}) {
   return median(pairs.map((line) => line.split(' ')).map(([from, to]) => (to - from) * 1000));
 }
 
-/** What a client has been sent, for a measurement to wait on. */
-class Heard {
+/** Lets a measurement wait for text in a client's output. */
+class OutputWatcher {
   #waiting;
 
-  /** Resolves with the first text that holds `wanted`, from now on. */
+  /** Resolves with the next output that contains `wanted`. */
   next(wanted) {
     return new Promise((resolve) => (this.#waiting = { wanted, resolve, tail: '' }));
   }
@@ -48,14 +48,14 @@ class Heard {
 }
 
 class ControlClient {
-  output = new Heard();
+  output = new OutputWatcher();
   #answers = [];
   #block;
 
   constructor(args) {
     this.child = spawn('tmux', args, { stdio: ['pipe', 'pipe', 'inherit'] });
     createInterface({ input: this.child.stdout }).on('line', (line) => this.#take(line));
-    /** The command that it was started with has an answer too. */
+    /** The initial attach command gets a reply too. */
     this.attached = this.#answer();
   }
 
@@ -87,7 +87,7 @@ export class Tmux {
   constructor(scratch) {
     this.socket = scratch.path(`tmux-${++servers}`);
     this.args = ['-S', this.socket, '-f', '/dev/null'];
-    /** For a shell's line. */
+    /** The command prefix for use in shell scripts. */
     this.line = `tmux -S '${this.socket}'`;
   }
 
@@ -115,10 +115,10 @@ export class Tmux {
     return client;
   }
 
-  /** A client on a terminal, as a person has. */
+  /** Attaches a client on a PTY, as an interactive user would. */
   async attach(name) {
     await this.call('set-option', '-g', 'status', 'off');
-    const output = new Heard();
+    const output = new OutputWatcher();
     const drawn = output.next('ready');
     const client = onTerminal('tmux', [...this.args, 'attach', '-t', name], SIZE, (bytes) =>
       output.take(bytes.toString('latin1')),

@@ -1,4 +1,4 @@
-// Echo and floods by two clients in turn. `clients` has each under its name, the baseline last.
+// Compares echo and flood between two clients. `clients` maps names to clients, baseline last.
 import { echoing, KEYS } from './echo.js';
 import { compare, medianTime } from './figures.js';
 import { floodFile, floodRate } from './flood.js';

@@ -1,11 +1,11 @@
-// From a program's printing a pattern until a wait for it returns.
+// Benchmark: the time from a program printing a pattern until a wait for it returns.
 import { echoing } from './echo.js';
 import { compare, medianTime } from './figures.js';
 import { CALLS, CONTROL, SIZE, Tmux } from './tmux.js';
 
 const WAITS = 500;
 
-/** At each signal it prints the machine's clock and then the pattern. */
+/** On each signal, prints the monotonic clock and then the pattern. */
 const PRINTER = [
   process.execPath,
   '-e',
@@ -31,7 +31,7 @@ export async function wait({ client, scratch }) {
   const inHoldfast = async () => {
     const { cursor } = await session.refresh();
     const waiting = session.wait(until('DONE\n'), { from: cursor });
-    // A session takes its calls in order, so after this the wait is there.
+    // A session handles calls in order, so the wait is registered once this returns.
     await session.refresh();
     process.kill(session.facts.pid, 'SIGUSR2');
     await waiting;
@@ -42,11 +42,11 @@ export async function wait({ client, scratch }) {
     const [print, printAlone] = [await printerIn(tmux), await printerIn(alone)];
     const control = await tmux.control('printer');
     const inControl = async () => {
-      const heard = control.output.next('DONE');
+      const matched = control.output.next('DONE');
       print();
-      return since(lastClock(await heard));
+      return since(lastClock(await matched));
     };
-    // It polls without a pause, and the first look begins with the signal.
+    // Busy-polls, starting right after the signal.
     const byCalls = async () => {
       const askedAt = process.hrtime.bigint();
       printAlone();

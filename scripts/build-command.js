@@ -1,10 +1,10 @@
-// Builds the executable, and the one script and code cache from which it runs all but the services.
+// Builds the executable, and the script and V8 code cache that run every command except the services.
 import { execFileSync } from 'node:child_process';
 import { chmodSync, readFileSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { build } from 'esbuild';
 
-/** What only the commands that `src/cli/launch.ts` lists as services import. */
+/** Modules imported only by the commands that `src/cli/launch.ts` lists as services. */
 const SERVICE_CODE = [
   '*/run-services.js',
   '*/run-supervisor.js',
@@ -26,7 +26,7 @@ export async function buildCommand(common) {
       external: [...common.external, ...SERVICE_CODE],
       // A cached script can't use `import()`.
       supported: { 'dynamic-import': false },
-      // It is read as Latin-1, which is quickest, so no comment may stay.
+      // The script is read as Latin-1 for speed, so comments, which may not be ASCII, are stripped.
       minifyWhitespace: true,
       legalComments: 'none',
       lineLimit: 200,
@@ -44,7 +44,7 @@ export async function buildCommand(common) {
   if (readFileSync('dist/command.cjs').some((byte) => byte > 0x7f))
     throw new Error('dist/command.cjs is not ASCII');
   chmodSync('dist/holdfast.cjs', 0o755);
-  // Neither the builder's settings nor its V8 flags may reach the command that warms the cache.
+  // The builder's settings and V8 flags must not leak into the command that warms the cache.
   const env = { HOME: resolve('dist') };
   execFileSync(process.execPath, ['scripts/cache-command.js'], { env, stdio: 'inherit' });
   return command;

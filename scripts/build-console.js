@@ -1,20 +1,20 @@
-// Bundles the web console into dist/console, with the browser SDK as it has just been built.
+// Bundles the web console into dist/console, using the freshly built browser SDK.
 import { relative, resolve } from 'node:path';
 import { build } from 'vite';
 
-/** Gives the paths of all that went into it. */
+/** Returns the paths of all bundled source files. */
 export async function buildConsole() {
   const { output } = await build({
     configFile: false,
     root: 'src/console',
     base: './',
     logLevel: 'warn',
-    // Under a test runner, NODE_ENV would choose React's build for development.
+    // Under a test runner, NODE_ENV would select React's development build.
     define: { 'process.env.NODE_ENV': '"production"' },
     oxc: { jsx: { development: false } },
     resolve: {
       alias: { 'holdfast/browser': resolve('dist/browser.js') },
-      // The Markdown parser's build for pages decodes entities with innerHTML, which the policy forbids.
+      // The Markdown parser's browser build decodes entities with innerHTML, which the CSP forbids.
       conditions: ['worker', 'module', 'browser'],
     },
     build: {
@@ -22,10 +22,10 @@ export async function buildConsole() {
       emptyOutDir: true,
       assetsInlineLimit: 0,
       modulePreload: false,
-      // "use client" in the icons is for servers that render React.
+      // The icons' "use client" directives only matter for server-side rendering.
       rolldownOptions: { checks: { moduleLevelDirective: false } },
       reportCompressedSize: false,
-      // One script, so that an open page needs nothing more from a gateway that has been upgraded.
+      // A single script, so that an open page needs no further chunks from an upgraded gateway.
       chunkSizeWarningLimit: 2000,
     },
   });

@@ -1,4 +1,4 @@
-// The two places where the bundle differs from the source. Each fails the build when it no longer fits.
+// Two esbuild plugins that patch source while bundling. Each fails the build if its patch stops applying.
 import { readFileSync } from 'node:fs';
 import { build } from 'esbuild';
 

@@ -16,7 +16,7 @@ const common = {
   outdir: 'dist',
   metafile: true,
   logLevel: 'warning',
-  // One loads a native module, and the other starts threads from its own files.
+  // node-pty loads a native module, and piscina starts threads from its own files.
   external: ['node-pty', 'piscina'],
   // Bundled CommonJS code needs a `require`.
   banner: {
@@ -46,7 +46,7 @@ const results = await Promise.all([
     banner: {},
     entryPoints: { browser: 'src/client/browser.ts', provider: 'src/provider/index.ts' },
   }),
-  // One file, so that its hash tells builds apart, and a running keeper needs nothing more.
+  // A single file, so that its hash identifies the build and a running keeper loads nothing else.
   build({ ...common, entryPoints: { keeper: 'src/keeper/daemon/main.ts' } }),
   build({
     ...common,

@@ -1,5 +1,5 @@
-// Stores V8's code for dist/command.cjs. V8 compiles a function when it is first called, so this runs
-// a command first: a list, from a NATS server that is not there.
+// Writes the V8 code cache for dist/command.cjs. V8 compiles functions lazily, so this first runs
+// `ls` against a NATS address where nothing listens.
 import { readFileSync, writeFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { Script } from 'node:vm';

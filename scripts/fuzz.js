@@ -1,7 +1,7 @@
-// Runs the property tests with many more cases than `npm test` gives them. `SEED=7` tries others.
+// Runs the property tests with many more cases than `npm test` does. `SEED=7` tries other cases.
 import { spawnSync } from 'node:child_process';
 
-/** Runs and test files. The runs differ because a case may cost microseconds, or a call to a real server. */
+/** Each entry is a run count and test paths. A case may cost microseconds or a call to a real server. */
 const CAMPAIGNS = [
   [5000, 'test/unit'],
   [

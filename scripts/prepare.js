@@ -1,5 +1,5 @@
 // Installs and builds whatever is missing or out of date, so that a fresh clone needs one command.
-// It must run before anything is installed, and it prints only to stderr.
+// It must work with no dependencies installed, and prints only to stderr.
 import { spawnSync } from 'node:child_process';
 import { createHash } from 'node:crypto';
 import {
@@ -23,7 +23,7 @@ function hashOf(paths) {
       ? readdirSync(path, { recursive: true }).map((name) => `${path}/${name}`)
       : [path],
   );
-  // The CLI's code cache fits only the Node that built it.
+  // The CLI's code cache is only valid for the Node version that built it.
   const hash = createHash('sha256').update(paths.includes('src') ? process.version : '');
   for (const file of files.sort()) {
     if (statSync(file).isFile()) hash.update(file).update(readFileSync(file));
@@ -45,10 +45,10 @@ function unlessCurrent(stamp, paths, step) {
 }
 
 /**
- * For `npm install --global GIT_URL`, npm prepares a temporary clone with a second install that is
- * global too. That links the package's place to the clone, which is then deleted with the package in
- * it. This puts back the empty directory that the first install had made. Whatever had been
- * unpacked there is gone, which is why package.json has `bundleDependencies`.
+ * For `npm install --global GIT_URL`, npm prepares a temporary clone with a second, also global,
+ * install. That symlinks the install directory to the clone, which npm later deletes along with the
+ * package. This restores the empty directory that the first install created. Anything already
+ * unpacked there is lost, which is why package.json has `bundleDependencies`.
  */
 function undoLinkToTemporaryClone() {
   const { _PACOTE_NO_PREPARE_: fromGit, npm_config_global_prefix: prefix } = process.env;
@@ -62,10 +62,10 @@ function undoLinkToTemporaryClone() {
 undoLinkToTemporaryClone();
 
 unlessCurrent(INSTALLED, ['package-lock.json'], () => {
-  // `npm install` runs this script once it has done the installing.
+  // `npm install` runs this script after it has installed the dependencies.
   if (process.env.npm_lifecycle_event === 'prepare' && existsSync('node_modules/esbuild')) return;
   console.error('Installing dependencies...');
-  // A global install from git hands its own flags down, which would send these elsewhere.
+  // A global install from git passes its flags down, which would install the dependencies elsewhere.
   const here = ['--global=false', '--location=project', `--prefix=${process.cwd()}`];
   run('npm', ['ci', ...here, '--include=dev', '--ignore-scripts', '--no-audit', '--no-fund']);
 });

@@ -1,5 +1,5 @@
-// Takes the docs' pictures of the web console. Given a directory, it puts every view there instead, in
-// both themes and at a phone's width.
+// Takes the web console screenshots for the docs. Given a directory, saves every view there instead,
+// in both themes and at phone width.
 import { mkdirSync } from 'node:fs';
 import { launchBrowser } from '../test/support/browser.js';
 import { Gateway, makeToken } from '../test/support/gateway.js';

@@ -1,3 +1,4 @@
+# Continuous integration: .ci/run on Linux, and the portable tests on macOS.
 name: CI
 
 on:
@@ -16,7 +17,7 @@ jobs:
   linux:
     runs-on: ubuntu-latest
     timeout-minutes: 120
-    # .ci/run wants Debian and root. The tests make namespaces and mounts, and need orphans reaped.
+    # .ci/run needs Debian and root. The tests create namespaces and mounts, and need orphans reaped.
     container:
       image: node:20-bookworm
       options: --privileged --init

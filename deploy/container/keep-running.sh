@@ -1,7 +1,7 @@
 #!/bin/sh
 # Usage: keep-running.sh COMMAND...
-# Starts the command again whenever it ends. A container ends with its first process, and would take
-# the keepers with it, so unlike `holdfast up` this never gives up.
+# Restarts the command whenever it exits. A container stops with its first process, which would kill
+# the keepers, so unlike `holdfast up` this script never gives up.
 stopping=
 trap 'stopping=yes; kill -TERM "$child" 2>/dev/null' TERM INT
 
@@ -11,7 +11,7 @@ while [ -z "$stopping" ]; do
   wait "$child"
   status=$?
   [ -z "$stopping" ] || break
-  echo "$1 ended with status $status, and is started again." >&2
+  echo "$1 exited with code $status. Restarting it." >&2
   sleep 1
 done
 wait

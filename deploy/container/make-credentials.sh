@@ -1,11 +1,11 @@
 #!/bin/sh
 # Usage: make-credentials.sh DIRECTORY NATS_HOST:PORT
-# Writes the configs of NATS and of Holdfast, with one new password. Those that exist are left alone.
+# Writes the NATS and Holdfast config files with a new shared password. Existing files are kept.
 set -eu
 cd "$1"
 umask 077
 
-# A file appears whole or not at all.
+# Writes a file atomically.
 write() {
   [ -e "$1" ] || { cat > "$1.draft" && mv "$1.draft" "$1"; }
 }

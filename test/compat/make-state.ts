@@ -1,5 +1,5 @@
-// `tsx test/compat/make-state.ts NAME` stores a state directory of this build, with the answers that it gave.
-// A state of a release is never made again: a new format gets a new one beside it.
+// `tsx test/compat/make-state.ts NAME` archives a state directory from this build, with its replies.
+// Never regenerate a release's archive: add a new one for each new format.
 import { writeFileSync } from 'node:fs';
 import { create } from 'tar';
 import { toJson } from '../../src/protocol/codec.js';
@@ -10,25 +10,25 @@ import { newRepository, publish, skillFile } from '../support/workspaces.js';
 import { ENV, STATES, up } from './services.js';
 
 const name = process.argv[2];
-if (!name) throw new Error('Give the state a name.');
+if (!name) throw new Error('Usage: tsx test/compat/make-state.ts NAME');
 const scratch = new Scratch({ env: ENV });
 const { client, local } = await up(scratch);
 const answers = [];
 
-/** `volatile` names the fields that differ on another machine, or after its restart. */
-async function note(method, params, volatile = []) {
+/** Records a call and its reply. `volatile` names fields that differ across machines or reboots. */
+async function recordCall(method, params, volatile = []) {
   const text = toJson(await client.call(method, params));
   const result = JSON.parse(text, (key, value) => (volatile.includes(key) ? undefined : value));
   answers.push({ method, params, result });
 }
 
-async function noteTerminal({ id: sessionId, facts }, volatile = []) {
-  await note('session.events', { sessionId }, ['session', 'lastSeq']);
-  await note('terminal.read', { sessionId, format: 'raw' }, ['session']);
-  await note('terminal.search', { sessionId, pattern: 'e' }, volatile);
-  if (!facts.pty) return note('terminal.read', { sessionId, stream: 'stderr' }, volatile);
-  await note('terminal.screen', { sessionId, format: 'ansi' }, volatile);
-  await note('terminal.recording', { sessionId }, volatile);
+async function recordTerminal({ id: sessionId, facts }, volatile = []) {
+  await recordCall('session.events', { sessionId }, ['session', 'lastSeq']);
+  await recordCall('terminal.read', { sessionId, format: 'raw' }, ['session']);
+  await recordCall('terminal.search', { sessionId, pattern: 'e' }, volatile);
+  if (!facts.pty) return recordCall('terminal.read', { sessionId, stream: 'stderr' }, volatile);
+  await recordCall('terminal.screen', { sessionId, format: 'ansi' }, volatile);
+  await recordCall('terminal.recording', { sessionId }, volatile);
 }
 
 const start = (params) => client.start({ profile: 'clean', cwd: '/', ...params });
@@ -41,7 +41,7 @@ async function terminals() {
   });
   await pipes.close();
   await pipes.call('session.archive', {});
-  await noteTerminal(pipes);
+  await recordTerminal(pipes);
 
   const monitors = [{ condition: { kind: 'output_contains', pattern: 'red' } }];
   const bash = await start({ shell: 'bash', name: 'shell', env: { PS1: '$ ' }, monitors });
@@ -51,16 +51,16 @@ async function terminals() {
   await bash.call('session.rename', { title: 'A shell' });
   await bash.exec('exit 5');
   await bash.write({ text: 'exit\n', until: EXIT });
-  await noteTerminal(bash);
-  await note('terminal.inspect', { sessionId: bash.id });
-  await note('terminal.exec', { sessionId: bash.id, ...exec });
+  await recordTerminal(bash);
+  await recordCall('terminal.inspect', { sessionId: bash.id });
+  await recordCall('terminal.exec', { sessionId: bash.id, ...exec });
 
   const running = await start({
     command: 'echo ready; cat',
     name: 'running',
     until: { kind: 'match', pattern: 'ready\n' },
   });
-  await noteTerminal(running, ['session']);
+  await recordTerminal(running, ['session']);
   await (await start({ argv: ['true'], until: EXIT })).delete();
 }
 
@@ -75,12 +75,12 @@ async function agents() {
   const [{ actionId, itemId }] = (await agent.wait()).outcome.actions;
   await agent.respond(actionId, 'allow');
   await agent.wait();
-  await note('session.events', { sessionId }, ['session', 'lastSeq']);
+  await recordCall('session.events', { sessionId }, ['session', 'lastSeq']);
   for (const method of ['agent.toolDetails', 'agent.toolResult'])
-    await note(method, { sessionId, itemId }, ['session']);
-  await note('agent.wait', { sessionId }, ['session']);
+    await recordCall(method, { sessionId, itemId }, ['session']);
+  await recordCall('agent.wait', { sessionId }, ['session']);
   for (const method of ['workspace.get', 'worktree.list', 'extension.list'])
-    await note(method, { workspaceId }, ['state']);
+    await recordCall(method, { workspaceId }, ['state']);
 }
 
 try {

@@ -1,4 +1,4 @@
-// Builds each release from this repository's history, with its own dependencies, once for a machine.
+// Builds past releases from git history, each with its own dependencies, and caches them per machine.
 import { execFileSync, spawnSync } from 'node:child_process';
 import { existsSync, mkdirSync, mkdtempSync, renameSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
@@ -14,7 +14,7 @@ export function isInHistory(commit) {
   return spawnSync('git', ['cat-file', '-e', `${commit}^{commit}`], { cwd: ROOT }).status === 0;
 }
 
-/** Gives the directory of its package. */
+/** Returns the directory of the built package. */
 export async function buildRelease(commit) {
   const directory = `${cacheDirectory()}-ci/releases`;
   const place = join(directory, `${commit}-${process.version}`);

@@ -1,4 +1,4 @@
-// The services of `holdfast up` in a scratch directory, set so that a stored state never expires.
+// Runs `holdfast up` in a scratch directory, configured so that archived sessions never expire.
 import { execFileSync } from 'node:child_process';
 import { connect } from 'holdfast';
 import { LocalServices } from '../../src/local/local-services.js';

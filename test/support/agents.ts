@@ -1,4 +1,4 @@
-// Short ways to say what tests often say about an agent session.
+// Test helpers for agent sessions.
 import { existsSync, mkdtempSync, readFileSync, writeFileSync } from 'node:fs';
 import { expect } from 'vitest';
 import { readProc } from '../../src/system/process-identity.js';
@@ -6,7 +6,7 @@ import { allPids, eventually } from './processes.js';
 
 export * from './scripted.js';
 
-/** In a directory of its own. `quirks` are the scripted agent's. */
+/** Creates an agent in a new directory. `quirks` selects the scripted agent's misbehaviours. */
 export function newAgent(stack, { quirks, client = stack.client, ...params } = {}) {
   const cwd = mkdtempSync(stack.scratch.path('work-'));
   return client.createAgent({
@@ -23,7 +23,10 @@ function linesIn(agent, name) {
   return lines.map((line) => JSON.parse(line));
 }
 
-/** The scripted agent's messages of one method, in all its processes. Without a method, its answers. */
+/**
+ * Returns the `method` messages that the scripted agent received, across restarts. Without
+ * `method`, returns the replies it received.
+ */
 export function received(agent, method) {
   return linesIn(agent, 'received').filter((message) => message.method === method);
 }
@@ -33,7 +36,7 @@ export const allReceived = (agent) => linesIn(agent, 'received');
 /** The inputs of the tools that the scripted agent has run. */
 export const ran = (agent) => linesIn(agent, 'ran');
 
-/** Lets the scripted agent past the gate of that name. */
+/** Releases the scripted agent from the named gate. */
 export const open = (agent, name) => writeFileSync(`${agent.facts.cwd}/${name}`, '');
 
 export async function allEvents(agent, turnId) {
@@ -54,7 +57,7 @@ export async function dataIn(agent, turnId, type) {
     .map(({ data }) => data);
 }
 
-/** Waits for the first event that fits, from the session's start. */
+/** Waits for the first matching event since the session started. */
 export async function nextEvent(agent, type, turnId) {
   for await (const event of agent.events({ signal: AbortSignal.timeout(60_000) }))
     if (event.type === type && (!turnId || event.turnId === turnId)) return event;
@@ -64,12 +67,13 @@ export async function nextEvent(agent, type, turnId) {
 /** Waits for the turn's next approval. */
 export async function asked(agent, turnId) {
   const { outcome } = await agent.wait({ turnId, timeoutMs: 60_000 });
-  const story = outcome.kind === 'action' ? '' : JSON.stringify((await allEvents(agent)).slice(-8));
-  expect(outcome, story).toMatchObject({ kind: 'action' });
+  const recentEvents =
+    outcome.kind === 'action' ? '' : JSON.stringify((await allEvents(agent)).slice(-8));
+  expect(outcome, recentEvents).toMatchObject({ kind: 'action' });
   return outcome.actions[0];
 }
 
-/** Waits for the turn's end, and gives its outcome with its `text`. */
+/** Waits for the turn to end, and returns its outcome and `text`. */
 export async function ended(agent, turnId, phase) {
   const { outcome, text } = await agent.wait({ turnId, timeoutMs: 60_000 });
   expect(outcome).toMatchObject({ kind: 'settled', ...(phase && { phase }) });
@@ -86,7 +90,7 @@ export async function turn(agent, prompt, phase = 'completed') {
   return ended(agent, await agent.prompt(prompt), phase);
 }
 
-/** The command lines of the processes that carry the session's mark. */
+/** Returns the command lines of the processes whose environment has the session's id. */
 export function processesOf({ id }) {
   return allPids()
     .filter((pid) => readProc(`${pid}/environ`)?.includes(`HOLDFAST_SESSION=${id}`))
@@ -94,10 +98,10 @@ export function processesOf({ id }) {
 }
 
 export async function settledOperation(agent, { operationId }) {
-  const look = async () => (await agent.call('session.operation', { operationId })).operation;
+  const poll = async () => (await agent.call('session.operation', { operationId })).operation;
   return eventually(
     'the operation',
-    async () => ((await look()).status === 'running' ? undefined : look()),
+    async () => ((await poll()).status === 'running' ? undefined : poll()),
     60_000,
   );
 }

@@ -1,4 +1,4 @@
-// Debian's Chromium, without a window.
+// Launches Debian's Chromium, headless.
 import { chromium } from 'playwright-core';
 import { findProgram } from '../../src/system/find-program.js';
 

@@ -1,6 +1,7 @@
+// TLS certificates for tests.
 import { execFileSync } from 'node:child_process';
 
-/** A self-signed certificate for loopback, which is so its own authority. */
+/** Creates a self-signed certificate for loopback, which also serves as its own CA. */
 export function makeCertificate(scratch) {
   const [cert, key] = [scratch.path('cert.pem'), scratch.path('key.pem')];
   const request =

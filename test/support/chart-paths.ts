@@ -1,4 +1,4 @@
-// Walks a statechart, and tells which of its transitions were never taken.
+// Explores a statechart, and reports the transitions that were never taken.
 import { initialTransition, transition } from 'xstate';
 
 function nodesOf(node) {
@@ -17,9 +17,9 @@ export function nameOf({ source, eventType, target }) {
 }
 
 /**
- * Takes every event in every state that can be reached, and calls `check` with each step and the
- * actions of the whole path to it. States are the same if `identify` says so, and the history is
- * part of that, so every order of distinct steps is met.
+ * Sends every event in every reachable state, and calls `check` with each step and the actions along
+ * its path. `identify` decides which states are equal. It sees the path too, so every order of
+ * distinct steps is covered.
  */
 export function walk(machine, { input, events, identify, check }) {
   const [initial, initialActions] = initialTransition(machine, input);
@@ -39,7 +39,7 @@ export function walk(machine, { input, events, identify, check }) {
   return queue.map(({ state }) => state);
 }
 
-/** Runs `exercise`, and gives the transitions of the chart that it did not take. */
+/** Runs `exercise`, and returns the chart's transitions that were not taken. */
 export function untaken(machine, exercise) {
   const all = transitionsOf(machine);
   const left = new Set(all);

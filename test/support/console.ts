@@ -1,12 +1,12 @@
-// The web console in a real browser. Each page must end with no error, no breach of its policy, and
-// no request to another site.
+// Test helpers that drive the web console in a real browser. A test fails on any page error, CSP
+// violation or cross-origin request.
 import { afterAll, beforeAll, expect, onTestFinished } from 'vitest';
 import { launchBrowser } from './browser.js';
 import { makeToken } from './gateway.js';
 
 export const PERSON = { kind: 'human', id: 'pat' };
 
-/** Gives the function that opens a page. By default it logs in as an admin, by a code. */
+/** Returns a function that opens a page, by default logged in as an admin with a one-time code. */
 export function sharedConsole(defaultStack, defaultGateway) {
   let browser;
   beforeAll(async () => void (browser = await launchBrowser()));
@@ -79,10 +79,10 @@ export async function takeOver(page) {
   await moveAway(page);
 }
 
-/** Else the next click, if it is soon and in the same place, is half of a double click. */
+/** Stops a quick second click in the same place from counting as a double click. */
 export const moveAway = (page) => page.mouse.move(0, 0);
 
-/** Chooses from the list of a setting, and waits until that shows. */
+/** Picks an option from a setting's menu, and waits until the page shows it. */
 export async function pick(page, setting, choice) {
   await button(page, new RegExp(`^${setting}: `)).click();
   await page.getByRole('menuitemradio', { name: choice, exact: true }).click();

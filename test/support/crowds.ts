@@ -1,8 +1,8 @@
-// More sessions and events than a page could draw at once.
+// Generates more sessions and events than a page can render at once.
 import pLimit from 'p-limit';
 import { script } from './scripted.js';
 
-/** They are titled `job 1` and so on, and have finished. */
+/** Runs `count` sessions to completion, titled `job 1`, `job 2` and so on. */
 export function manySessions(client, count) {
   const start = (index) =>
     client.start({ argv: ['true'], title: `job ${index + 1}`, until: { kind: 'exit' } });
@@ -19,7 +19,7 @@ export function longTurn(number) {
   return script(...steps.flat());
 }
 
-/** Runs turns of those until the agent has had 10,000 events more. */
+/** Runs long turns until the agent has 10,000 more events. */
 export async function talkAtLength(agent) {
   for (let number = 1; number <= 20; number++)
     await agent.wait({ turnId: await agent.prompt(longTurn(number)), timeoutMs: Infinity });

@@ -1,4 +1,4 @@
-// An empty directory for as long as some work takes.
+// Runs a function in a temporary directory, which is then removed.
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';

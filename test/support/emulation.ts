@@ -14,7 +14,7 @@ export function emulate(size, bytes) {
   return feed(new Emulator(size), bytes);
 }
 
-/** The screen is stored when the output has come as far as `cut`, and rebuilt from that. */
+/** Checkpoints the screen at byte `cut`, restores it, and feeds it the remaining bytes. */
 export function throughCheckpoint(size, bytes, cut) {
   const cursor = settledLength(bytes.subarray(0, cut));
   const stored = Buffer.from(pack(takeSnapshot(emulate(size, bytes.subarray(0, cursor)))));

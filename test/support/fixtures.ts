@@ -1,10 +1,10 @@
-// Stacks and scratch directories that are cleared away when their test or suite is over.
+// Fixtures: stacks and scratch directories that are cleaned up after their test or suite.
 import { execFile } from 'node:child_process';
 import { afterAll, beforeAll, expect, onTestFinished } from 'vitest';
 import { CLI, Scratch } from './scratch.js';
 import { Stack } from './stack.js';
 
-/** One for all the tests of a file or a `describe`. */
+/** A stack shared by all tests in a file or `describe` block. */
 export function sharedStack(options) {
   let stack;
   beforeAll(() => (stack = new Stack(options)).start().then(() => {}));
@@ -32,7 +32,7 @@ export function ownScratch(options) {
   return scratch;
 }
 
-/** Runs a program to its end. The promise has the `child`. */
+/** Runs a program until it exits. The returned promise has a `child` property. */
 export function runProgram(file, args, { input = '', ...options } = {}) {
   let child;
   const ended = new Promise((resolve) => {

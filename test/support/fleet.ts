@@ -1,4 +1,4 @@
-// Several supervisors on one NATS server, or on a cluster of three.
+// A test fleet: several supervisors on one NATS server, or on a cluster of three.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { connect as connectNats, ErrorCode } from 'nats';
 import { expect, onTestFinished } from 'vitest';
@@ -48,7 +48,7 @@ export class Fleet {
   scratch = new Scratch();
   #closers = [];
 
-  /** `nodes` has each one's own settings, and `proxied: true` for one that can be cut off. */
+  /** `nodes` maps names to per-node settings. `proxied: true` lets a test partition that node. */
   async start(nodes, { settings, cluster = false } = {}) {
     this.settings = { ...settings, ...(cluster && { NATS_REPLICAS: 3 }) };
     await this.startServers({ cluster });
@@ -72,26 +72,28 @@ export class Fleet {
     );
   }
 
-  /** The leader of each stream, once all three servers hold all of them. */
+  /** Returns each stream's leader, once every replica is current. */
   leaders() {
     let seen;
-    const look = async () => {
+    const poll = async () => {
       const { streams } = await this.raw.jetstreamManager({ timeout: 1000 });
       const clusters = await Promise.all(
         STREAMS.map(async (name) => (await streams.info(name)).cluster),
       );
       seen = clusters;
-      const whole = clusters.every(
+      const allCurrent = clusters.every(
         ({ leader, replicas }) => leader && replicas.filter(({ current }) => current).length === 2,
       );
-      return whole && clusters.map(({ leader }) => leader);
+      return allCurrent && clusters.map(({ leader }) => leader);
     };
-    const note = (error) => ((seen = error.message), sleep(100));
-    return eventually('the streams to be whole', () => look().catch(note), 90_000).catch(
-      (error) => {
-        throw new Error(`${error.message}: ${JSON.stringify(seen)}`);
-      },
-    );
+    const recordError = (error) => ((seen = error.message), sleep(100));
+    return eventually(
+      'the stream replicas to be current',
+      () => poll().catch(recordError),
+      90_000,
+    ).catch((error) => {
+      throw new Error(`${error.message}: ${JSON.stringify(seen)}`);
+    });
   }
 
   async reopen() {
@@ -129,15 +131,15 @@ export class Fleet {
     return Object.fromEntries(nodes.map((facts) => [facts.node, facts]));
   }
 
-  /** Resolves once every node that answers is likely to agree, since any may take a request. */
+  /** Resolves once all responding nodes probably agree on the state, since any of them may get a request. */
   async until(name, state) {
     let agreed = 0;
-    const look = async () =>
+    const poll = async () =>
       (agreed = (await this.listed())[name]?.state === state ? agreed + 1 : 0);
-    await eventually(`${name} to be ${state}`, async () => (await look()) >= 16, 60_000);
+    await eventually(`${name} to be ${state}`, async () => (await poll()) >= 16, 60_000);
   }
 
-  /** Resolves once NATS has noticed. Until then it may give the dead node a request, which is lost. */
+  /** Resolves once NATS has noticed. Until then NATS may route a request to the dead node and lose it. */
   async killSupervisor(name) {
     const all = { strategy: 'count', maxMessages: Object.keys(this.nodes).length, maxWait: 20_000 };
     const entries = [];
@@ -154,42 +156,42 @@ export class Fleet {
     );
   }
 
-  /** As a power cut does. The sessions' programs end of their terminals' and pipes' closing. */
+  /** Simulates a power cut. The sessions' programs exit when their terminals and pipes close. */
   async killMachine(name) {
     const node = this.nodes[name];
     await node.killSupervisor();
     await Promise.all(keepersOf(node.scratch.home).map(kill));
   }
 
-  /** Resolves once JetStream has all that the session has told and printed so far. */
+  /** Resolves once all of the session's events and output so far are replicated to JetStream. */
   async copied(session) {
     const { lastSeq, cursor, stderrCursor } = await session.refresh();
     const { streams } = await this.raw.jetstreamManager();
     const last = (stream, subject) =>
       streams.getMessage(stream, { last_by_subj: subject }).catch(() => {});
-    const whose = `${OWNER}.${session.id}`;
+    const sessionKey = `${OWNER}.${session.id}`;
     const reaches = async (stream, end) => {
       const stored =
-        end > 0 && (await last('HOLDFAST_OUTPUT', `holdfast.copy.${whose}.${stream}.*`));
+        end > 0 && (await last('HOLDFAST_OUTPUT', `holdfast.copy.${sessionKey}.${stream}.*`));
       const { offset = 0, data = [] } = stored ? unpack(stored.data) : {};
       return offset + data.length >= (end ?? 0);
     };
     await eventually(
-      'the copies',
+      'replication to catch up',
       async () =>
-        (await last('KV_HOLDFAST_SESSIONS', `$KV.HOLDFAST_SESSIONS.${whose}`)) &&
-        (await last('HOLDFAST_EVENTS', `holdfast.evt.${whose}.>`))?.json().seq >= lastSeq &&
+        (await last('KV_HOLDFAST_SESSIONS', `$KV.HOLDFAST_SESSIONS.${sessionKey}`)) &&
+        (await last('HOLDFAST_EVENTS', `holdfast.evt.${sessionKey}.>`))?.json().seq >= lastSeq &&
         (await reaches('stdout', cursor)) &&
         reaches('stderr', stderrCursor),
     );
   }
 
-  /** The events that are published from now on, as they come. */
+  /** Returns an array that collects the messages published from now on. */
   async overhear(subject = `holdfast.evt.${OWNER}.>`) {
-    const heard = [];
-    this.raw.subscribe(subject, { callback: (_, message) => heard.push(message.json()) });
+    const messages = [];
+    this.raw.subscribe(subject, { callback: (_, message) => messages.push(message.json()) });
     await this.raw.flush();
-    return heard;
+    return messages;
   }
 
   async stop() {

@@ -1,18 +1,18 @@
-// Inputs that are nearly right, since random bytes seldom get past a parser's first state.
+// Generators of nearly valid input, since random bytes seldom get past a parser's first state.
 import fc from 'fast-check';
 import { RUNS } from './seed.js';
 
 /** For a property that touches the disk, or is otherwise costly. */
 export const FEWER = { numRuns: Math.ceil(RUNS / 4) };
 
-/** For one that runs processes. */
+/** For a property that spawns processes. */
 export const FEW = { numRuns: Math.ceil(RUNS / 20) };
 
 export function joined(piece, maxLength = 30) {
   return fc.array(piece, { maxLength, size: 'max' }).map((pieces) => pieces.join(''));
 }
 
-/** Bytes that have had a few of them replaced, added or taken out. */
+/** Replaces, inserts or removes a few bytes of `source`. */
 export function mutated(source, minEdits = 0) {
   const edit = fc.tuple(fc.noBias(fc.nat()), fc.nat(2), fc.uint8Array({ maxLength: 2 }));
   return fc
@@ -70,7 +70,7 @@ export const modeChange = fc.oneof(
 
 const BROKEN = ['\x1b', '\x1b[', '\x1b[6', '\x1b]', '\x1bP', '\x1b(', '\x1b\\', '\x18', 'n', '[c'];
 
-/** What a terminal's program might print, with sequences and characters that break off. */
+/** Plausible terminal output, including truncated escape sequences and characters. */
 export const output = mutated(
   joined(
     fc.oneof(
@@ -82,7 +82,7 @@ export const output = mutated(
   ),
 );
 
-/** Stands for a `LogReader`, and gives no more at a time than the next of `sizes`. */
+/** A fake `LogReader`. Each read returns at most the next of `sizes` bytes. */
 export function logOf(bytes, sizes = [Infinity]) {
   let reads = 0;
   return {

@@ -1,4 +1,4 @@
-// A gateway as a real process beside a stack, and plain clients of it that share no code with the product.
+// Runs a real gateway process for a stack, with minimal clients that share no code with the product.
 import { spawn } from 'node:child_process';
 import { createHash, generateKeyPairSync, sign } from 'node:crypto';
 import { EventEmitter, once } from 'node:events';
@@ -11,11 +11,11 @@ import { OWNER } from './stack.js';
 
 export class Gateway {
   log = '';
-  /** For every request. */
+  /** Sent with every request. */
   headers = {};
   #sockets = [];
 
-  /** `env` adds to the stack's. */
+  /** `env` extends the stack's environment. */
   async start(stack, env = {}) {
     const child = (this.child = spawn(
       process.execPath,
@@ -28,7 +28,7 @@ export class Gateway {
     const from = this.log.length;
     child.stderr.on('data', (text) => (this.log += text));
     this.url = await eventually('the gateway', () => {
-      if (child.exitCode !== null) throw new Error(`The gateway ended: ${this.log}`);
+      if (child.exitCode !== null) throw new Error(`The gateway exited: ${this.log}`);
       return /"url":"([^"]+)"/.exec(this.log.slice(from))?.[1];
     });
     return this;
@@ -52,7 +52,7 @@ export class Gateway {
     });
   }
 
-  /** Gives the reply, with its HTTP status. */
+  /** Returns the reply with its HTTP status. */
   async post(token, method, params = {}, headers) {
     const body =
       typeof params === 'string' || params instanceof Uint8Array ? params : JSON.stringify(params);
@@ -65,7 +65,7 @@ export class Gateway {
     return Number(new RegExp(`^holdfast_${name}(?:{[^}]*})? (\\S+)`, 'm').exec(text)[1]);
   }
 
-  /** It has had its challenge. */
+  /** Opens a WebSocket and waits for the challenge. */
   async socket(options) {
     const socket = new PlainSocket(this.url, options);
     this.#sockets.push(socket);
@@ -160,9 +160,9 @@ class PlainSocket {
   }
 
   /** Resolves with the first truthy value. */
-  async until(look) {
+  async until(check) {
     for (let found; ; await once(this.#changes, 'change')) {
-      if ((found = look())) return found;
+      if ((found = check())) return found;
       if (this.code) throw this.error ?? new Error(`The socket closed with ${this.code}`);
     }
   }

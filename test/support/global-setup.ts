@@ -1,4 +1,4 @@
-// Gives the run a temporary directory of its own, and fails it if any process outlives it.
+// Creates a temporary directory for the test run, and fails the run if it leaks a process.
 import { mkdtempSync, readlinkSync, realpathSync, rmSync, chmodSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
@@ -6,7 +6,7 @@ import { platform } from '../../src/system/platform/index.js';
 import { DIALECT } from '../../src/system/platform/system-commands.js';
 import { readArguments, readProc } from '../../src/system/process-identity.js';
 import { allPids, eventually, pidsFromPs } from './processes.js';
-// This fetches nats-server once, if it must be, before the tests that need it begin.
+// Importing this downloads nats-server, if necessary, once before the tests start.
 import './scratch.js';
 
 function belongsTo(directory, pid) {
@@ -16,7 +16,7 @@ function belongsTo(directory, pid) {
       readlinkSync(`/proc/${pid}/cwd`).startsWith(directory)
     );
   } catch {
-    // It has just ended, or is another user's.
+    // The process has just exited, or belongs to another user.
     return false;
   }
 }

@@ -1,4 +1,4 @@
-// Replays a Dockerfile's steps with no engine. Each stage is a directory that stands for its root.
+// Replays a Dockerfile without a container engine. A directory acts as each stage's root.
 import { chownSync, cpSync, mkdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { expect } from 'vitest';
@@ -10,7 +10,7 @@ export const IMAGE_USER = 1000;
 /** Moves the absolute paths in a command, or in a setting, under `root`. */
 export const under = (root, text) => text.replace(/(?<=^|[\s=])\/(?=[a-z])/g, `${root}/`);
 
-/** Packages are only looked up. The one that the services need comes from this machine. */
+/** A fake apt-get that only checks that packages exist, and copies nats-server from this machine. */
 const APT_GET = `#!/bin/sh
 [ "$1" = update ] && exit 0
 /usr/bin/apt-get --simulate "$@" > /dev/null || exit
@@ -24,7 +24,7 @@ function copyContext(context) {
     cpSync(ROOT + rule.slice(1), join(context, rule.slice(1)), { recursive: true });
 }
 
-/** What the steps rely on in Node's own image. */
+/** Creates the parts of the Node base image that the steps rely on. */
 function newStage(root) {
   for (const directory of ['usr/local/bin', 'usr/sbin', 'home/node'])
     mkdirSync(join(root, directory), { recursive: true });

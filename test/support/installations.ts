@@ -14,7 +14,7 @@ export function newUser(env) {
   return ownScratch({ env: { ...agents, ...env } });
 }
 
-/** One state directory of that user's, and one program to drive it with. */
+/** Returns helpers that run one CLI build against one of the user's state directories. */
 export function installation(scratch, { home = scratch.home, program = CLI } = {}) {
   const local = new LocalServices({ home });
   const run = (...args) =>
@@ -33,7 +33,7 @@ export function installation(scratch, { home = scratch.home, program = CLI } = {
   return {
     ...{ home, local, run, ok, facts },
     pids: () => Object.fromEntries(local.status().services.map((each) => [each.service, each.pid])),
-    /** Gives its facts, with its directory and its keeper's pid. */
+    /** Starts a session, and returns its facts, directory and keeper pid. */
     async start(name, ...args) {
       const { session } = JSON.parse(await ok('start', '--json', '--name', name, ...args));
       const directory = new Layout(home).session(session);

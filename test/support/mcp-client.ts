@@ -7,21 +7,21 @@ import { ListRootsRequestSchema } from '@modelcontextprotocol/sdk/types.js';
 import { expect, onTestFinished } from 'vitest';
 import { CLI } from './scratch.js';
 
-/** These only name the field that follows. */
+/** Remarks that only label the field that follows. */
 const HEADINGS = /^(?:the screen|before this command|this command|its plan|its to-do list)$/;
 
 function stringsIn(value) {
   return typeof value === 'string' ? [value] : Object.values(value ?? {}).flatMap(stringsIn);
 }
 
-/** Some clients show a model only the structured content, so every call of every test checks this. */
+/** Some clients show the model only the structured content, so every tool call checks that it is complete. */
 function expectNothingOnlyInText(text, structuredContent) {
   const structured = stringsIn(structuredContent).join('\n');
   const remarks = [...text.matchAll(/^\[(.*)\]$/gm)].map(([, remark]) => remark);
   expect(remarks.filter((each) => !HEADINGS.test(each) && !structured.includes(each))).toEqual([]);
 }
 
-/** The official client, which also holds each result to the tool's output schema. */
+/** Connects the official client, which also validates each result against the tool's output schema. */
 async function connected(transport, { name = 'test', root }) {
   const client = new Client({ name, version: '1' }, { capabilities: root ? { roots: {} } : {} });
   if (root)
@@ -49,7 +49,7 @@ async function connected(transport, { name = 'test', root }) {
   return { call, attempt, printed, tools, client, transport, pid: transport.pid };
 }
 
-/** `under` is a program that runs the server's command line. */
+/** `under` is a wrapper command for the server. */
 export function mcpClient(scratch, { cwd = scratch.user, args = [], under = [], ...options } = {}) {
   const [command, ...rest] = [...under, process.execPath, CLI, 'mcp', ...args];
   const { env } = scratch;

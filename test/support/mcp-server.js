@@ -1,5 +1,5 @@
-// An MCP server with one tool, `shout`, which gives its text in capitals, with the variable VOICE.
-// It fails to start while the file that BROKEN_WHILE names exists, and hangs while HANGS_WHILE's does.
+// An MCP server with one tool, `shout`, which returns its text in capitals followed by $VOICE.
+// It fails to start while the file $BROKEN_WHILE exists, and hangs while $HANGS_WHILE exists.
 import { existsSync } from 'node:fs';
 import { createInterface } from 'node:readline';
 import { setTimeout as sleep } from 'node:timers/promises';

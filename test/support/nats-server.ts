@@ -44,13 +44,16 @@ export class NatsServer {
     return this;
   }
 
-  /** Needs a `monitorPort`. A replica can be `current` while it still copies a snapshot, and this waits for that too. */
+  /**
+   * Needs a `monitorPort`. Also waits for snapshot transfers, during which a replica can report
+   * `current`.
+   */
   caughtUp() {
-    const look = async () => {
-      const answer = await fetch(`http://127.0.0.1:${this.monitorPort}/healthz`);
-      return (await answer.json()).status === 'ok' || sleep(100);
+    const poll = async () => {
+      const response = await fetch(`http://127.0.0.1:${this.monitorPort}/healthz`);
+      return (await response.json()).status === 'ok' || sleep(100);
     };
-    return eventually('NATS to be healthy', () => look().catch(() => sleep(100)), 90_000);
+    return eventually('NATS to be healthy', () => poll().catch(() => sleep(100)), 90_000);
   }
 
   kill() {

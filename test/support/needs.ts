@@ -1,4 +1,4 @@
-// Suites that need something of the system. Without it they say so and are skipped; in CI they fail.
+// Suites with system requirements. If one is missing, the suite is skipped with a warning, or fails in CI.
 import { describe, it } from 'vitest';
 import { findProgram } from '../../src/system/find-program.js';
 

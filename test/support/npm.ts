@@ -1,6 +1,6 @@
 // The environment in which tests run npm.
 
-/** The user's own, for npm's settings and cache, less what `npm test` has added. */
+/** The user's environment, for npm's settings and cache, without the variables that `npm test` adds. */
 export const npmEnv = {
   ...Object.fromEntries(
     Object.entries(process.env).filter(

@@ -1,4 +1,4 @@
-// The ways in which the services can be away from a gateway's client. Each is a start and an end.
+// Outages that a gateway's client can see. Each entry returns a pair of functions: begin and end.
 import { onTestFinished } from 'vitest';
 
 function freezing(childOf) {

@@ -1,4 +1,4 @@
-// Looking at processes, and waiting for what announces nothing.
+// Test helpers for inspecting processes and polling for conditions.
 import { execFile, execFileSync } from 'node:child_process';
 import { readdirSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
@@ -33,19 +33,19 @@ export async function kill(pid) {
   await eventually(`process ${pid} to end`, () => !isRunning(pid));
 }
 
-/** An interrupt that reaches a shell while it forks can miss the program, so a test waits for this. */
+/** Waits for `program` to be in the foreground. An interrupt sent while the shell forks can miss it. */
 export function inForeground({ facts }, program) {
   const stat = (pid) => readStat(pid, { fresh: true });
   const name = () => stat(stat(facts.pid).foreground)?.name;
-  return eventually(`${program} to have the terminal`, () => name() === program);
+  return eventually(`${program} to be in the foreground`, () => name() === program);
 }
 
-/** The living processes whose command line fits, with their environment if `ps` is given that flag. */
-export function pidsFromPs(fits, ...flags) {
+/** Returns the live pids whose command line matches. `flags` can make `ps` include the environment. */
+export function pidsFromPs(matches, ...flags) {
   const args = ['-A', '-ww', '-o', 'pid=,stat=,command=', ...flags];
   const lines = execFileSync('ps', args, { encoding: 'utf8', maxBuffer: 256 << 20 });
   return [...lines.matchAll(/^ *(\d+) +[^Z ]\S* +(.*)$/gm)]
-    .filter(([, , command]) => fits(command.trim()))
+    .filter(([, , command]) => matches(command.trim()))
     .map(([, pid]) => Number(pid));
 }
 
@@ -53,7 +53,7 @@ export function allPids() {
   return platform.hasProc ? procPids().filter(isRunning) : pidsFromPs(() => true);
 }
 
-/** The keepers of one state directory, which is where they work. */
+/** Finds a state directory's keepers by their working directory. */
 export function keepersOf(home) {
   const keepers = platform.hasProc
     ? allPids().filter((pid) => readStat(pid)?.name === 'hf-keeper')
@@ -61,7 +61,7 @@ export function keepersOf(home) {
   return keepers.filter((pid) => `${readDirectory(pid)}/`.startsWith(`${home}/`));
 }
 
-/** In bytes, with shared pages divided among those who share them. */
+/** Returns the proportional set size (PSS) in bytes. */
 export function memoryOf(pid) {
   return Number(/^Pss:\s+(\d+)/m.exec(readProc(`${pid}/smaps_rollup`))[1]) * 1024;
 }
@@ -72,7 +72,7 @@ export function cpuTimeOf(pid) {
   return Number(fields[11]) + Number(fields[12]);
 }
 
-/** Meanwhile the process keeps the descriptors that it has, and gets no other but `spare`. */
+/** Runs `meanwhile` while the process can open only `spare` more file descriptors. */
 export async function withoutDescriptors(pid, meanwhile, spare = 0) {
   const usual = /^Max open files\s+(\w+)/m.exec(readProc(`${pid}/limits`) ?? '')?.[1];
   const limit = (soft) =>

@@ -1,11 +1,11 @@
-// Output that is drawn over as real programs do it, and what xterm makes of it.
+// Generates output that redraws itself as real programs do, and renders it with xterm as a reference.
 import xterm from '@xterm/headless';
 import { Unicode11Addon } from '@xterm/addon-unicode11';
 import fc from 'fast-check';
 
 const CSI = '\x1b[';
 
-/** The scrollback and the screen, as lines with no blanks at their ends. */
+/** Returns the scrollback and screen as lines without trailing spaces. */
 export function emulatedLines(bytes, { rows, cols }, { joined = true } = {}) {
   const options = { rows, cols, scrollback: 100_000, allowProposedApi: true, logLevel: 'off' };
   const terminal = new xterm.Terminal(options);
@@ -58,7 +58,7 @@ const word = fc.constantFrom(
 );
 const words = (maxLength) => fc.array(word, { maxLength }).map((all) => all.join('.'));
 
-/** Up to three rows at the least width. */
+/** At most three rows at the minimum width. */
 const line = words(5).map((text) => `${text}\r\n`);
 const shortLine = words(2);
 
@@ -89,7 +89,7 @@ const erasing = fc
     }, '');
   });
 
-/** Each row is erased or written over in its turn, and a warning pushes the display down. */
+/** Each row is erased or overwritten in turn, and a warning pushes the display down. */
 const overwriting = fc
   .tuple(
     fc.constantFrom(
@@ -114,7 +114,7 @@ const updating = fc
     return `1\r\n2\r\n3\r\n${updates.map(update).join('')}`;
   });
 
-/** It makes room first, since a saved position does not scroll with the text. */
+/** Saves and restores the cursor. Reserves rows first, since a saved position does not scroll. */
 const restoring = fc
   .tuple(
     fc.constantFrom(['\x1b7', '\x1b8'], [`${CSI}s`, `${CSI}u`]),
@@ -127,7 +127,7 @@ const restoring = fc
 
 const plain = fc.array(line, { maxLength: 40, size: 'max' }).map((lines) => () => lines.join(''));
 
-/** Programs one after another, on a terminal of some size. */
+/** The output of several programs in sequence, with a terminal size. */
 export const redrawing = fc
   .tuple(
     size,
@@ -135,7 +135,7 @@ export const redrawing = fc
   )
   .map(([size, programs]) => ({ size, output: programs.map((draw) => draw(size)).join('') }));
 
-/** A POSIX script that draws three lines so many times, with a warning above them from midway. */
+/** A POSIX script that redraws three lines `frames` times, and prints a warning above them halfway. */
 export const pulling = (frames) =>
   `i=1; while [ $i -le ${frames} ]; do [ $i = 1 ] || printf "\\033[3A"; ` +
   `[ $i = ${frames / 2} ] && printf "\\033[2KWARNING: a checksum differs\\n"; ` +

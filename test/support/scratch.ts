@@ -1,4 +1,4 @@
-// A scratch directory that stands in for a user's home, and the clearing up of all that ran in it.
+// A scratch directory that acts as a user's home, and cleans up everything that ran in it.
 import { existsSync, mkdirSync, mkdtempSync, realpathSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
@@ -24,7 +24,7 @@ function recordOf(directory) {
   try {
     return readProcessRecord(directory) ?? {};
   } catch {
-    // A test has damaged it. The session's processes still carry its mark.
+    // A test corrupted the record. The session's processes can still be found by their environment.
     return {};
   }
 }
@@ -36,7 +36,7 @@ export class Scratch {
     this.user = join(this.directory, 'user');
     mkdirSync(this.user);
     this.layout = new Layout(this.home);
-    /** Nothing of the real user's settings or login files shows through. */
+    /** Isolates tests from the real user's settings and login files. */
     this.env = {
       PATH: process.env.PATH,
       HOME: this.user,
@@ -59,7 +59,7 @@ export class Scratch {
     rmSync(this.directory, { recursive: true, force: true });
   }
 
-  /** Ends the services and the sessions, and fails unless the keepers then end by themselves. */
+  /** Stops the services and kills the sessions. Fails unless the keepers then exit by themselves. */
   async end(home) {
     const layout = new Layout(home);
     await new LocalServices({ home }).stop();

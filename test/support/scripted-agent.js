@@ -1,6 +1,6 @@
-// An ACP agent that does what its prompt says: a JSON list of steps, or else text that it repeats.
-// SCRIPTS gives steps for prompts in words, as a JSON object.
-// QUIRKS names ways to misbehave. In its directory it logs what it has `received`, and the tools that it `ran`.
+// A fake ACP agent. A prompt is either a JSON list of steps to run, or text to echo.
+// $SCRIPTS is a JSON object that maps plain-text prompts to steps. $QUIRKS lists ways to misbehave.
+// It logs incoming messages to the file `received`, and the tools it runs to the file `ran`.
 import { spawn, spawnSync } from 'node:child_process';
 import { appendFileSync, existsSync, readdirSync, readFileSync, writeSync } from 'node:fs';
 import { createInterface } from 'node:readline';
@@ -8,7 +8,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 
 const quirks = new Set(process.env.QUIRKS?.split(','));
 const never = () => new Promise(() => setInterval(() => {}, 1000));
-const answers = new Map();
+const pendingReplies = new Map();
 const settings = { mode: 'reckless', model: 'small', effort: 'low' };
 let sessionId, turn, onSignal, loggedIn;
 let lastId = 0;
@@ -22,7 +22,9 @@ const update = (sessionUpdate, fields) =>
 const say = (text, kind = 'agent_message_chunk') =>
   update(kind, { content: { type: 'text', text } });
 const ask = (method, params) =>
-  new Promise((resolve) => (answers.set(++lastId, resolve), send({ id: lastId, method, params })));
+  new Promise(
+    (resolve) => (pendingReplies.set(++lastId, resolve), send({ id: lastId, method, params })),
+  );
 const history = () => (existsSync(sessionId) ? readFileSync(sessionId, 'utf8') : '');
 const fail = (code, message) => Promise.reject({ code, message });
 
@@ -49,7 +51,7 @@ function configOptions() {
       ];
 }
 
-/** Until the test has made that file. */
+/** Waits until the test creates the named file, or the turn is cancelled. */
 async function gate(name, given = turn) {
   while (!existsSync(name) && !given?.cancelled) await sleep(5);
 }
@@ -103,12 +105,12 @@ async function useTool({
   });
 }
 
-/** Gives the function that makes a request of that MCP server. */
+/** Starts the named MCP server, and returns a function that sends it requests. */
 async function connect(name) {
   const { command, args, env } = servers.find((each) => each.name === name);
-  const variables = Object.fromEntries(env.map((each) => [each.name, each.value]));
+  const environment = Object.fromEntries(env.map((each) => [each.name, each.value]));
   const child = spawn(command, args, {
-    env: { ...process.env, ...variables },
+    env: { ...process.env, ...environment },
     stdio: ['pipe', 'pipe', 2],
   });
   const waiting = new Map();
@@ -126,7 +128,7 @@ async function connect(name) {
   return request;
 }
 
-/** With `really`, it calls the tool with other input than it has asked about. */
+/** With `really`, calls the tool with different input than it asked permission for. */
 async function useServer([server, name], { input, asks, really = input }) {
   if (!servers.some((each) => each.name === server)) return say(`no server ${server}\n`);
   const run = async () => {
@@ -153,7 +155,7 @@ const STEPS = {
     for (let number = 1; number <= count; number++)
       if (!say(`${number} `)) await new Promise((resolve) => process.stdout.once('drain', resolve));
   },
-  /** Each delta is the clock's reading. The next follows after `paceMs`, or else at a signal. */
+  /** Sends clock readings as deltas, each after `paceMs` or else on a signal. */
   async clock(count, { paceMs }) {
     for (; count > 0; count--) {
       const next = paceMs ? sleep(paceMs) : new Promise((resolve) => (onSignal = resolve));
@@ -161,7 +163,7 @@ const STEPS = {
       await next;
     }
   },
-  /** Counts, with a mebibyte of blanks after each number's line. */
+  /** Counts, with 1 MiB of spaces after each message. */
   pad(count) {
     for (let number = 1; number <= count; number++) {
       say(`${number} `);
@@ -182,15 +184,15 @@ const STEPS = {
   send: ({ params, ...message }) =>
     send({ ...message, params: params && { sessionId, ...params } }),
   update: ({ sessionUpdate, ...fields }) => update(sessionUpdate, fields),
-  /** Makes a request, and says its result or its error as JSON. */
+  /** Sends a request, and replies with its result or error as JSON. */
   async ask({ method, params }) {
     const { result, error } = await ask(method, { sessionId, ...params });
     say(JSON.stringify(result ?? error));
   },
-  /** These steps are taken once the prompt has been answered. */
+  /** Runs these steps after the prompt's response has been sent. */
   after: (steps) => (turn.after = steps),
   tokens: (usage) => (turn.usage = usage),
-  /** It changes its mode, and does not say so. */
+  /** Changes mode without reporting it. */
   drift: (mode) => (settings.mode = mode),
   print: (text) => process.stdout.write(text),
   flood: (bytes) => process.stdout.write('x'.repeat(bytes)),
@@ -201,12 +203,12 @@ const STEPS = {
     new Promise(() => process.stdout.write('', () => process.kill(process.pid, signal))),
   exit: (status) => new Promise(() => process.stdout.write('', () => process.exit(status))),
   fail: (message) => fail(-32_603, message),
-  /** From here on it takes no notice of a cancel. */
+  /** Ignores cancellation for the rest of the turn. */
   deaf: () => (turn.deaf = true),
   stop: (reason) => (turn.stopReason = reason),
 };
 
-async function take(steps, own) {
+async function runSteps(steps, own) {
   for (const step of steps) {
     const [name, value] = Object.entries(step)[0];
     if (!own.cancelled) await STEPS[name](value, step);
@@ -278,10 +280,10 @@ const METHODS = {
     if (text === '/compact') await gate('compact', own);
     const listed = /^(?:\/steps |The user .*\n\n)?(\[[^]*)/.exec(text)?.[1];
     const steps = listed ? JSON.parse(listed) : JSON.parse(process.env.SCRIPTS ?? '{}')[text];
-    await take(Array.isArray(steps) ? steps : [{ say: text.slice(0, 100) }], own);
-    if (own.after) setImmediate(() => take(own.after, (turn = {})));
+    await runSteps(Array.isArray(steps) ? steps : [{ say: text.slice(0, 100) }], own);
+    if (own.after) setImmediate(() => runSteps(own.after, (turn = {})));
     if (!text.startsWith('[')) appendFileSync(sessionId, `${text.slice(0, 100)};`);
-    // As one real agent does, it says `end_turn` after a cancel too.
+    // Like one real agent, this reports `end_turn` even after a cancel.
     return { stopReason: own.stopReason, usage: own.usage };
   },
 };
@@ -294,7 +296,7 @@ createInterface({ input: process.stdin })
     const { id, method, params, ...answer } = JSON.parse(line);
     servers = params?.mcpServers ?? servers;
     if (servers.some(({ name }) => name === 'poison') && !existsSync('mended')) process.exit(5);
-    if (!method) return answers.get(id)?.(answer);
+    if (!method) return pendingReplies.get(id)?.(answer);
     const reply = await (async () => ({ result: await METHODS[method](params) }))().catch(
       (error) => ({ error }),
     );

@@ -1,4 +1,4 @@
-// How tests and benchmarks name the scripted agent, and write its prompts.
+// Settings for the scripted agent, and builders for its prompts, shared by tests and benchmarks.
 import { ROOT } from './scratch.js';
 
 export const SCRIPTED = `${ROOT}test/support/scripted-agent.js`;
@@ -11,10 +11,10 @@ export function agentsSetting(others = {}) {
   });
 }
 
-/** A prompt that has the scripted agent take these steps. */
+/** Builds a prompt that makes the scripted agent run these steps. */
 export const script = (...steps) => JSON.stringify(steps);
 
-/** The step of a shell tool that asks first. */
+/** A step that runs a shell tool after asking permission. */
 export const shell = (command, more) => ({
   tool: 'shell',
   kind: 'execute',
@@ -25,7 +25,7 @@ export const shell = (command, more) => ({
 /** The step that sends one `session/update`. */
 export const update = (sessionUpdate, fields) => ({ update: { sessionUpdate, ...fields } });
 
-/** The step that asks for permission, and says the answer. Each option is its kind, or `kind:id`. */
+/** A step that asks permission and prints the reply. Each option is a kind, or `kind:id`. */
 export const permission = (toolCall, options = ['allow_once', 'reject_once']) => ({
   ask: {
     method: 'session/request_permission',
@@ -40,7 +40,7 @@ export const permission = (toolCall, options = ['allow_once', 'reject_once']) =>
   },
 });
 
-/** The step that has a form filled in, and says the answer. */
+/** A step that requests a form and prints the reply. */
 export const form = (properties, required = []) => ({
   ask: {
     method: 'elicitation/create',
@@ -54,7 +54,7 @@ export const form = (properties, required = []) => ({
 
 export const MCP_SERVER = `${ROOT}test/support/mcp-server.js`;
 
-/** The value of the setting `mcpServers`: one that works, and one whose program fails. */
+/** The value of the setting `mcpServers`: one working server, and one that fails to start. */
 export function serversSetting(others = {}) {
   const server = { command: process.execPath, args: [MCP_SERVER] };
   return JSON.stringify({
@@ -68,8 +68,8 @@ export function serversSetting(others = {}) {
   });
 }
 
-/** The step that calls a tool of an MCP server, and says what it gave. With `asks`, it asks first. */
+/** A step that calls an MCP server's tool and prints the result. With `asks`, it asks permission first. */
 export const mcp = (server, name, input = {}, more) => ({ mcp: [server, name], input, ...more });
 
-/** The same for one of Holdfast's own. */
+/** A step that calls one of Holdfast's own MCP tools. */
 export const own = (...args) => mcp('holdfast', ...args);

@@ -1,4 +1,4 @@
-// Property tests are repeatable. `SEED=7 npm test` tries other cases, and `FUZZ_RUNS` more of them.
+// Seeds the property tests. `SEED=7 npm test` tries other cases, and `FUZZ_RUNS` sets how many.
 import fc from 'fast-check';
 
 export const RUNS = Number(process.env.FUZZ_RUNS ?? 100);

@@ -1,4 +1,4 @@
-// Short ways to say what tests often say about a session.
+// Test helpers for terminal sessions.
 import { expect } from 'vitest';
 
 export const EXIT = { kind: 'exit' };
@@ -16,14 +16,14 @@ export async function collect(iterable) {
   return items;
 }
 
-/** All that it prints, up to its end. */
+/** Returns all of the session's output, once the session has ended. */
 export async function outputOf(session, options) {
   const chunks = await collect(session.output(options));
   expect(chunks.filter(({ gap }) => gap)).toEqual([]);
   return Buffer.concat(chunks.map(({ data }) => data));
 }
 
-/** The text so far, page by page. */
+/** Returns the text so far, reading every page. */
 export async function textOf(session, params = {}) {
   let text = '';
   for (let cursor = 0; ;) {
@@ -96,7 +96,7 @@ export async function reached(session, condition) {
   return outcome;
 }
 
-/** Waits for the session's so-manieth event of a type, and gives its data. */
+/** Waits for the session's `count`th event of a type, and returns its data. */
 export async function eventOf(session, type, count = 1) {
   for await (const event of session.events({ signal: AbortSignal.timeout(30_000) })) {
     if (event.type === type && --count === 0) return event.data;

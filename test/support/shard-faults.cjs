@@ -28,7 +28,7 @@ if (!isMainThread) {
     socket.write('ready');
   }).listen(`${directory}/${process.pid}-${threadId}`);
 
-  // While the file `poison` names a session, the thread dies whenever it opens that one's output.
+  // While the file `poison` holds a session id, a thread dies whenever it opens that session's output.
   const { openSync } = fs;
   fs.openSync = (path, ...rest) => {
     if (/\/stdout\.\d+$/.test(path) && fs.existsSync(`${directory}/poison`)) {

@@ -11,9 +11,9 @@ export const canMount = await inDirectory(
   (directory) => mount(directory, '1m') && spawnSync('umount', [directory]).status === 0,
 );
 
-/** Gives the function that takes it away. */
+/** Mounts a tmpfs, and returns a function that unmounts it. */
 export function mountDisk(directory, size = '32m') {
   mkdirSync(directory);
-  if (!mount(directory, size)) throw new Error(`No disk could be mounted at ${directory}`);
+  if (!mount(directory, size)) throw new Error(`Could not mount a tmpfs at ${directory}`);
   return () => void execFileSync('umount', ['--lazy', directory]);
 }

@@ -1,4 +1,4 @@
-// A NATS server and a supervisor, as real processes that nothing restarts but the test.
+// A test stack: real NATS server and supervisor processes, which only the test restarts.
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { mkdirSync, readdirSync, writeFileSync } from 'node:fs';
@@ -18,8 +18,8 @@ export class Stack {
 
   /** `settings` are `HOLDFAST_*` variables without that prefix. `nats` is a server to share. */
   constructor({ settings = {}, env = {}, natsConfig, nats, homeName } = {}) {
-    const variables = { SUPERVISOR_SHARDS: 2, OWNER, ...settings };
-    const prefixed = Object.entries(variables).map(([name, value]) => [
+    const allSettings = { SUPERVISOR_SHARDS: 2, OWNER, ...settings };
+    const prefixed = Object.entries(allSettings).map(([name, value]) => [
       `HOLDFAST_${name}`,
       String(value),
     ]);
@@ -39,7 +39,7 @@ export class Stack {
     return this;
   }
 
-  /** With a new `raw`, since a client that is still reconnecting drops what it is given. */
+  /** Also reopens `raw`, because a client that is still reconnecting drops messages. */
   async startNats(options) {
     await this.nats.start(options);
     await this.#openRaw();
@@ -68,7 +68,7 @@ export class Stack {
       ['--require', preload, cli, 'supervisor', '--nats', this.nats.url],
       {
         env: { ...this.scratch.env, SHARD_FAULTS: this.faults },
-        // The last is a stray descriptor, as a careless parent leaves. No session may inherit it.
+        // The last entry simulates a descriptor leaked by the parent. No session may inherit it.
         stdio: ['ignore', 'ignore', 'pipe', ...Array(40).fill('ignore'), 0],
       },
     );
@@ -79,7 +79,7 @@ export class Stack {
       'the supervisor',
       () => {
         if (child.exitCode !== null)
-          throw new Error(`The supervisor ended: ${this.log.slice(from)}`);
+          throw new Error(`The supervisor exited: ${this.log.slice(from)}`);
         return this.log.includes('the supervisor is ready', from);
       },
       60_000,
@@ -95,7 +95,7 @@ export class Stack {
     await this.startSupervisor();
   }
 
-  /** Injects `throw`, `hang`, `exhaust` or `pause` into the shards, and resolves once it has run its course. */
+  /** Injects `throw`, `hang`, `exhaust` or `pause` into the shards, and resolves when the fault is over. */
   async breakShards(fault = 'throw', { only } = {}) {
     const { HOLDFAST_SUPERVISOR_SHARDS: count } = this.scratch.env;
     const sockets = new Map();
@@ -103,7 +103,7 @@ export class Stack {
       for (const name of readdirSync(this.faults)) {
         if (!name.startsWith(`${this.supervisor.pid}-`) || sockets.has(name)) continue;
         const socket = connectSocket(`${this.faults}/${name}`).on('error', () => {});
-        // A thread that has died leaves its socket's file.
+        // A dead thread leaves its socket file behind.
         await once(socket, 'connect').then(
           () => sockets.set(name, socket),
           () => {},
@@ -132,7 +132,7 @@ export class Stack {
     return readProcessRecord(this.directoryOf(session)).keeper.pid;
   }
 
-  /** One request as a program with only a NATS client and JSON makes it. Gives the whole reply. */
+  /** Sends a JSON request over plain NATS, without the SDK. Returns the whole reply. */
   async request(method, params = {}, { target = 'any', owner = OWNER } = {}) {
     const body =
       params instanceof Uint8Array || typeof params === 'string' ? params : JSON.stringify(params);
@@ -141,7 +141,7 @@ export class Stack {
     ).json();
   }
 
-  /** Runs a script in `sh`, and resolves once it has printed `ready`, if it says that anywhere. */
+  /** Runs a script in `sh`. If the script contains `echo ready`, waits for that output. */
   sh(command, params = {}) {
     const until = command.includes('echo ready')
       ? { kind: 'match', pattern: 'ready\n' }

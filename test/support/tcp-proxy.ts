@@ -1,13 +1,13 @@
-// A TCP proxy on loopback that a test can cut.
+// A loopback TCP proxy for simulating network faults.
 import { once } from 'node:events';
 import { connect, createServer } from 'node:net';
 
 export class TcpProxy {
   #sockets = new Set();
   #state = 'open';
-  /** Connections whose own first words match this are dropped. */
+  /** A regex. Connections whose first bytes from the client match it are dropped. */
   refused;
-  /** Each way. */
+  /** The delay in each direction. */
   delayMs = 0;
 
   async start(port) {
@@ -31,13 +31,13 @@ export class TcpProxy {
     return this;
   }
 
-  /** Both ends see their connections end, and new ones are refused. */
+  /** Closes all connections, and refuses new ones. */
   cut() {
     this.#state = 'cut';
     for (const socket of this.#sockets) socket.destroy();
   }
 
-  /** Nothing passes, and neither end is told. What was sent arrives after `mend`. */
+  /** Stops forwarding without closing connections. Buffered data arrives after `mend`. */
   stall() {
     this.#state = 'stalled';
     for (const socket of this.#sockets) socket.pause();

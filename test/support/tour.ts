@@ -1,12 +1,12 @@
-// A morning's work on a small project, staged with real terminals and the scripted agent, and a walk
-// through every view of it in the web console.
+// A demo project with real terminals and scripted agents, and a tour of every view of it in the web
+// console. Used for screenshots and accessibility tests.
 import { mkdirSync } from 'node:fs';
 import { own, SCRIPTED, shell } from './scripted.js';
 import { commitAll, git, writeFiles } from './workspaces.js';
 
 export const CODER = { coder: { command: process.execPath, args: [SCRIPTED] } };
 
-/** The scene has more agents at work than a small machine runs by default. */
+/** The demo runs more agents than a small machine allows by default. */
 export const SCENE_SETTINGS = { LIMITS_AGENT_PROCESSES: '16' };
 
 export const LOOKS = {
@@ -204,7 +204,7 @@ export async function stage({ client, scratch }) {
   return { fixer, planner, asker, parent, terminal };
 }
 
-/** Each step goes on from the one before, and ends once its view is filled. */
+/** Returns a function per view. Call them in order; each resolves once its view has loaded. */
 export function viewsOf(page, { fixer, planner, asker, parent, terminal }) {
   const visit = (hash) => () => page.evaluate((to) => (globalThis.location.hash = to), hash);
   const press =

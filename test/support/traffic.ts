@@ -1,4 +1,4 @@
-// Steady work through SDK clients, which must see no error, and whose every effect is then checked.
+// Generates steady SDK traffic, then checks that no call failed and each took effect exactly once.
 import { readFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect } from 'vitest';
@@ -36,8 +36,8 @@ export class Traffic {
         expect(await wait).toEqual({ kind: 'exited', exitCode: 0 });
         for (const output of outputs) expectSameBytes(await output, numbers(loop.done));
         const { lastSeq } = await session.close();
-        for (const told of events)
-          expect((await told).map(({ seq }) => `${seq}\n`).join('')).toBe(numbers(lastSeq));
+        for (const received of events)
+          expect((await received).map(({ seq }) => `${seq}\n`).join('')).toBe(numbers(lastSeq));
       });
     }
     this.#repeat(async (round) => {
@@ -58,11 +58,11 @@ export class Traffic {
     return this;
   }
 
-  /** Resolves once each loop has gone round a few more times. */
+  /** Resolves once each loop has completed a few more iterations. */
   async progress() {
     const goals = this.#loops.map(({ done }) => done + 2 * this.clients.length);
     await eventually(
-      'the traffic to move',
+      'the traffic to make progress',
       () => {
         if (this.#failure) throw this.#failure;
         return this.#loops.every(({ done }, index) => done >= goals[index]);
@@ -85,15 +85,15 @@ export class Traffic {
     const { client } = this.fleet;
     const sessions = await collect(client.list());
     expect(sessions).toHaveLength(this.#jobs.length + this.sessions.length);
-    const due = new Set(
+    const expected = new Set(
       sessions.flatMap(({ sessionId, lastSeq }) =>
         Array.from({ length: lastSeq }, (_, index) => `${sessionId} ${index + 1}`),
       ),
     );
     for await (const { events, gap } of client.feed({}, { signal: AbortSignal.timeout(90_000) })) {
       expect(gap).toBeUndefined();
-      for (const { sessionId, seq } of events) due.delete(`${sessionId} ${seq}`);
-      if (due.size === 0) return;
+      for (const { sessionId, seq } of events) expected.delete(`${sessionId} ${seq}`);
+      if (expected.size === 0) return;
     }
   }
 

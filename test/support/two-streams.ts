@@ -1,9 +1,9 @@
-// A program with pipes whose two streams have a certain order.
+// Produces stdout and stderr output in a known order.
 
-/** Repeats each line of its input, on stderr if it begins with an e. */
+/** Echoes each line of stdin, to stderr if the line begins with "e". */
 export const IN_TURNS = 'while read x; do case $x in e*) echo $x >&2;; *) echo $x;; esac; done';
 
-/** Each line is printed once the one before it has been stored. */
+/** Prints each line only after the previous one has been stored. */
 export async function printInTurns(session, ...lines) {
   for (const line of lines) {
     const { cursor, stderrCursor } = await session.refresh();

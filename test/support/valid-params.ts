@@ -1,4 +1,4 @@
-// For each method that needs more than a session: params that pass its schema.
+// Valid params for each method that needs more than a session id.
 import { EXIT } from './sessions.js';
 
 const workspaceId = `ws_${'0'.repeat(32)}`;

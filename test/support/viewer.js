@@ -1,5 +1,5 @@
-// A viewer in a process of its own, which a test can suspend: `viewer.js sdk|raw URL SESSION`.
-// The SDK's prints how many bytes it got and their hash, once the output has ended.
+// An output subscriber in its own process, so a test can suspend it: `viewer.js sdk|raw URL SESSION`.
+// In `sdk` mode it sends its parent the output's hash once the output has ended.
 import { createHash } from 'node:crypto';
 import { connect } from 'holdfast';
 import { connect as connectNats } from 'nats';

@@ -32,7 +32,7 @@ export function commitAll(directory, files = {}) {
   return git(directory, 'rev-parse', 'HEAD');
 }
 
-/** A new directory with those files, registered. Its `call` fills in its id. */
+/** Creates and registers a workspace with these files. Its `call` fills in the workspace id. */
 export async function newWorkspace({ scratch, client }, files = {}, params = {}) {
   const path = params.path ?? mkdtempSync(scratch.path('ws-'));
   writeFiles(path, files);
@@ -49,7 +49,7 @@ export async function newWorkspace({ scratch, client }, files = {}, params = {})
   };
 }
 
-/** The same as a repository. It ignores what the scripted agent writes of its own accord. */
+/** Like `newWorkspace`, but a git repository. It ignores the scripted agent's log files. */
 export async function newRepository(stack, files = { 'notes.txt': 'one\ntwo\n' }, params = {}) {
   const workspace = await newWorkspace(stack, {}, params);
   git(workspace.path, 'init', '-qb', 'main');
@@ -57,7 +57,7 @@ export async function newRepository(stack, files = { 'notes.txt': 'one\ntwo\n' }
   return { ...workspace, head };
 }
 
-/** Each entry is a path with its content, or with a header's fields. */
+/** Builds a .tar.gz. Each entry is a path with either its content or tar header fields. */
 export function tarOf(entries) {
   const blocks = (Array.isArray(entries) ? entries : Object.entries(entries)).flatMap(
     ([path, given]) => {
@@ -85,14 +85,14 @@ export function packageOf(manifest, files = {}) {
   return { data, packageDigest: sha256(data) };
 }
 
-/** Gives the pin, with the newest settings left to be found. */
+/** Publishes an extension, and returns a pin with no settings revision, which selects the newest. */
 export async function publish(workspace, manifest, files) {
   const { extension } = await workspace.call('extension.publish', packageOf(manifest, files));
   const { extensionId, packageRevision, packageDigest } = extension;
   return { extensionId, packageRevision, packageDigest };
 }
 
-/** Its session is closed. `call` fills in its ids. */
+/** Creates a worktree and closes its session. `call` fills in the ids. */
 export async function newWorktree(repository, worktree = {}, more = {}) {
   const agent = await repository.agent({ worktree, ...more });
   await agent.close();

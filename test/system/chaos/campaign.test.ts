@@ -1,5 +1,5 @@
-// Work goes on in a cluster while faults are injected, and the checker finds no promise broken.
-// FAULTS says how many, and SEED which. CHAOS_LOG names a directory for the services' logs and the nodes' state.
+// Chaos test: runs workloads on a cluster while injecting faults, and checks that no guarantee is violated.
+// FAULTS sets the number of faults and SEED selects them. CHAOS_LOG is a directory for logs and node state.
 import { cpSync, mkdirSync, statSync, writeFileSync, writeSync } from 'node:fs';
 import { expect, it, onTestFinished } from 'vitest';
 import { describeIf } from '../../support/needs.js';
@@ -13,9 +13,9 @@ import { followFeed, playSession } from './play.js';
 import { WORKLOADS } from './workloads.js';
 
 const { SEED = '1', FAULTS = '30', CHAOS_LOG } = process.env;
-const PATIENCE_MS = 120_000;
+const CALL_TIMEOUT_MS = 120_000;
 
-/** A name has one session at a time. */
+/** "short job" gets one lane, because only one live session can have its name. */
 const LANES = Object.keys(WORKLOADS).flatMap((name) =>
   name === 'short job' ? [name] : [name, name, name],
 );
@@ -31,17 +31,17 @@ function keepLogs({ nodes, gateways, servers = [] }) {
     });
 }
 
-describeIf(canMount, 'the right to mount a small disk', 'a campaign of faults', () => {
+describeIf(canMount, 'permission to mount a tmpfs', 'a campaign of faults', () => {
   it(
     `loses nothing in ${FAULTS} faults, with the seed ${SEED}`,
-    { timeout: FAULTS * 10_000 + 4 * PATIENCE_MS },
+    { timeout: FAULTS * 10_000 + 4 * CALL_TIMEOUT_MS },
     async () => {
       const cluster = new Cluster();
       onTestFinished(() => cluster.stop());
       onTestFinished(() => CHAOS_LOG && keepLogs(cluster));
       const { nodes, clients, client, scratch } = await cluster.start();
       const say = (line) => writeSync(2, `${line}\n`);
-      const history = new History({ patienceMs: PATIENCE_MS, say });
+      const history = new History({ patienceMs: CALL_TIMEOUT_MS, say });
       const [faultsOver, feedOver] = [new AbortController(), new AbortController()];
       const feed = followFeed(clients.at(-1), history, feedOver.signal);
       const lanes = LANES.map(async (workload, lane) => {
@@ -74,7 +74,7 @@ describeIf(canMount, 'the right to mount a small disk', 'a campaign of faults', 
       expect(history.faults).toHaveLength(Number(FAULTS));
       expect(history.totals.sessions).toBeGreaterThanOrEqual(LANES.length);
       expect(history.totals.commands).toBeGreaterThan(history.totals.refused);
-      // A start that was made twice would have left a session that no client knows.
+      // A duplicated start would have left a session that no client knows about.
       expect(await collect(client.list({ archiveState: 'all' }))).toEqual([]);
       expect(nodes.flatMap(({ scratch }) => scratch.layout.storedSessions())).toEqual([]);
     },

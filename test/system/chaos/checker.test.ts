@@ -1,4 +1,4 @@
-// The campaign's checker is shown real sessions, with one fault planted between the client and each.
+// Tests the chaos checker on real sessions, each with one fault injected between client and session.
 import { spawn } from 'node:child_process';
 import { describe, expect, it, onTestFinished } from 'vitest';
 import { sharedStack } from '../../support/fixtures.js';
@@ -11,10 +11,10 @@ import { WORKLOADS } from './workloads.js';
 
 const stack = sharedStack({ settings: { AGENTS: agentsSetting() } });
 
-/** The shortest session of each workload. */
+/** Choices that produce the shortest session of each workload. */
 const LOWEST = { between: (least) => least, pick: ([first]) => first };
 
-/** `plant` gives the members of a handle that are to misbehave. */
+/** `plant` returns faulty overrides for a session handle's methods. */
 function withPlanted(client, plant) {
   const wrapped = (open) => async (params) => {
     const handle = await open(params);
@@ -38,7 +38,7 @@ async function violationsOf(workload, plant, { patienceMs = 60_000, diskFull = f
   return history.violations.map(({ kind }) => kind);
 }
 
-/** `change` gives the items that stand in for each. */
+/** `change` returns the items that replace each item of the stream. */
 const inStream = (name, change) => (handle) => ({
   async *[name](options) {
     let index = 0;
@@ -50,7 +50,7 @@ const inThirdWrite = (instead) => (handle) => ({
   write: (input) => (input === '3\n' ? instead(handle, input) : handle.write(input)),
 });
 
-const refusal = (code) => Object.assign(new Error('planted'), { code });
+const rejection = (code) => Object.assign(new Error('planted'), { code });
 
 const PLANTED = [
   [
@@ -80,7 +80,7 @@ const PLANTED = [
     'refused command carried out',
     'numbered writes',
     inThirdWrite((handle, input) =>
-      handle.write(input).then(() => Promise.reject(refusal('storage_full'))),
+      handle.write(input).then(() => Promise.reject(rejection('storage_full'))),
     ),
   ],
   [
@@ -112,8 +112,8 @@ const PLANTED = [
       event.type === 'agent_started' ? { ...event, type: 'completed' } : event,
     ]),
   ],
-  ['call failed', 'numbered writes', inThirdWrite(() => Promise.reject(refusal('internal')))],
-  ['call failed', 'numbered writes', inThirdWrite(() => Promise.reject(refusal('storage_full')))],
+  ['call failed', 'numbered writes', inThirdWrite(() => Promise.reject(rejection('internal')))],
+  ['call failed', 'numbered writes', inThirdWrite(() => Promise.reject(rejection('storage_full')))],
   [
     'command garbled',
     'numbered writes',
@@ -159,11 +159,11 @@ describe('the checker', () => {
     expect(await violationsOf(workload, plant, options)).toContain(kind);
   });
 
-  it('excuses a write that a full disk refuses, but no close or delete', async () => {
-    const refuse = () => Promise.reject(refusal('storage_full'));
+  it('allows a write to be rejected on a full disk, but not a close or delete', async () => {
+    const reject = () => Promise.reject(rejection('storage_full'));
     const onFullDisk = (plant) => violationsOf('numbered writes', plant, { diskFull: true });
-    expect(await onFullDisk(inThirdWrite(refuse))).toEqual([]);
-    expect(await onFullDisk(() => ({ close: refuse }))).toContain('call failed');
-    expect(await onFullDisk(() => ({ delete: refuse }))).toContain('call failed');
+    expect(await onFullDisk(inThirdWrite(reject))).toEqual([]);
+    expect(await onFullDisk(() => ({ close: reject }))).toContain('call failed');
+    expect(await onFullDisk(() => ({ delete: reject }))).toContain('call failed');
   });
 });

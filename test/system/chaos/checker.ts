@@ -1,4 +1,4 @@
-// Reads one session's story, and gives every way in which a promise was broken.
+// The chaos checker: reads one session's recorded history, and returns every violated guarantee.
 
 const LIFECYCLES = {
   terminal: ['created running exited closed', 'created running lost closed', 'created lost closed'],
@@ -14,24 +14,24 @@ const keeperKills = ({ facts }, { victims }) =>
   victims.filter((id) => id === facts?.sessionId).length;
 const keeperWasKilled = (story, history) => keeperKills(story, history) > 0;
 
-/** A node gets this long to notice that its disk has room again. */
-const ROOM_MS = 10_000;
+/** The time a node is allowed to notice that its disk has free space again. */
+const DISK_RECOVERY_MS = 10_000;
 
 /** The other calls must work on a full disk. */
-const needsRoom = ({ what }) => /^(start|command \d+|eof|exit|respond)$/.test(what);
+const needsDiskSpace = ({ what }) => /^(start|command \d+|eof|exit|respond)$/.test(what);
 
-/** A start may have been refused by any node. */
+/** Any node may have rejected a start. */
 const diskWasFull = ({ what, at, ms }, { facts }, { fills }) =>
   fills.some(
     ({ node, from, to }) =>
-      (what === 'start' || node === facts.node) && from <= at + ms && at <= to + ROOM_MS,
+      (what === 'start' || node === facts.node) && from <= at + ms && at <= to + DISK_RECOVERY_MS,
   );
 
 function difference(actual, expected) {
   let at = 0;
   while (at < actual.length && actual[at] === expected[at]) at++;
   const around = (items) => JSON.stringify(items.slice(Math.max(0, at - 8), at + 24));
-  return `at ${at} of ${actual.length} it has ${around(actual)}, and not ${around(expected)}`;
+  return `at ${at} of ${actual.length} found ${around(actual)}, expected ${around(expected)}`;
 }
 
 const same = (a, b) => JSON.stringify(a) === JSON.stringify(b);
@@ -41,7 +41,9 @@ function* calls(story, history) {
     const { what, hung, error } = call;
     if (hung) yield ['call left hanging', what];
     const excused =
-      (error?.code === 'storage_full' && needsRoom(call) && diskWasFull(call, story, history)) ||
+      (error?.code === 'storage_full' &&
+        needsDiskSpace(call) &&
+        diskWasFull(call, story, history)) ||
       (error?.code === 'invalid_lifecycle' && wasLost(story)) ||
       (error?.code === 'already_settled' && keeperWasKilled(story, history));
     if (error && !excused) yield ['call failed', `${what}: ${error.code}: ${error.message}`];
@@ -53,18 +55,18 @@ function* output(story) {
   if (facts.kind !== 'terminal') return;
   let end = 0;
   for (const { offset, text, gap } of chunks) {
-    if (gap || offset > end) yield ['byte lost', `a chunk begins at ${offset}, and not ${end}`];
-    if (offset < end) yield ['byte doubled', `a chunk begins at ${offset}, and not ${end}`];
+    if (gap || offset > end) yield ['byte lost', `a chunk begins at ${offset}, expected ${end}`];
+    if (offset < end) yield ['byte doubled', `a chunk begins at ${offset}, expected ${end}`];
     end = offset + text.length;
   }
   const followed = chunks.map(({ text }) => text).join('');
-  // A keeper's death may take the end of the output, and nothing before that.
-  const due =
+  // A keeper's death may lose the tail of the output, but nothing earlier.
+  const expected =
     printed === undefined ? stored : wasLost(story) ? printed.slice(0, facts.cursor) : printed;
   for (const [who, text] of Object.entries({ followed, stored })) {
-    const kind = text.length > due.length ? 'byte doubled' : 'byte lost';
-    if (text !== due || text.length !== facts.cursor)
-      yield [kind, `${who}: ${difference(text, due)}`];
+    const kind = text.length > expected.length ? 'byte doubled' : 'byte lost';
+    if (text !== expected || text.length !== facts.cursor)
+      yield [kind, `${who}: ${difference(text, expected)}`];
   }
 }
 
@@ -78,7 +80,7 @@ function* commands(story, history) {
   if (doubled) yield ['command doubled', `number ${doubled}`];
   const early = effects.find((number, index) => number < effects[index - 1] && number !== doubled);
   if (early) yield ['command out of order', `number ${early}`];
-  // It also takes the input that was queued, or the turn that was under way.
+  // A keeper's death also loses queued input, or the turn in progress.
   const cutShort = keeperWasKilled(story, history);
   for (const { number, outcome, withoutEffect } of story.commands) {
     const taken = effects.includes(number);
@@ -95,16 +97,17 @@ function* commands(story, history) {
 }
 
 function* events(story) {
-  const due = Array.from({ length: story.facts.lastSeq }, (_, index) => index + 1);
+  const expected = Array.from({ length: story.facts.lastSeq }, (_, index) => index + 1);
   const followed = story.events.map(({ seq }) => seq);
-  if (!same(followed, due)) yield ['hole in events', `followed: ${difference(followed, due)}`];
+  if (!same(followed, expected))
+    yield ['hole in events', `followed: ${difference(followed, expected)}`];
   else if (!same(story.events, story.storedEvents))
-    yield ['hole in events', 'the stored ones are not those that were followed'];
-  const unfed = due.filter((seq) => !story.fed.includes(seq));
-  if (unfed.length > 0) yield ['hole in events', `the feed lacks ${unfed}`];
+    yield ['hole in events', 'the stored events differ from the streamed events'];
+  const missingFromFeed = expected.filter((seq) => !story.fed.includes(seq));
+  if (missingFromFeed.length > 0) yield ['hole in events', `the feed lacks ${missingFromFeed}`];
 }
 
-/** Each opens and then ends, under one id, before the next opens. */
+/** Checks that each opening event is followed by an ending with the same id before the next opens. */
 function* alternation(story, opening, endings, idOf) {
   let open;
   for (const event of ofType(story, opening, ...endings)) {
@@ -124,7 +127,7 @@ function* transitions(story, history) {
     yield ['illegal transition', path];
   yield* alternation(story, 'accepted', TURN_ENDINGS, ({ turnId }) => turnId);
   yield* alternation(story, 'command_started', ['command_finished'], ({ data }) => data.commandId);
-  // Each death of its keeper may cost a terminal its life, or an agent one turn.
+  // Each keeper death may lose a terminal, or one turn of an agent.
   const loss = ofType(story, 'lost', 'failed')[keeperKills(story, history)];
   if (loss)
     yield ['session lost', `${loss.type} with its keeper alive: ${JSON.stringify(loss.data)}`];
@@ -135,10 +138,10 @@ function* processes({ leftOver }) {
 }
 
 export function check(story, history) {
-  // A story that broke off has its reason among its calls.
+  // If the history is incomplete, the cause is among its calls.
   const rules = story.whole ? [calls, output, commands, events, transitions, processes] : [calls];
   const found = rules.flatMap((rule) => [...rule(story, history)]);
-  if (!story.whole && found.length === 0) found.push(['call failed', 'the story broke off']);
+  if (!story.whole && found.length === 0) found.push(['call failed', 'the history is incomplete']);
   const { workload, facts } = story;
   return found.map(([kind, detail]) => ({
     kind,

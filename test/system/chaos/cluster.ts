@@ -1,4 +1,4 @@
-// The campaign's cluster: three NATS servers, three nodes and two gateways, with links that can be cut.
+// The chaos test's cluster: three NATS servers, three nodes and two gateways, with links that can be cut.
 import { freePort } from '../../../src/local/private-nats.js';
 import { Fleet, QUICK } from '../../support/fleet.js';
 import { Gateway, makeToken } from '../../support/gateway.js';
@@ -23,7 +23,7 @@ export class Cluster {
 
   async start() {
     const fleet = this.#fleet;
-    // A node that knew the servers' own addresses would go round its link.
+    // A node that learned the servers' real addresses would bypass its proxy.
     await fleet.startServers({ cluster: true, advertise: false });
     ({ servers: this.servers, scratch: this.scratch } = fleet);
     for (const name of ['a', 'b', 'c']) await this.#addNode(name);
@@ -40,12 +40,13 @@ export class Cluster {
     return this;
   }
 
-  /** After a fault has been undone. No service may have died of one that only hindered it. */
+  /** Waits for recovery after a fault is undone. Throws if a non-fatal fault killed the service. */
   async recovered(target) {
     const { exitCode, signalCode } = target.supervisor ?? target.child;
-    if (exitCode !== null || signalCode) throw new Error(`it died: ${target.log.slice(-2000)}`);
+    if (exitCode !== null || signalCode)
+      throw new Error(`the service died: ${target.log.slice(-2000)}`);
     if (!this.servers.includes(target)) return;
-    // Else the next fault could find two of the three servers out.
+    // Otherwise the next fault could leave two of the three servers down.
     await target.caughtUp();
     await this.#fleet.leaders();
   }

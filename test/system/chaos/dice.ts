@@ -1,4 +1,4 @@
-// Seeded choices. Each user has its own, so that timing does not change what it draws.
+// Seeded random choices. Each consumer has its own sequence, so timing does not affect its draws.
 import { createHash } from 'node:crypto';
 
 export function dice(seed, name) {

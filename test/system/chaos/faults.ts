@@ -1,4 +1,4 @@
-// The faults that a campaign injects. Each resolves once it has been undone.
+// The faults that the chaos test injects. Each resolves once it has been undone.
 import { rm, writeFile } from 'node:fs/promises';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { readProcessRecord } from '../../../src/store/process-record.js';
@@ -12,8 +12,9 @@ import {
   withoutDescriptors,
 } from '../../support/processes.js';
 
-/** One in six lasts long enough for a node to count as unreachable. */
-const spell = ({ between }) => (between(1, 6) === 1 ? between(4000, 6000) : between(50, 1500));
+/** One fault in six lasts long enough for a node to be marked unreachable. */
+const faultDuration = ({ between }) =>
+  between(1, 6) === 1 ? between(4000, 6000) : between(50, 1500);
 
 async function pause(pid, { ms }) {
   sendSignal(pid, 'SIGSTOP');
@@ -21,7 +22,7 @@ async function pause(pid, { ms }) {
   sendSignal(pid, 'SIGCONT');
 }
 
-const starve = (pid, { ms }) => withoutDescriptors(pid, () => sleep(ms));
+const exhaustDescriptors = (pid, { ms }) => withoutDescriptors(pid, () => sleep(ms));
 
 async function restart(end, begin, { ms }) {
   await end();
@@ -29,7 +30,7 @@ async function restart(end, begin, { ms }) {
   await begin();
 }
 
-async function sever({ link }, how, { ms }) {
+async function breakLink({ link }, how, { ms }) {
   for (const proxy of link) proxy[how]();
   await sleep(ms);
   for (const proxy of link) proxy.mend();
@@ -85,7 +86,7 @@ const breakShard =
   (node, { choice }) =>
     node.breakShards(how, { only: choice % 2 });
 
-/** By the kind of target: each fault's weight, and what it does. */
+/** Faults by kind of target, each as `[weight, inject]`. */
 const FAULTS = {
   nodes: {
     'shard killed': [6, breakShard('throw')],
@@ -94,20 +95,23 @@ const FAULTS = {
     'supervisor killed': [6, endSupervisor('SIGKILL')],
     'supervisor stopped': [2, endSupervisor('SIGTERM')],
     'supervisor paused': [4, (node, draw) => pause(node.supervisor.pid, draw)],
-    'supervisor out of descriptors': [3, (node, draw) => starve(node.supervisor.pid, draw)],
-    "node's link cut": [3, (node, draw) => sever(node, 'cut', draw)],
-    "node's link stalled": [3, (node, draw) => sever(node, 'stall', draw)],
+    'supervisor out of descriptors': [
+      3,
+      (node, draw) => exhaustDescriptors(node.supervisor.pid, draw),
+    ],
+    "node's link cut": [3, (node, draw) => breakLink(node, 'cut', draw)],
+    "node's link stalled": [3, (node, draw) => breakLink(node, 'stall', draw)],
     'disk filled': [4, fill],
     'keeper paused': [2, async (node, draw) => pause(await keeperOf(node, draw), draw)],
     'keeper out of descriptors': [
       2,
-      async (node, draw) => starve(await keeperOf(node, draw), draw),
+      async (node, draw) => exhaustDescriptors(await keeperOf(node, draw), draw),
     ],
     'keeper killed': [
       1,
       async (node, draw, history) => {
         const pid = await keeperOf(node, draw);
-        // Stopped, it can take no further session.
+        // A stopped keeper can't accept another session while its sessions are listed.
         sendSignal(pid, 'SIGSTOP');
         await eventually(
           'the keeper to stop',
@@ -121,8 +125,11 @@ const FAULTS = {
   gateways: {
     'gateway killed': [3, (gateway, draw) => restart(() => gateway.kill(), gateway.begin, draw)],
     'gateway paused': [2, (gateway, draw) => pause(gateway.child.pid, draw)],
-    'gateway out of descriptors': [1, (gateway, draw) => starve(gateway.child.pid, draw)],
-    "client's link cut": [2, (gateway, draw) => sever(gateway, 'cut', draw)],
+    'gateway out of descriptors': [
+      1,
+      (gateway, draw) => exhaustDescriptors(gateway.child.pid, draw),
+    ],
+    "client's link cut": [2, (gateway, draw) => breakLink(gateway, 'cut', draw)],
   },
   servers: {
     'NATS server killed': [
@@ -144,18 +151,18 @@ const KINDS = Object.entries(FAULTS).flatMap(([group, faults]) =>
 
 export const FAULT_NAMES = KINDS.map(({ name }) => name);
 
-/** Each kind once, so that a short campaign has them all, and then by their weights. */
+/** Plans each kind once, so that a short run covers them all, and then picks by weight. */
 export function planFaults(dice, count) {
   const weighted = KINDS.flatMap((kind) => Array(kind.weight).fill(kind));
   const first = KINDS.map((kind) => [dice.between(0, 1e6), kind]).sort(([a], [b]) => a - b);
   return Array.from({ length: count }, (_, index) => ({
     ...(first[index]?.[1] ?? dice.pick(weighted)),
-    ...{ target: dice.between(0, 5), choice: dice.between(0, 59), ms: spell(dice) },
+    ...{ target: dice.between(0, 5), choice: dice.between(0, 59), ms: faultDuration(dice) },
     restMs: dice.between(100, 1200),
   }));
 }
 
-/** Faults overlap, but only one at a time is on a node, on a gateway, or on any NATS server. */
+/** Faults overlap, but at most one is active per node, per gateway, and across all NATS servers. */
 export async function injectFaults(cluster, plan, history, signal) {
   const busy = new Map();
   for (const fault of plan) {

@@ -1,11 +1,11 @@
-// What the clients of a campaign asked and were told, kept as plain data for the checker.
+// Records the chaos clients' calls and replies as plain data for the checker.
 import { check } from './checker.js';
 
-const ENOUGH_VIOLATIONS = 20;
+const MAX_VIOLATIONS = 20;
 
 export class History {
   faults = [];
-  /** A session's id, for each time that its keeper was killed. */
+  /** One session id for each time that the session's keeper was killed. */
   victims = [];
   /** `{node, from, to}`, for each time that a disk was full. */
   fills = [];
@@ -20,15 +20,15 @@ export class History {
     events: 0,
     slowestMs: 0,
   };
-  /** For each session, the `seq`s that the feed has given. */
+  /** For each session, the `seq` values received from the feed. */
   fed = new Map();
   #ending = new AbortController();
   #begunAt = Date.now();
 
-  /** A call that is unanswered after `patienceMs` counts as hanging. */
+  /** A call with no reply after `patienceMs` counts as hung. */
   constructor({ patienceMs, say = () => {} }) {
     Object.assign(this, { patienceMs, say });
-    /** Aborted after many violations, or when the campaign itself breaks. */
+    /** Aborted after too many violations, or when the test harness itself fails. */
     this.signal = this.#ending.signal;
   }
 
@@ -48,7 +48,7 @@ export class History {
     this.#ending.abort(error);
   }
 
-  /** One session's story. */
+  /** Starts the record of one session. */
   begin(workload) {
     return new Story(workload, this.patienceMs);
   }
@@ -62,7 +62,7 @@ export class History {
     const found = check(story, this);
     this.violations.push(...found);
     for (const violation of found) this.note(JSON.stringify(violation));
-    if (this.violations.length >= ENOUGH_VIOLATIONS) this.#ending.abort();
+    if (this.violations.length >= MAX_VIOLATIONS) this.#ending.abort();
     totals.sessions++;
     totals.lost += Number(story.events.some(({ type }) => type === 'lost'));
     totals.calls += story.calls.length;
@@ -81,7 +81,7 @@ class Story {
   calls = [];
   /** `{number, outcome, result?}`, in the order in which they were sent. */
   commands = [];
-  /** `{offset, text, gap?}`, as the follower got them. */
+  /** `{offset, text, gap?}`, as the subscriber received them. */
   chunks = [];
   events = [];
 
@@ -93,11 +93,11 @@ class Story {
     const call = { what, at: Date.now() };
     this.calls.push(call);
     let timer;
-    const patience = new Promise(
+    const timeout = new Promise(
       (_, reject) => (timer = setTimeout(reject, this.patienceMs, new Hung())),
     );
     try {
-      return await Promise.race([work, patience]);
+      return await Promise.race([work, timeout]);
     } catch (error) {
       if (error instanceof Hung) call.hung = true;
       else call.error = { code: error.code, message: error.message };
@@ -108,7 +108,7 @@ class Story {
     }
   }
 
-  /** A numbered call that must take effect once if it is acknowledged, and never if it is refused. */
+  /** A numbered call that must take effect exactly once if acknowledged, and never if rejected. */
   async command(number, work) {
     const command = { number, outcome: 'unknown' };
     this.commands.push(command);

@@ -1,4 +1,4 @@
-// One session from its start to its deletion: its workload, its followers, and what is left of it.
+// Runs one chaos session from start to deletion: its workload, subscribers and final state.
 import { existsSync, mkdtempSync, readFileSync, rmSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { processesOf } from '../../support/agents.js';
@@ -23,7 +23,7 @@ async function follow(handle, story, signal) {
   await Promise.all([events(), handle.facts.kind === 'terminal' && output()]);
 }
 
-async function live(story, { clients, history, dice, cwd, signal }) {
+async function runSession(story, { clients, history, dice, cwd, signal }) {
   const { params, play, review } = WORKLOADS[story.workload](dice);
   const [client, watcher, reader] = [0, 1, 2].map(() => dice.pick(clients));
   story.results = [];
@@ -46,13 +46,13 @@ async function live(story, { clients, history, dice, cwd, signal }) {
   following.catch(() => {});
   const scene = { session, story, client, insist, expectThat };
   await play(scene).catch((error) => {
-    // The checker says whether the session had the right to be over.
+    // The checker decides whether the session was allowed to have ended.
     if (error.code !== 'invalid_lifecycle') throw error;
   });
   await story.call('close', session.close());
   await story.call('the followers', following);
   const again = await story.call('find', reader.session(session.id));
-  // A silent node's copy may be out of date.
+  // An unreachable node's replica may be stale.
   const reach = async () => {
     while (!again.facts.reachable)
       await sleep(200, undefined, { signal }).then(() => again.refresh());
@@ -66,7 +66,7 @@ async function live(story, { clients, history, dice, cwd, signal }) {
       .map(({ data }) => textOf(data))
       .join('');
   const fed = () => [...(history.fed.get(session.id) ?? [])];
-  // The checker names what is missing.
+  // On a timeout, the checker reports the missing events.
   await eventually('the feed', () => fed().length >= story.facts.lastSeq, history.patienceMs).catch(
     () => {},
   );
@@ -84,7 +84,7 @@ export async function playSession(workload, { scratch, ...setting }) {
   const cwd = mkdtempSync(scratch.path('work-'));
   const over = new AbortController();
   try {
-    const session = await live(story, { ...setting, cwd, signal: over.signal });
+    const session = await runSession(story, { ...setting, cwd, signal: over.signal });
     if (history.isSound(story)) await story.call('delete', session.delete());
     history.fed.delete(session.id);
     rmSync(cwd, { recursive: true });
@@ -97,7 +97,7 @@ export async function playSession(workload, { scratch, ...setting }) {
   }
 }
 
-/** Notes all that the feed gives, until the signal is aborted. */
+/** Records every event from the feed until the signal is aborted. */
 export async function followFeed(client, history, signal) {
   try {
     for await (const { events } of client.feed({}, { signal })) {

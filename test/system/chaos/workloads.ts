@@ -1,16 +1,16 @@
-// What the clients do in a session. Its program notes each effect in a file, off the disks that fill.
+// The chaos test's workloads. Each program logs its effects to a file outside the disks that get filled.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { ran, received, script, shell } from '../../support/agents.js';
 import { collect, EXIT, numbers } from '../../support/sessions.js';
 
 const FOREVER = { timeoutMs: Infinity };
 
-/** A close has to find this too. */
+/** A detached process that closing the session must also kill. */
 const STRAY = 'setsid sleep 3600 </dev/null >/dev/null 2>&1 &';
 
 const sh = (command, more) => ({ argv: ['sh', '-c', `echo 1 >> starts; ${command}`], ...more });
 
-/** Each gives the `params` of its start, and then `play`s in the session. */
+/** Each returns start `params`, a `play` that drives the session, and optionally a final `review`. */
 export const WORKLOADS = {
   'numbered output'({ between }) {
     const [bursts, lines, exitCode, pty] = [
@@ -33,8 +33,14 @@ export const WORKLOADS = {
         if (pty) return;
         const chunks = await story.call('read', collect(session.output({ stream: 'stderr' })));
         const text = Buffer.concat(chunks.map(({ data }) => data)).toString();
-        const due = Array.from({ length: bursts }, (_, burst) => `${burst * lines}\n`).join('');
-        expectThat('stderr', text, story.facts.lostReason ? due.slice(0, text.length) : due);
+        const expected = Array.from({ length: bursts }, (_, burst) => `${burst * lines}\n`).join(
+          '',
+        );
+        expectThat(
+          'stderr',
+          text,
+          story.facts.lostReason ? expected.slice(0, text.length) : expected,
+        );
       },
     };
   },
@@ -45,7 +51,7 @@ export const WORKLOADS = {
       params: sh('exec tee effects', { pty }),
       async play({ session, story, insist }) {
         for (let [burst, number] = [0, 0]; burst < bursts; burst++) {
-          // These are not awaited in turn, so the SDK keeps their order.
+          // These writes are concurrent, so the SDK must keep them in order.
           const writes = Array.from({ length: between(1, 6) }, () =>
             story.command(++number, session.write(`${number}\n`)),
           );
@@ -57,7 +63,7 @@ export const WORKLOADS = {
         await story.call('wait', session.wait(EXIT, FOREVER));
       },
       review({ story }) {
-        // A terminal's echo falls among the lines in no fixed order.
+        // A terminal's echo interleaves with the output unpredictably.
         if (pty) return;
         const taken = story.commands.filter(({ outcome }) => outcome !== 'refused');
         story.printed = taken.map(({ number }) => `${number}\n`).join('');
@@ -139,7 +145,7 @@ export const WORKLOADS = {
           if (result.outcome.kind === 'action') {
             await sleep(between(0, 500));
             const { actionId } = result.outcome.actions[0];
-            // The checker says whether the turn had the right to be over.
+            // The checker decides whether the turn was allowed to have ended.
             await insist('respond', () => session.respond(actionId, answer)).catch((error) => {
               if (error.code !== 'already_settled') throw error;
             });
@@ -159,9 +165,9 @@ export const WORKLOADS = {
         const prompts = received(session, 'session/prompt').map(
           ({ params }) => params.prompt[0].text,
         );
-        const due =
+        const expected =
           story.failedTurns.length > 0 ? turns.filter((text) => prompts.includes(text)) : turns;
-        expectThat('the prompts', prompts, due);
+        expectThat('the prompts', prompts, expected);
       },
     };
   },

@@ -1,4 +1,4 @@
-// The console by keyboard, in both themes and at a phone's width.
+// Tests the console's accessibility: keyboard use, both themes and phone width.
 import axe from 'axe-core';
 import { beforeAll, expect, it } from 'vitest';
 import {
@@ -25,7 +25,7 @@ describeWith(['chromium'], 'the console', () => {
   beforeAll(async () => void (scene = await stage(stack)));
 
   it.each(Object.keys(LOOKS))(
-    'has no serious fault by axe, and nothing wider than the window, in any view: %s',
+    'has no serious axe violation or horizontal overflow in any view: %s',
     async (look) => {
       const page = await open(LOOKS[look]);
       await page.evaluate(axe.source);
@@ -45,7 +45,7 @@ describeWith(['chromium'], 'the console', () => {
     },
   );
 
-  it("follows the system's theme, unless the person has chosen one", async () => {
+  it('follows the system theme unless the user has chosen one', async () => {
     const page = await open({ colorScheme: 'dark' });
     const background = () =>
       expect.poll(() => page.evaluate('getComputedStyle(document.body).backgroundColor'));
@@ -56,7 +56,7 @@ describeWith(['chromium'], 'the console', () => {
     await background().toBe('rgb(246, 247, 249)');
   });
 
-  it('can be worked with the keyboard alone', async () => {
+  it('can be used with the keyboard alone', async () => {
     const client = await stack.connect({ owner: 'typist' });
     const session = await client.start({ title: 'Echo', argv: ['sh', '-c', 'cat; sleep 600'] });
     const agent = await newAgent(stack, { client, title: 'Coder', text: script(shell('make')) });
@@ -76,7 +76,7 @@ describeWith(['chromium'], 'the console', () => {
     await sees(page, '$ make');
     await tabTo('Approve');
     await keyboard.press('Enter');
-    // A wait would return at once if the page's answer were still on its way.
+    // A wait would return immediately if the page's approval were still in flight.
     await nextEvent(agent, 'completed');
     await ended(agent, agent.turnId, 'completed');
 

@@ -1,4 +1,4 @@
-// The cards on which a person approves, denies and answers an agent.
+// Tests the console's cards for approving, denying and answering an agent's requests.
 import { writeFileSync } from 'node:fs';
 import { expect, it } from 'vitest';
 import {
@@ -117,7 +117,7 @@ describeWith(['chromium'], "an agent's cards", () => {
     expect((await agent.call('agent.approval')).permissionRules.allow).toEqual(['Bash(make)']);
   });
 
-  it('offer only what the action takes, with its warning', async () => {
+  it("offer only the action's options, and show its warning", async () => {
     const call = { kind: 'execute', rawInput: { command: 'make' } };
     const agent = await newAgent(stack, { text: script(request(call, 'reject_once')) });
     const card = cardOf(await open({ session: agent }));
@@ -143,7 +143,7 @@ describeWith(['chromium'], "an agent's cards", () => {
     await sees(page.locator('.markdown'), 'Later');
   });
 
-  it('take every kind of answer on the home page, and the transcript keeps them', async () => {
+  it('accept every kind of answer on the home page, and record the answers in the transcript', async () => {
     const client = await stack.connect({ owner: 'asked' });
     const questions = form(
       `About ${MARKUP}`,
@@ -237,7 +237,7 @@ describeWith(['chromium'], "an agent's cards", () => {
     );
   });
 
-  it('show a whole plan as Markdown, to keep planning or to approve', async () => {
+  it('show a whole plan as Markdown, with options to keep planning or approve', async () => {
     const propose = (plan) => ({ tool: 'exit_plan', kind: 'switch_mode', input: { plan } });
     const agent = await newAgent(stack, {
       planMode: true,
@@ -257,7 +257,7 @@ describeWith(['chromium'], "an agent's cards", () => {
     expect(await page.locator('.tool .badge').first().textContent()).toBe('Denied');
   });
 
-  it('stay open when a prompt takes over from a turn that the agent began', async () => {
+  it('stay open when a prompt supersedes an agent-initiated turn', async () => {
     const agent = await newAgent(stack);
     await turn(agent, script({ after: [{ gate: 'wake' }, shell('make')] }));
     const page = await open({ session: agent });

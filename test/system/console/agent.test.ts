@@ -1,4 +1,4 @@
-// An agent in the console.
+// Tests the console's agent page.
 import { readFileSync } from 'node:fs';
 import { expect, it } from 'vitest';
 import {

@@ -1,4 +1,5 @@
-// What is cancelled or left during an outage does not happen later, or the page says that it may have.
+// Tests that an action cancelled or abandoned during an outage never runs later, or that the page
+// warns that it may have.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, it, onTestFinished } from 'vitest';
 import { unpack } from '../../../src/protocol/msgpack.js';
@@ -20,7 +21,7 @@ import { OUTAGES } from '../../support/outages.js';
 import { EXIT, seen, textOf } from '../../support/sessions.js';
 import { TcpProxy } from '../../support/tcp-proxy.js';
 
-/** Above the longest pause between retries, so one that went on would have been made. */
+/** Longer than the maximum retry delay, so any pending retry would have been sent. */
 const RETRIES_MS = 1500;
 
 const OFFLINE = 'the browser is offline';
@@ -34,7 +35,7 @@ describeWith(['chromium'], 'the console', () => {
   }
 
   it.each([OFFLINE, ...Object.keys(OUTAGES)])(
-    'does nothing that was cancelled or left while %s, and does what was not',
+    'drops actions cancelled or abandoned while %s, and completes the rest',
     async (outage) => {
       const { stack, gateway } = await services();
       const proxy = await new TcpProxy().start(new URL(gateway.url).port);
@@ -97,7 +98,7 @@ describeWith(['chromium'], 'the console', () => {
     },
   );
 
-  it('says that a change may have been done if the outage began after it was sent', async () => {
+  it('warns that a change may have been applied if the outage began after it was sent', async () => {
     const { stack, gateway } = await services();
     const session = await stack.sh('cat', { title: 'Live' });
     let deleted = false;
@@ -119,16 +120,16 @@ describeWith(['chromium'], 'the console', () => {
     await sees(page, '“Delete” had already been sent, so it may have been done');
   });
 
-  it('drops the keys, the interrupt and the prompt of a page that is left during an outage, and keeps the draft', async () => {
+  it('drops pending keys, interrupts and prompts when the user leaves during an outage, but keeps the draft', async () => {
     const { stack, gateway } = await services();
     const session = await stack.sh('stty -echo; echo ready; cat');
     const agent = await newAgent(stack);
-    const [terminal, talk] = [
+    const [terminal, agentPage] = [
       await open({ stack, gateway, session }),
       await open({ stack, gateway, session: agent }),
     ];
     await takeOver(terminal);
-    await talk.getByLabel('Prompt').fill('Unwanted');
+    await agentPage.getByLabel('Prompt').fill('Unwanted');
     await stack.killSupervisor();
     await terminal.keyboard.type('unwanted\n');
     await button(terminal, 'Interrupt').click();
@@ -140,19 +141,19 @@ describeWith(['chromium'], 'the console', () => {
     await button(terminal, 'Done').click();
     for (const name of ['Interrupt', 'Revoke its links'])
       await sees(terminal, `“${name}” was not done`);
-    await talk.keyboard.press('Enter');
-    await talk.getByRole('link', { name: 'Nodes' }).click();
-    await sees(talk, '“Send” was not done');
+    await agentPage.keyboard.press('Enter');
+    await agentPage.getByRole('link', { name: 'Nodes' }).click();
+    await sees(agentPage, '“Send” was not done');
 
     await stack.startSupervisor();
-    await Promise.all([terminal, talk].map((page) => gone(page.getByText('Reconnecting…'))));
+    await Promise.all([terminal, agentPage].map((page) => gone(page.getByText('Reconnecting…'))));
     await sleep(RETRIES_MS);
     await expect.poll(async () => (await session.refresh()).lease).toBeNull();
     await session.write('wanted\n');
     await seen(session, 'wanted');
     expect(await textOf(session)).toBe('ready\nwanted\n');
     expect((await agent.refresh()).phase).toBe('created');
-    await talk.goBack();
-    expect(await talk.getByLabel('Prompt').inputValue()).toBe('Unwanted');
+    await agentPage.goBack();
+    expect(await agentPage.getByLabel('Prompt').inputValue()).toBe('Unwanted');
   });
 });

@@ -1,4 +1,4 @@
-// All that an agent's conversation holds besides its text, and the composer's further controls.
+// Tests the non-text parts of an agent's conversation in the console, and the composer's controls.
 import { mkdirSync, readFileSync } from 'node:fs';
 import { extract } from 'tar';
 import { expect, it, onTestFinished } from 'vitest';
@@ -43,7 +43,7 @@ const lastPrompt = (agent) => received(agent, 'session/prompt').at(-1).params.pr
 describeWith(['chromium'], "an agent's conversation", () => {
   const open = sharedConsole(stack, gateway);
 
-  it('has its to-do list, plans and notices', async () => {
+  it('shows the to-do list, plans and notices', async () => {
     const agent = await newAgent(stack, {
       text: script(
         todos('completed', 'in_progress', 'pending'),
@@ -71,7 +71,7 @@ describeWith(['chromium'], "an agent's conversation", () => {
     await sees(transcriptOf(page).locator('.todos'), '<b>Step 2</b>');
   });
 
-  it("has a command's exit code and late output, and the raw input of a tool that has nothing else", async () => {
+  it("shows a command's exit code and late output, and raw input for a tool with no other details", async () => {
     const call = {
       toolCallId: 'one',
       name: 'shell',
@@ -159,7 +159,7 @@ describeWith(['chromium'], "an agent's conversation", () => {
     ).toEqual(['https://example.com/']);
   });
 
-  it('counts tokens and cost, and tells of an answer that was cut off', async () => {
+  it('shows tokens and cost, and reports a truncated reply', async () => {
     const agent = await newAgent(stack, { title: 'Wordy' });
     const spend = (inputTokens, amount) => [
       { tokens: { inputTokens, outputTokens: 50 } },
@@ -211,7 +211,7 @@ describeWith(['chromium'], "an agent's conversation", () => {
     await button(page, 'Send').waitFor();
   });
 
-  it('trusts the repository after saying that its hooks will run, and takes that back', async () => {
+  it('trusts the repository after warning that its hooks will run, and revokes the trust', async () => {
     const agent = await newAgent(stack);
     const page = await open({ session: agent });
     await button(page, 'Trust this repository').click();
@@ -224,7 +224,7 @@ describeWith(['chromium'], "an agent's conversation", () => {
     await sees(page, 'Not trusted');
   });
 
-  it('logs the agent in by one of its methods, which only an operator is offered', async () => {
+  it('logs the agent in with one of its auth methods, offered only to operators', async () => {
     const client = await stack.connect({ owner: 'stranger' });
     const env = { QUIRKS: 'login', AUTH_METHODS: 'expired,key' };
     const agent = await newAgent(stack, { client, title: 'Locked', env });
@@ -243,7 +243,7 @@ describeWith(['chromium'], "an agent's conversation", () => {
     await sees(page.locator('.markdown'), 'Again');
   });
 
-  it('says what to install, and names no param when a field is wrong', async () => {
+  it('shows install commands, and hides parameter names in validation errors', async () => {
     const { notInstalled } = await stack.client.call('agent.catalog', {});
     const page = await open();
     await button(page, 'New agent').click();
@@ -259,7 +259,7 @@ describeWith(['chromium'], "an agent's conversation", () => {
     );
   });
 
-  it('shows a session whose events were stored before they had the normal form', async () => {
+  it('shows a session whose stored events predate the normalised format', async () => {
     const scratch = ownScratch({ env: ENV });
     mkdirSync(scratch.home);
     await extract({ file: `${STATES}format-1.tar.gz`, cwd: scratch.home });
@@ -278,7 +278,7 @@ describeWith(['chromium'], "an agent's conversation", () => {
     await sees(page.locator('.markdown'), 'Made.');
   });
 
-  it('tells of a turn that waits for a free agent process', async () => {
+  it('shows that a turn is waiting for a free agent process', async () => {
     const small = await ownStack({
       settings: { AGENTS: agentsSetting(), LIMITS_AGENT_PROCESSES: '1' },
     });

@@ -1,4 +1,4 @@
-// One gesture is one action: double clicks and taps, held keys, and keys in a setting's list.
+// Tests that one gesture causes one action: double clicks and taps, held keys, and keys in menus.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, it, onTestFinished } from 'vitest';
 import { unpack } from '../../../src/protocol/msgpack.js';
@@ -13,7 +13,7 @@ import { TcpProxy } from '../../support/tcp-proxy.js';
 const stack = sharedStack({ settings: { AGENTS: agentsSetting() } });
 const gateway = sharedGateway(stack);
 
-/** For a wrong press to have had its effect. */
+/** Long enough for an unwanted press to take effect. */
 const EFFECT_MS = 1000;
 
 /** Each presses twice at one point, and runs `between` between the two. */
@@ -24,7 +24,7 @@ const DOUBLES = {
     await page.mouse.down({ clickCount: 2 });
     await page.mouse.up({ clickCount: 2 });
   },
-  // The events carry their own times, so a slow machine does not part the taps.
+  // The events carry explicit timestamps, so they form a double tap even on a slow machine.
   async tap(page, { x, y }, between) {
     const [devTools, startedAt] = [await page.context().newCDPSession(page), Date.now() / 1000];
     const touch = (type, after, touchPoints = []) =>
@@ -58,7 +58,7 @@ async function hold(page, key, between) {
 describeWith(['chromium'], 'the console', () => {
   const open = sharedConsole(stack, gateway);
 
-  it.each(Object.keys(DOUBLES))('closes one failure at a double %s', async (kind) => {
+  it.each(Object.keys(DOUBLES))('closes only one failed session on a double %s', async (kind) => {
     const client = await stack.connect({ owner: kind });
     for (const title of ['First', 'Second'])
       await client.start({ title, command: 'exit 1', until: EXIT });
@@ -76,7 +76,7 @@ describeWith(['chromium'], 'the console', () => {
     expect(sessions.map(({ lifecycle }) => lifecycle)).toEqual(['closed', 'exited']);
   });
 
-  it.each(Object.keys(DOUBLES))('withdraws one follow-up at a double %s', async (kind) => {
+  it.each(Object.keys(DOUBLES))('withdraws only one follow-up on a double %s', async (kind) => {
     const agent = await newAgent(stack, { text: script({ gate: 'never' }) });
     for (const text of ['One', 'Two']) await agent.call('agent.queue', { action: 'submit', text });
     const page = await open({ session: agent, hasTouch: true });
@@ -108,7 +108,7 @@ describeWith(['chromium'], 'the console', () => {
     ]);
   });
 
-  it('over a slow link, finishes what was pressed in quick succession or just before leaving', async () => {
+  it('completes actions pressed in quick succession or just before leaving, over a slow link', async () => {
     const proxy = await new TcpProxy().start(new URL(gateway.url).port);
     onTestFinished(() => proxy.stop());
     const agent = await newAgent(stack, { text: script({ gate: 'never' }) });
@@ -130,7 +130,7 @@ describeWith(['chromium'], 'the console', () => {
     await expect.poll(queued).toMatchObject([{ text: 'Two' }]);
   });
 
-  it('does not undo a drain at a double click or a held Enter', async () => {
+  it('does not undo a drain on a double click or a held Enter', async () => {
     const page = await open();
     const state = async () => (await stack.client.call('node.list', {})).nodes[0].state;
     await page.getByRole('link', { name: 'Nodes' }).click();
@@ -144,7 +144,7 @@ describeWith(['chromium'], 'the console', () => {
     expect(await state()).toBe('up');
   });
 
-  it('keeps a held key from what takes the focus, and lets one repeat in a terminal or a field', async () => {
+  it('does not repeat a held key into a newly focused element, but does in a terminal or field', async () => {
     const session = await stack.sh('stty -echo; echo ready; cat');
     const page = await open({ session });
     await sees(page, 'Watching');

@@ -1,4 +1,4 @@
-// The first page: what needs a person, the list of sessions, and the nodes.
+// Tests the console's home page: sessions that need attention, the session list, and nodes.
 import { execFileSync } from 'node:child_process';
 import { describe, expect, it } from 'vitest';
 import {
@@ -52,7 +52,7 @@ describeWith(['chromium'], 'the console', () => {
   }
 
   describe('under "Needs you"', () => {
-    it("answers a prompt, also past an agent's lease, and counts in the tab's title", async () => {
+    it("answers a prompt despite an agent's lease, and shows a count in the tab title", async () => {
       const { page, sh } = await fresh();
       const session = await sh('Migrate', 'read -p "Apply? " a; echo "got $a"; sleep 60');
       await session.call('terminal.lease', { action: 'acquire', ttlMs: 600_000 });
@@ -84,7 +84,7 @@ describeWith(['chromium'], 'the console', () => {
       ]);
     });
 
-    it('sends no answer to a later question than it was typed for, and never shows a password', async () => {
+    it('does not send an answer to a later question, and never reveals a password', async () => {
       const { page, sh } = await fresh();
       const session = await sh('Two', 'read -s -p "Key: " a; read -p "Erase? " b; echo "erase $b"');
       await page.getByLabel('Password').fill('hunter2');
@@ -97,7 +97,7 @@ describeWith(['chromium'], 'the console', () => {
       expect(await textOf(session)).toBe('Key: Erase? ');
     });
 
-    it('keeps a card in its place while a person types in it, and then hands the focus on', async () => {
+    it('keeps a card in place while the user types in it, then moves focus to the next card', async () => {
       const { client, page, sh } = await fresh();
       const session = await sh('Sign', 'read -s -p "Key: " a; echo "length ${#a}"');
       await page.getByLabel('Password').fill('hun');
@@ -110,7 +110,7 @@ describeWith(['chromium'], 'the console', () => {
       await sees(page.locator('li.need:first-child:focus'), '$ make');
     });
 
-    it('leaves a program that keeps redrawing dismissed', async () => {
+    it('keeps a redrawing program dismissed', async () => {
       const { page, sh } = await fresh();
       const session = await sh('Clock', 'top -d 1', { until: INPUT });
       await eventOf(session, 'needs_input');
@@ -131,7 +131,7 @@ describeWith(['chromium'], 'the console', () => {
       await seen(session, 'got 20');
     });
 
-    it('keeps the rest of a line in its field when the question has gone', async () => {
+    it('keeps typing in the answer field after the question has gone', async () => {
       const { page, sh } = await fresh();
       const session = await sh('Brief', 'read -p "Name? " a');
       await page.getByLabel('Answer').fill('x');
@@ -145,7 +145,7 @@ describeWith(['chromium'], 'the console', () => {
       expect(await page.getByRole('dialog').count()).toBe(0);
     });
 
-    it('approves and denies, and shows all of what is asked', async () => {
+    it('approves and denies, and shows the full request', async () => {
       const { client, page } = await fresh();
       const long = `echo ${'x'.repeat(20_000)}; rm \u202egnp.txt`;
       const agent = await newAgent(stack, {
@@ -193,8 +193,8 @@ describeWith(['chromium'], 'the console', () => {
       expect((await first.refresh()).lifecycle).toBe('closed');
     });
 
-    it('notifies, once that is turned on, while the page is in the background', async () => {
-      // A browser without a window has no desktop to notify, and its pages always have the focus.
+    it('sends notifications, once enabled, while the page is in the background', async () => {
+      // A headless browser has no desktop notifications, and its pages always have focus.
       const stage = () => {
         globalThis.told = [];
         globalThis.document.hasFocus = () => false;
@@ -222,7 +222,7 @@ describeWith(['chromium'], 'the console', () => {
   describe('under "Sessions"', () => {
     const titles = (page) => expect.poll(() => page.locator('.session-row a').allTextContents());
 
-    it('follows their states, puts children under parents, and searches and filters', async () => {
+    it('updates session states, nests children under parents, searches and filters', async () => {
       const { client, page, sh } = await fresh();
       const build = await sh('Build', 'sleep 600', { labels: { team: 'red' } });
       const boss = await newAgent(stack, { client, title: 'Boss', approvalMode: 'yolo' });
@@ -277,7 +277,7 @@ describeWith(['chromium'], 'the console', () => {
       await sees(page, 'There is no such session');
     });
 
-    it('starts a terminal, says why one will not start, and starts an agent in a worktree', async () => {
+    it('starts a terminal, explains a failed start, and starts an agent in a worktree', async () => {
       const { client, page } = await fresh();
       await newRepository({ scratch: stack.scratch, client }, undefined, { displayName: 'shop' });
       await button(page, 'New terminal').click();
@@ -305,7 +305,7 @@ describeWith(['chromium'], 'the console', () => {
     });
   });
 
-  it('answers on any node, drains one, and tells of one that has fallen silent', async () => {
+  it('answers a prompt on any node, drains a node, and reports an unreachable node', async () => {
     const fleet = await ownFleet(
       { a: {}, b: {} },
       { settings: { ...QUICK, NATS_OUTPUT_COPY: '1MiB' } },

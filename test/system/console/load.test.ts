@@ -1,4 +1,4 @@
-// The console holds and draws a bounded part of what there is. The benchmark has its speed.
+// Tests that the console renders a bounded amount under load. bench/console.ts measures its speed.
 import { expect, it } from 'vitest';
 import { agentsSetting, newAgent } from '../../support/agents.js';
 import {
@@ -22,7 +22,7 @@ const gateway = sharedGateway(stack);
 describeWith(['chromium'], 'the console', () => {
   const open = sharedConsole(stack, gateway);
 
-  it('lists 2,000 sessions as they start, and draws only those in sight', async () => {
+  it('lists 2,000 sessions as they start, and renders only the visible rows', async () => {
     const page = await open({ login: { owner: 'busy' } });
     await sees(page, 'No sessions yet');
     await manySessions(await stack.connect({ owner: 'busy' }), 2000);
@@ -36,7 +36,7 @@ describeWith(['chromium'], 'the console', () => {
     await rowOf(page, 'job 1234').waitFor();
   }, 240_000);
 
-  it('follows 10,000 events to the last, and pages back through them with none missing or doubled', async () => {
+  it('streams 10,000 events, and pages back through them with none missing or duplicated', async () => {
     const agent = await newAgent(stack);
     const page = await open({ session: agent });
     const transcript = transcriptOf(page);
@@ -62,7 +62,7 @@ describeWith(['chromium'], 'the console', () => {
     expect(await transcript.locator('.tool .badge.good').count()).toBe(2000);
   }, 240_000);
 
-  it('takes keys during a flood, and ends on the true screen', async () => {
+  it('accepts keys during a flood, and ends on the correct screen', async () => {
     const session = await stack.shell();
     const page = await open({ session });
     await takeOver(page);

@@ -1,4 +1,4 @@
-// Getting in: the address that the CLI prints, tokens, shared links, and what each role is offered.
+// Tests console login: the CLI's login URL, tokens, shared links, and the controls for each role.
 import { chmodSync, existsSync, readFileSync, statSync } from 'node:fs';
 import { expect, it } from 'vitest';
 import { agentsSetting, asked, ended, newAgent, script, shell } from '../../support/agents.js';
@@ -23,7 +23,7 @@ import { writeFiles } from '../../support/workspaces.js';
 const stack = sharedStack({ settings: { AGENTS: agentsSetting() } });
 const gateway = sharedGateway(stack);
 
-/** The names of all that can be pressed or filled in. */
+/** Returns the accessible names of all buttons and inputs. */
 async function controlsOf(page) {
   const tree = await page.locator('body').ariaSnapshot();
   return [...tree.matchAll(/(?:button|textbox|combobox|checkbox) "(.*?)"/g)].map(
@@ -34,7 +34,7 @@ async function controlsOf(page) {
 describeWith(['chromium'], 'the console', () => {
   const open = sharedConsole(stack, gateway);
 
-  it('logs in by the address that "up" prints, once, and by those of "open"', async () => {
+  it('logs in with the single-use URL from "up", and with URLs from "open"', async () => {
     const scratch = ownScratch();
     const [address] = /http:\S+#code=\S+/.exec((await holdfast(scratch, ['up', '-d'])).stdout);
     const page = await open({ address });
@@ -66,7 +66,7 @@ describeWith(['chromium'], 'the console', () => {
     );
   });
 
-  it('takes a pasted token, and goes back to the login when that is revoked or the person leaves', async () => {
+  it('accepts a pasted token, and returns to the login page on revocation or logout', async () => {
     const page = await open({ address: gateway.url });
     const enter = async (token) => {
       await page.getByLabel('Or paste a token').fill(token);
@@ -87,7 +87,7 @@ describeWith(['chromium'], 'the console', () => {
     await sees(page, 'holdfast open');
   });
 
-  it('shares one session by a link that only reads, until that is revoked', async () => {
+  it('shares one session through a read-only link until the link is revoked', async () => {
     const session = await stack.sh('echo ready; cat');
     const page = await open({ session, login: { role: 'operator' } });
     await button(page, 'Share').click();
@@ -109,7 +109,7 @@ describeWith(['chromium'], 'the console', () => {
     await sees(guest, 'ask for a new one');
   });
 
-  it('offers a viewer nothing that changes, and an approver only the answers', async () => {
+  it('offers a viewer no controls that change state, and an approver only the approval controls', async () => {
     const owner = 'watched';
     const client = await stack.connect({ owner });
     const monitors = [{ condition: { kind: 'output_contains', pattern: 'never' } }];

@@ -1,4 +1,4 @@
-// Logging out ends the login in every tab and on the gateway, and leaves nothing private behind.
+// Tests that logging out ends the login in every tab and on the gateway, and erases private data.
 import { expect, it } from 'vitest';
 import { agentsSetting, newAgent } from '../../support/agents.js';
 import { button, logOut, sees, sharedConsole, shows } from '../../support/console.js';
@@ -29,7 +29,7 @@ describeWith(['chromium'], 'logging out of the console', () => {
   const codeAddress = async (role) =>
     `${gateway.url}/#code=${await makeToken(stack, { role, oneTime: true })}`;
 
-  it("revokes each of the browser's logins, ends its tabs, and erases their drafts", async () => {
+  it("revokes all of the browser's logins, logs out its tabs, and erases their drafts", async () => {
     const agent = await newAgent(stack);
     const address = `${gateway.url}/#/sessions/${agent.id}`;
     const writing = await open({ session: agent });
@@ -64,7 +64,7 @@ describeWith(['chromium'], 'logging out of the console', () => {
   it.each([
     ['Only forget it here', 'It stays valid', 200],
     ['Revoke the token', 'the token is revoked', 401],
-  ])('asks about a pasted token, and does as told: %s', async (choice, farewell, status) => {
+  ])('asks whether to revoke a pasted token: %s', async (choice, message, status) => {
     const token = await makeToken(stack);
     const page = await open({ address: gateway.url });
     await page.getByLabel('Or paste a token').fill(token);
@@ -75,12 +75,12 @@ describeWith(['chromium'], 'logging out of the console', () => {
     await logOut(page);
     await sees(page, 'also ends every program');
     await button(page, choice).click();
-    await sees(page, farewell);
+    await sees(page, message);
     await sees(tab, 'logged out in another tab');
     expect(await statusWith(token)).toBe(status);
   });
 
-  it('leaves a shared link working for others, and keeps it apart from the login', async () => {
+  it('keeps a shared link working for others, independently of the login', async () => {
     const session = await stack.sh('echo ready; cat');
     const { token } = await stack.client.call('link.create', { session: session.id });
     const page = await open();
@@ -98,7 +98,7 @@ describeWith(['chromium'], 'logging out of the console', () => {
   });
 
   it.each(['the gateway is down', 'NATS is down'])(
-    'while %s says that the token lives, and revokes it later, though the tab was closed',
+    'warns that the token is still valid while %s, and revokes it later even if the tab was closed',
     async (outage) => {
       const own = await ownStack();
       const front = await ownGateway(own, { HOLDFAST_GATEWAY_FAILED_LOGINS: '1000' });

@@ -1,4 +1,4 @@
-// Whatever programs and agents say stays text in the console.
+// Tests that the console renders program and agent output as text, never as HTML.
 import { expect, it } from 'vitest';
 import { agentsSetting, asked, script, shell } from '../../support/agents.js';
 import { button, sees, sharedConsole, shows, tab } from '../../support/console.js';
@@ -39,7 +39,7 @@ describeWith(['chromium'], 'the console', () => {
     await showsAsText(page, '.facts');
   });
 
-  it("does the same in an agent's Markdown, tools, files and diff, and fetches and links nothing unsafe", async () => {
+  it("shows markup in an agent's Markdown, tools, files and diff as text, with no unsafe fetch or link", async () => {
     const markdown = [
       ...[
         MARKUP,
@@ -86,7 +86,7 @@ describeWith(['chromium'], 'the console', () => {
     await showsAsText(page, '.file-content pre');
   });
 
-  it('runs under a policy that would stop markup, inline styles and other sites all the same', async () => {
+  it('has a CSP that also blocks markup, inline styles and other origins', async () => {
     const page = await open();
     await sees(page, 'Needs you');
     const breaches = await page.evaluate(async () => {

@@ -1,4 +1,4 @@
-// The console while the services are killed and come back.
+// Tests the console while services are killed and restarted.
 import { expect, it } from 'vitest';
 import {
   agentsSetting,
@@ -37,7 +37,7 @@ describeWith(['chromium'], 'the console', () => {
   const open = sharedConsole();
 
   it.each(Object.keys(OUTAGES))(
-    'says that it is reconnecting while the %s is dead, and then misses and doubles nothing',
+    'shows that it is reconnecting while the %s is down, then loses and duplicates nothing',
     async (service) => {
       const stack = await ownStack({ settings: { AGENTS: agentsSetting() } });
       const gateway = await ownGateway(stack);
@@ -65,23 +65,23 @@ describeWith(['chromium'], 'the console', () => {
       const pages = await Promise.all(
         [counter, agent, undefined].map((session) => open({ stack, gateway, session })),
       );
-      const [terminal, talk, home] = pages;
+      const [terminal, agentPage, home] = pages;
       await takeOver(terminal);
       await terminal.keyboard.type('before ');
       await Promise.all([
         shows(terminal, '5 6'),
-        sees(talk, '299 300'),
+        sees(agentPage, '299 300'),
         sees(rowOf(home, 'Doomed'), 'Running'),
       ]);
 
       await kill();
       await Promise.all(pages.map((page) => sees(page, 'Reconnecting…')));
       await terminal.keyboard.type('during ');
-      await talk.getByLabel('Prompt').fill(script({ think: 'Once' }));
-      await talk.keyboard.press('Enter');
-      await tab(talk, 'Details');
-      await tab(talk, 'Conversation');
-      await talk.getByLabel('Prompt').press('Enter');
+      await agentPage.getByLabel('Prompt').fill(script({ think: 'Once' }));
+      await agentPage.keyboard.press('Enter');
+      await tab(agentPage, 'Details');
+      await tab(agentPage, 'Conversation');
+      await agentPage.getByLabel('Prompt').press('Enter');
       for (const each of [agent, asker]) openGate(each, 'one');
       openGate({ facts: { cwd: stack.scratch.directory } }, 'stop');
       await revive();
@@ -90,7 +90,7 @@ describeWith(['chromium'], 'the console', () => {
       await terminal.keyboard.type('after\n');
       await seen(counter, '<before during after>');
       await shows(terminal, /after>$/);
-      // The banner's coming and going may resize the terminal, which is blank while it is redrawn.
+      // Showing or hiding the banner may resize the terminal, which is blank while it redraws.
       const shown = await eventually("the page to show the session's screen", async () => {
         const text = await screenOf(terminal);
         return text === (await counter.screen()).text.trimEnd() && text;
@@ -98,12 +98,12 @@ describeWith(['chromium'], 'the console', () => {
       const digits = shown.replace(/<.*|\s/gs, '');
       expect(digits).toMatch(/^123456/);
       expect(numbers(5000, '').startsWith(digits)).toBe(true);
-      await expect.poll(() => talk.getByLabel('Prompt').inputValue()).toBe('');
+      await expect.poll(() => agentPage.getByLabel('Prompt').inputValue()).toBe('');
       expect((await agent.call('agent.queue', { action: 'list' })).messages).toHaveLength(1);
       openGate(agent, 'two');
       await ended(agent, undefined, 'completed');
       await expect
-        .poll(() => talk.locator('.markdown').allTextContents())
+        .poll(() => agentPage.locator('.markdown').allTextContents())
         .toEqual([numbers(300, ' ').repeat(3).trim()]);
       await sees(needOf(home, 'Asker'), '$ make');
       await sees(rowOf(home, 'Doomed'), 'Exited 9');

@@ -1,4 +1,4 @@
-// A terminal in the console: watching, typing, its panels and its replay.
+// Tests the console's terminal page: watching, typing, side panels and replay.
 import { readFileSync } from 'node:fs';
 import { expect, it } from 'vitest';
 import {
@@ -24,7 +24,7 @@ const gateway = sharedGateway(stack);
 describeWith(['chromium', 'vim', 'python3'], 'a terminal in the console', () => {
   const open = sharedConsole(stack, gateway);
 
-  it('is a shell that a person starts and types in, and that fills the window', async () => {
+  it('starts a shell that accepts typing and fills the window', async () => {
     const page = await open({ permissions: ['clipboard-read', 'clipboard-write'] });
     await button(page, 'New terminal').click();
     await button(page, 'Start').click();
@@ -60,7 +60,7 @@ describeWith(['chromium', 'vim', 'python3'], 'a terminal in the console', () => 
       .toBe(true);
   });
 
-  it('shows vim as it was before the page came, and edits with it', async () => {
+  it('shows the screen of a vim that was already running, and edits with it', async () => {
     const path = stack.scratch.path('poem');
     const session = await stack.client.start({ argv: ['vim', '-u', 'DEFAULTS', '-n', path] });
     await session.write({ text: 'iroses\nviolets', until: { kind: 'screen', pattern: 'violets' } });
@@ -76,7 +76,7 @@ describeWith(['chromium', 'vim', 'python3'], 'a terminal in the console', () => 
     expect(readFileSync(path, 'utf8')).toBe('roses are red\nviolets\n');
   });
 
-  it('only watches until it takes over from a program, and gives back', async () => {
+  it('is read-only until the user takes the lease from a program, and releases the lease', async () => {
     const session = await stack.sh('echo ready; cat');
     const [caller, other] = [
       { kind: 'agent', id: 'builder' },
@@ -108,7 +108,7 @@ describeWith(['chromium', 'vim', 'python3'], 'a terminal in the console', () => 
     expect((await dataOf(session, 'lease_changed')).at(-2).lease.caller).toEqual(PERSON);
   });
 
-  it('gives the keys to the last of two tabs that takes over', async () => {
+  it('sends input from whichever of two tabs took over last', async () => {
     const session = await stack.sh('echo ready; cat');
     const first = await open({ session });
     await takeOver(first);
@@ -122,7 +122,7 @@ describeWith(['chromium', 'vim', 'python3'], 'a terminal in the console', () => 
     expect(session.facts.lease.caller).toEqual(PERSON);
   });
 
-  it('keeps the last row of a large screen in sight on a phone', async () => {
+  it('keeps the last row of a large screen visible on a phone', async () => {
     const session = await stack.sh('seq 3000; printf last; sleep 600', { rows: 80, cols: 200 });
     const page = await open({ session, viewport: { width: 375, height: 700 } });
     await shows(page, /last$/);
@@ -138,7 +138,7 @@ describeWith(['chromium', 'vim', 'python3'], 'a terminal in the console', () => 
       .toBeLessThan(2);
   });
 
-  it('never answers a query, live or in a replay', async () => {
+  it('never replies to a terminal query, live or in a replay', async () => {
     const queries = [
       ...[
         '[c',
@@ -194,7 +194,7 @@ os.write(1, b'reports: %d' % heard.count(b'R'))`;
     await takeOver(page);
     await page.keyboard.type('!');
     await session.wait(EXIT);
-    // Holdfast's own answers, to the two questions about the cursor.
+    // These are Holdfast's own replies to the two cursor position queries.
     expect(await textOf(session)).toContain('reports: 2');
     await expect
       .poll(async () => (await dataOf(session, 'input')).reduce((sum, { bytes }) => sum + bytes, 0))
@@ -260,7 +260,7 @@ os.write(1, b'reports: %d' % heard.count(b'R'))`;
     await gone(button(page, 'Pause'));
   });
 
-  it('is not held up by sequences that ask for endless work', async () => {
+  it('does not hang on escape sequences with huge repeat counts', async () => {
     const sequences = [...'LMSTIZb'].map((final) => `x\\033[2147483647${final}`).join('');
     const session = await stack.sh(`echo ready; read x; printf '${sequences}\\nover'`);
     const page = await open({ session });

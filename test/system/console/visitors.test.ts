@@ -1,4 +1,4 @@
-// The console as a visitor of a terminal that a program has sized.
+// Tests the console as a visitor of a terminal whose size a program has set.
 import { writeFileSync } from 'node:fs';
 import { expect, it } from 'vitest';
 import { button, sharedConsole, shows, takeOver } from '../../support/console.js';
@@ -27,13 +27,13 @@ describeWith(['chromium'], 'a visit from the console', () => {
     return { session, page, restored };
   }
 
-  it("gives the size back with a phone's lease", async () => {
+  it('restores the size when a phone releases the lease', async () => {
     const { page, restored } = await fromPhone();
     await button(page, 'Give back').click();
     await restored();
   });
 
-  it('gives it back when the lease is revoked', async () => {
+  it('restores the size when the lease is revoked', async () => {
     const { session, restored } = await fromPhone();
     await session.call('terminal.lease', {
       action: 'revoke',
@@ -42,7 +42,7 @@ describeWith(['chromium'], 'a visit from the console', () => {
     await restored();
   });
 
-  it('loses it with the lease when the phone falls silent', async () => {
+  it('restores the size and drops the lease when the phone stops responding', async () => {
     let silent = false;
     const { restored } = await fromPhone((page) =>
       page.routeWebSocket(/./, (socket) => {

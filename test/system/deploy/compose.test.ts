@@ -1,5 +1,5 @@
-// compose.yaml with no engine: each service's own command, environment and health check, as plain
-// processes of the replayed image. Only paths, hosts and ports are changed, to scratch ones on loopback.
+// Tests compose.yaml without a container engine. Each service's command, environment and health check run
+// as plain processes in the replayed image. Only paths, hosts and ports are changed, to local scratch ones.
 import { spawn } from 'node:child_process';
 import { chmodSync, chownSync, existsSync, mkdirSync, readFileSync, statSync } from 'node:fs';
 import { connect } from 'holdfast';
@@ -51,7 +51,7 @@ class Project {
     Object.assign(this, { scratch, image, services, shared });
   }
 
-  /** What is on no volume is the container's own, and starts as it is in the image. */
+  /** A path that is not on a volume is private to the container, and starts as it is in the image. */
   #directoryFor(name, path) {
     const source = this.services[name].volumes.find(({ target }) => target === path)?.source;
     const directory = this.scratch.path(source ?? `${name}-own`);
@@ -134,7 +134,7 @@ class Project {
     );
   }
 
-  /** An engine would end all that is left in each container. */
+  /** Also kills the keepers, as a container engine would. */
   async down() {
     for (const name of Object.keys(this.children).reverse()) {
       await endProcess(this.children[name], 'SIGTERM');
@@ -149,7 +149,7 @@ const able =
   ['docker-compose', 'apt-get', 'curl'].every((each) => findProgram(each, process.env.PATH));
 
 describeIf(able, 'root, docker-compose, apt-get and curl', 'the image and its services', () => {
-  it('come up with no other step, say how to log in, and outlast a crash and a replacement', async () => {
+  it('start with no extra steps, print login instructions, and survive a crash and a container replacement', async () => {
     const scratch = ownScratch();
     chmodSync(scratch.directory, 0o755);
     const image = await replayDockerfile(scratch.path('build'), npmEnv);

@@ -1,4 +1,4 @@
-// The units in deploy/, with no systemd running: its own checker, and their commands as plain processes.
+// Tests the units in deploy/ without running systemd: verifies them, and runs their commands directly.
 import { spawn } from 'node:child_process';
 import { mkdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { expect, it, onTestFinished } from 'vitest';
@@ -17,7 +17,7 @@ const valuesOf = (service, key) =>
   );
 
 describeWith(['systemd-analyze'], 'the systemd units', () => {
-  it.each(['supervisor', 'gateway'])('pass its checker: %s', async (service) => {
+  it.each(['supervisor', 'gateway'])('pass systemd-analyze verify: %s', async (service) => {
     const { status, stderr } = await runProgram('systemd-analyze', ['verify', pathOf(service)]);
     expect([status, stderr.split('\n').filter((line) => line.includes('holdfast-'))]).toEqual([
       0,
@@ -26,7 +26,7 @@ describeWith(['systemd-analyze'], 'the systemd units', () => {
   });
 });
 
-it("a restart that signals only the unit's main process spares the sessions", async () => {
+it('keep sessions running across a restart that signals only the main process', async () => {
   expect(valuesOf('supervisor', 'KillMode')).toEqual(['process']);
   const fleet = await ownFleet({ other: {} });
   const scratch = new Scratch({ homeName: 'var/lib/holdfast' });

@@ -1,3 +1,4 @@
+// Tests the GitHub Actions workflow.
 import { readFileSync } from 'node:fs';
 import { expect, it } from 'vitest';
 import { runProgram } from '../../support/fixtures.js';
@@ -12,7 +13,7 @@ describeWith(['actionlint'], 'the GitHub Actions workflow', () => {
     expect(linted).toMatchObject({ status: 0, stdout: '' });
   });
 
-  it('runs only scripts that the package has', () => {
+  it('runs only scripts that exist in package.json', () => {
     const { scripts } = JSON.parse(readFileSync(`${ROOT}package.json`, 'utf8'));
     const named = [...workflow.matchAll(/npm run (\S+)/g)].map(([, name]) => name);
     expect(named).not.toEqual([]);

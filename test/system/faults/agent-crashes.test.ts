@@ -1,4 +1,5 @@
-// The supervisor is killed in the middle of turns. Each of these runs every case at once, across the same kills.
+// Tests agent turns across supervisor crashes. Each test runs its cases concurrently, so they share
+// the crashes.
 import { existsSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import fc from 'fast-check';
@@ -31,7 +32,7 @@ const settings = { AGENTS: agentsSetting(), AGENT_CANCEL_GRACE: '60s' };
 const promptsOf = (agent) =>
   received(agent, 'session/prompt').map(({ params }) => params.prompt[0].text);
 
-it('a turn goes on to its true end from each live phase', async () => {
+it('a turn completes correctly after a crash in any active phase', async () => {
   const stack = await ownStack({ settings });
   const text = script(
     { count: 3 },
@@ -75,7 +76,7 @@ it('a turn goes on to its true end from each live phase', async () => {
   expect(await currentPhases()).toEqual(phases);
   await stack.breakShards();
   expect(await currentPhases()).toEqual(phases);
-  // The agents go on while nobody listens.
+  // The agents keep running while the supervisor is down.
   await stack.killSupervisor();
   for (const { agent } of cases)
     for (const gate of ['open', 'compact', 'think', 'tool']) open(agent, gate);
@@ -108,7 +109,7 @@ it('a turn goes on to its true end from each live phase', async () => {
   }
 });
 
-it('an open question, and a turn that the agent began, go on across crashes', async () => {
+it('an open question and an agent-initiated turn survive crashes', async () => {
   const stack = await ownStack({ settings });
   const question = form({ name: { type: 'string' } }, ['name']);
   const own = [{ gate: 'wake' }, shell('make'), question, { say: 'end' }];
@@ -129,7 +130,7 @@ it('an open question, and a turn that the agent began, go on across crashes', as
   const before = await asked(prompted);
   open(early, 'wake');
   await actionOf(early);
-  // This one begins its turn while nobody listens.
+  // This agent begins its turn while the supervisor is down.
   await stack.killSupervisor();
   open(late, 'wake');
   await stack.startSupervisor();
@@ -160,7 +161,7 @@ it('an open question, and a turn that the agent began, go on across crashes', as
   }
 });
 
-it('a prompt and an answer that a stopped keeper never took reach the agent once', async () => {
+it('a prompt and an approval sent to a stopped keeper reach the agent exactly once', async () => {
   const stack = await ownStack({ settings });
   const [idle, asking] = [
     await newAgent(stack),
@@ -170,7 +171,7 @@ it('a prompt and an answer that a stopped keeper never took reach the agent once
   const { actionId } = await asked(asking);
   const keepers = keepersOf(stack.scratch.home);
   for (const pid of keepers) sendSignal(pid, 'SIGSTOP');
-  // This is more than the socket holds, so the keeper gets only the start of it.
+  // This exceeds the socket buffer, so the keeper receives only the first part.
   const turnId = await idle.prompt({
     text: 'second',
     input: [{ type: 'input_text', text: 'x'.repeat(4 << 20) }],
@@ -187,7 +188,7 @@ it('a prompt and an answer that a stopped keeper never took reach the agent once
   expect([promptsOf(idle), received(asking).length]).toEqual([['first', 'second'], 1]);
 });
 
-it('an agent that prints more than is kept of it while the supervisor is away is paused, and loses nothing', async () => {
+it('an agent that exceeds the output limit while the supervisor is down is paused, and loses nothing', async () => {
   const stack = await ownStack({ settings });
   const agent = await newAgent(stack, {
     text: script({ say: 'a' }, { gate: 'go' }, { pad: 100 }, { say: 'z' }),
@@ -203,7 +204,7 @@ it('an agent that prints more than is kept of it while the supervisor is away is
   expect((await ended(agent, agent.turnId, 'completed')).text).toBe(`a${numbers(100, ' ')}z`);
 });
 
-it('a long turn that ended in time while the supervisor was away is not timed out', async () => {
+it('a long turn that finished before its deadline while the supervisor was down does not time out', async () => {
   const stack = await ownStack({ settings });
   const agent = await newAgent(stack, { turnTimeoutMs: 10_000 });
   await agent.call('agent.models', {});
@@ -220,7 +221,7 @@ it('a long turn that ended in time while the supervisor was away is not timed ou
     60_000,
   );
   await stack.startSupervisor();
-  // This one finds many events that were never copied.
+  // The next supervisor finds many events that were never replicated.
   await eventually('a backlog', async () => (await agent.refresh()).lastSeq > 25_000, 60_000);
   await stack.restartSupervisor();
   expect((await ended(agent, turnId, 'completed')).text).toMatch(/ 49999 50000 $/);
@@ -244,12 +245,12 @@ const command = fc.oneof(
   fc.constantFrom({ kill: true }, { compress: true }),
 );
 
-/** Gives what it was told had happened. Refusals that a race can bring are passed over. */
+/** Runs the commands and returns what was acknowledged. Rejections that a race can cause are ignored. */
 async function play(stack, commands, crashed) {
   const permissionRules = { allow: ['Bash(git *)'], deny: ['Bash(rm *)'] };
   const agent = await newAgent(stack, { permissionRules, approvalTimeoutMs: 300 });
   open(agent, 'compact');
-  const told = {
+  const acknowledged = {
     agent,
     turns: [],
     messages: [],
@@ -262,14 +263,16 @@ async function play(stack, commands, crashed) {
         shell(line, line === 'edit' && { kind: 'edit', input: { command: line, path: 'file' } }),
       );
       const text = script({ say: `${index}` }, ...tools, { count: 20 });
-      if (!queued) return told.turns.push(await agent.prompt(text));
-      told.messages.push((await agent.call('agent.queue', { action: 'submit', text })).messageId);
+      if (!queued) return acknowledged.turns.push(await agent.prompt(text));
+      acknowledged.messages.push(
+        (await agent.call('agent.queue', { action: 'submit', text })).messageId,
+      );
       return agent.call('agent.queue', { action: 'resume' });
     }
     if (answer) {
       const [action] = (await agent.wait({ timeoutMs: 500 })).outcome.actions ?? [];
       if (action) await agent.respond(action.actionId, answer);
-      return answer === 'allow' && told.allowed.add(action?.functionCallId);
+      return answer === 'allow' && acknowledged.allowed.add(action?.functionCallId);
     }
     if (pause) return sleep(pause);
     const { approvalRevision, compactionRevision, pid, lastSeq } = await agent.refresh();
@@ -278,8 +281,8 @@ async function play(stack, commands, crashed) {
         approvalMode: mode,
         expectedRevision: approvalRevision,
       });
-      told.modes.at(-1).to = session.lastSeq;
-      return told.modes.push({ mode, from: lastSeq });
+      acknowledged.modes.at(-1).to = session.lastSeq;
+      return acknowledged.modes.push({ mode, from: lastSeq });
     }
     if (kill) return pid && processesOf(agent).length > 0 && sendSignal(pid, 'SIGKILL');
     if (compress)
@@ -287,7 +290,7 @@ async function play(stack, commands, crashed) {
         agent,
         await agent.call('agent.compress', { expectedCompactionRevision: compactionRevision }),
       );
-    return told.turns.length > cancel && agent.cancel(told.turns.at(-1 - cancel));
+    return acknowledged.turns.length > cancel && agent.cancel(acknowledged.turns.at(-1 - cancel));
   };
   for (const [index, each] of commands.entries()) {
     await act(each, index).catch((error) =>
@@ -304,14 +307,14 @@ async function play(stack, commands, crashed) {
     60_000,
   );
   await agent.close();
-  return told;
+  return acknowledged;
 }
 
 async function check({ agent, turns, messages, allowed, modes }) {
   const events = await allEvents(agent);
   const ofType = (...types) => events.filter(({ type }) => types.includes(type));
   const accepted = ofType('accepted');
-  // Each turn ends once, before the next begins, and as cancelled exactly if it was.
+  // Each turn ends once, before the next begins, and ends as cancelled if and only if it was cancelled.
   expect(
     ofType('accepted', ...ENDINGS).map(({ type, turnId }) => [type === 'accepted', turnId]),
   ).toEqual(
@@ -354,7 +357,7 @@ async function check({ agent, turns, messages, allowed, modes }) {
 }
 
 it(
-  'each turn ends once, and no tool runs unallowed, however calls, expiries and crashes interleave',
+  'each turn ends once and no tool runs without permission, however calls, expiries and crashes interleave',
   async () => {
     const stack = await ownStack({ settings });
     const seen = new Set();
@@ -362,16 +365,16 @@ it(
       fc.array(fc.array(command, { minLength: 60, maxLength: 60 }), { minLength: 8, maxLength: 8 }),
       Number(process.env.AGENT_ROUNDS ?? 1),
     )) {
-      // The first plan's progress times the crashes, which so fall anywhere in the others.
+      // The first plan's progress triggers the crashes, so they hit the other plans at arbitrary points.
       const crashes = [0.1, 0.3, 0.5, 0.7, 0.9];
       const crash = (done) =>
         done >= (crashes[0] ?? Infinity) &&
         crashes.shift() &&
         (crashes.length % 2 ? stack.breakShards() : stack.restartSupervisor());
-      for (const told of await Promise.all(
+      for (const acknowledged of await Promise.all(
         plans.map((plan, index) => play(stack, plan, index === 0 ? crash : () => {})),
       ))
-        for (const { type, data } of await check(told))
+        for (const { type, data } of await check(acknowledged))
           seen.add(data.state ?? data.allowedBy ?? type);
     }
     expect([...seen]).toEqual(

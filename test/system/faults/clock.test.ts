@@ -1,4 +1,4 @@
-// The machine's clock is set while sessions run. libfaketime sets it for Holdfast's processes alone.
+// Tests wall clock jumps while sessions run. libfaketime changes the clock for Holdfast's processes only.
 import { existsSync, readdirSync, writeFileSync } from 'node:fs';
 import { expect, it } from 'vitest';
 import { asked, newAgent, script, shell } from '../../support/agents.js';
@@ -35,8 +35,8 @@ async function withClock() {
   return { scratch, here, client, setClock };
 }
 
-describeIf(LIBRARY, 'libfaketime', 'a step of the clock', () => {
-  it('back an hour holds up no deadline, also after a restart', async () => {
+describeIf(LIBRARY, 'libfaketime', 'a clock jump', () => {
+  it('back by an hour delays no deadline, even after a restart', async () => {
     const { scratch, here, client, setClock } = await withClock();
     const job = await client.start({ command: 'echo hi; cat', until: match('hi') });
     const capped = await client.start({ argv: ['cat'], maxRuntimeMs: 12_000 });
@@ -58,7 +58,7 @@ describeIf(LIBRARY, 'libfaketime', 'a step of the clock', () => {
     await expect.poll(async () => (await here.facts(agent.id)).openActions).toBe(0);
   });
 
-  it('forward past every deadline ends nothing early, and dates follow it', async () => {
+  it('forward past every deadline ends nothing early, and timestamps follow it', async () => {
     const { here, client, setClock } = await withClock();
     const done = await client.start({ argv: ['true'], until: EXIT });
     const job = await client.start({ argv: ['cat'], maxRuntimeMs: HOUR, idleTimeoutMs: HOUR });

@@ -1,3 +1,4 @@
+// Tests that terminal sessions survive crashes of shards, the supervisor, NATS and keepers.
 import {
   cpSync,
   existsSync,
@@ -35,8 +36,8 @@ cat >typed; touch stop; wait; exit 42`;
 
 const range = (count) => Array.from({ length: count }, (_, index) => index + 1);
 
-describe('while a session prints a numbered stream and takes numbered writes', () => {
-  it('nothing is lost or doubled when a shard, the supervisor and NATS are killed in turn', async () => {
+describe('while a session prints a numbered stream and receives numbered writes', () => {
+  it('nothing is lost or duplicated when a shard, the supervisor and NATS are killed in turn', async () => {
     const stack = await ownStack({
       settings: { SUPERVISOR_SHARD_TIMEOUT: '2s', SUPERVISOR_SHARD_MEMORY: '128MiB' },
     });
@@ -50,7 +51,7 @@ describe('while a session prints a numbered stream and takes numbered writes', (
     let [acknowledged, renames, done] = [0, 0, false];
     const writing = (async () => {
       while (!done) {
-        // One that is awaited alone, and some that queue up behind each other.
+        // Alternates between a single write and a batch of queued writes.
         await Promise.all(
           range(acknowledged % 2 ? 1 : 5).map((step) => session.write(`${acknowledged + step}\n`)),
         ).then(({ length }) => (acknowledged += length));
@@ -113,8 +114,8 @@ describe('while a session prints a numbered stream and takes numbered writes', (
   }, 180_000);
 });
 
-describe('a write whose answer was lost with the supervisor', () => {
-  it('is not sent again if the keeper had it, even once the child has exited of it', async () => {
+describe('a write whose reply was lost in a supervisor crash', () => {
+  it('is not resent if the keeper received it, even if it made the child exit', async () => {
     const stack = await ownStack();
     const session = await stack.sh('read x; echo "$x"', { pty: false });
     const keeper = stack.keeperOf(session);
@@ -133,7 +134,7 @@ describe('a write whose answer was lost with the supervisor', () => {
     expect(await textOf(session)).toBe('once\n');
   });
 
-  it('is sent again if the keeper never got it, though its intent was journalled', async () => {
+  it('is resent if the keeper never received it, although its intent was journalled', async () => {
     const stack = await ownStack();
     const session = await stack.sh('cat', { pty: false });
     await stack.killSupervisor();
@@ -173,7 +174,7 @@ describe('starts that race with crashes', () => {
 
 describe('while the supervisor is down', () => {
   it.each([true, false])(
-    'a child prints and exits, and is later exited with its status (pty: %s)',
+    'a child prints and exits, and its output and exit code are recorded later (pty: %s)',
     async (pty) => {
       const stack = await ownStack();
       const session = await stack.sh('until [ -e go ]; do sleep 0.02; done; seq 200000; exit 17', {
@@ -190,7 +191,7 @@ describe('while the supervisor is down', () => {
     },
   );
 
-  it('modes change and an echo comes, and both are known afterwards', async () => {
+  it('terminal mode changes and echoed input are tracked after the restart', async () => {
     const stack = await ownStack();
     const session = await stack.sh(
       `read x; until [ -e go ]; do sleep 0.02; done; stty raw -echo; printf '\\033[?1h%s' "$x"; touch set; exec cat`,
@@ -208,7 +209,7 @@ describe('while the supervisor is down', () => {
     );
   });
 
-  it('a close and a deadline lose nothing of their force', async () => {
+  it('a pending close and a deadline still take effect', async () => {
     const stack = await ownStack();
     const stubborn = await stack.sh(`trap '' HUP TERM; echo ready; sleep 600`);
     const limited = await stack.sh('sleep 600', { maxRuntimeMs: 1000 });
@@ -222,7 +223,7 @@ describe('while the supervisor is down', () => {
     expect((await collect(limited.events())).at(-1).data).toEqual({ reason: 'max_runtime' });
   });
 
-  it('the machine reboots, and its sessions are lost for that reason', async () => {
+  it('the machine reboots, and its sessions are lost with the reason "rebooted"', async () => {
     const stack = await ownStack();
     const session = await stack.sh('echo ready; exec sleep 600');
     const { keeper, child } = readProcessRecord(stack.directoryOf(session));
@@ -241,7 +242,7 @@ describe('while the supervisor is down', () => {
 });
 
 describe('killing a keeper', () => {
-  it('makes only its sessions lost, with their output readable', async () => {
+  it('loses only its own sessions, whose output stays readable', async () => {
     const stack = await ownStack({
       settings: { SUPERVISOR_SHARDS: 1, SUPERVISOR_KEEPER_SESSIONS: 2 },
     });
@@ -270,7 +271,7 @@ describe('killing a keeper', () => {
 });
 
 describe('a keeper that has stalled', () => {
-  it('holds up neither reads nor a repeated write, which acts once when it goes on', async () => {
+  it('does not block reads, and applies a retried write once when it resumes', async () => {
     const stack = await ownStack();
     const session = await stack.sh('echo ready; exec cat', { pty: false });
     const keeper = stack.keeperOf(session);
@@ -289,7 +290,7 @@ describe('a keeper that has stalled', () => {
 });
 
 describe('an upgrade', () => {
-  it('adopts the keepers of a build that is gone, and gives new sessions to new ones', async () => {
+  it('adopts the keepers of a deleted build, and starts new sessions in new keepers', async () => {
     const stack = await ownStack({ settings: { SUPERVISOR_SHARDS: 1 } });
     const old = stack.scratch.path('old');
     for (const name of ['dist', 'package.json'])

@@ -1,3 +1,4 @@
+// Tests corrupt session files, sessions that crash their shard, and a full disk.
 import {
   appendFileSync,
   existsSync,
@@ -33,8 +34,8 @@ async function expectWorking(session) {
   );
 }
 
-describe('a session whose file is damaged', () => {
-  it('is lost alone and still readable, its file is left as it is, and mending it brings it back', async () => {
+describe('a session with a corrupt file', () => {
+  it('is lost but readable, affects no other session, and recovers once the untouched file is fixed', async () => {
     const stack = await ownStack();
     const damages = [
       [
@@ -51,9 +52,9 @@ describe('a session whose file is damaged', () => {
     await stack.killSupervisor();
     const files = damages.map(([name, damage], index) => {
       const path = `${stack.directoryOf(sessions[index])}/${name}`;
-      const sound = readFileSync(path);
-      writeFileSync(path, damage(sound));
-      return { path, sound, damaged: damage(sound) };
+      const original = readFileSync(path);
+      writeFileSync(path, damage(original));
+      return { path, original, damaged: damage(original) };
     });
     await stack.startSupervisor();
     await expectWorking(healthy);
@@ -72,12 +73,12 @@ describe('a session whose file is damaged', () => {
       false,
     ]);
     await stack.killSupervisor();
-    for (const { path, sound } of files.slice(1)) writeFileSync(path, sound);
+    for (const { path, original } of files.slice(1)) writeFileSync(path, original);
     await stack.startSupervisor();
     for (const session of sessions) await expectWorking(session);
   });
 
-  it('while the supervisor runs can still be closed', async () => {
+  it('can still be closed if the corruption happens while the supervisor runs', async () => {
     const stack = await ownStack();
     const session = await stack.sh('exec sleep 600');
     const path = `${stack.directoryOf(session)}/process`;
@@ -89,7 +90,7 @@ describe('a session whose file is damaged', () => {
     expect(isRunning(session.facts.pid)).toBe(false);
   });
 
-  it('goes on if the damage is only a torn last record', async () => {
+  it('keeps running if only the last journal record is torn', async () => {
     const stack = await ownStack();
     const session = await stack.sh('cat');
     await stack.killSupervisor();
@@ -106,12 +107,12 @@ describe('a session whose file is damaged', () => {
 });
 
 describe('a session that keeps crashing its shard', () => {
-  it('is set aside, so that the others run, until the supervisor restarts', async () => {
+  it('is quarantined until the supervisor restarts, so that other sessions keep running', async () => {
     const stack = await ownStack({ settings: { SUPERVISOR_SHARDS: 1 } });
     const [poisoned, other] = [await stack.sh('cat'), await stack.sh('cat')];
     stack.poison(poisoned.id);
     stack.raw.publish(`holdfast.cmd.me.${poisoned.id}.terminal.write`, '{"keys":["x"]}');
-    await eventually('it to be set aside', () => stack.log.includes('is quarantined'));
+    await eventually('the session to be quarantined', () => stack.log.includes('is quarantined'));
     await expectWorking(other);
     expect(await poisoned.refresh()).toMatchObject({
       lifecycle: 'running',
@@ -125,7 +126,7 @@ describe('a session that keeps crashing its shard', () => {
   });
 });
 
-describeIf(canMount, 'the right to mount a small disk', 'on a full disk', () => {
+describeIf(canMount, 'permission to mount a tmpfs', 'on a full disk', () => {
   async function onSmallDisk() {
     const stack = new Stack({ homeName: 'disk/state', settings: { AGENTS: agentsSetting() } });
     const disk = stack.scratch.path('disk');
@@ -143,7 +144,7 @@ describeIf(canMount, 'the right to mount a small disk', 'on a full disk', () => 
           ?.code === 'storage_full',
     );
 
-  it('a child is paused and drops nothing, and goes on when there is room', async () => {
+  it('a child is paused without losing output, and resumes when space is freed', async () => {
     const { stack, ballast } = await onSmallDisk();
     writeFileSync(ballast, Buffer.alloc(20 << 20));
     const session = await stack.sh('seq 2000000');
@@ -175,7 +176,7 @@ describeIf(canMount, 'the right to mount a small disk', 'on a full disk', () => 
     expectSameBytes((await ended(agent, turnId, 'completed')).text, numbers(15_000, ' '));
   });
 
-  it('of many floods, each of which has output waiting, they can all be deleted', async () => {
+  it('many flooding sessions with pending output can all be deleted', async () => {
     const { stack } = await onSmallDisk();
     const floods = await Promise.all(
       Array.from({ length: 48 }, () =>
@@ -188,7 +189,7 @@ describeIf(canMount, 'the right to mount a small disk', 'on a full disk', () => 
     expect(stack.scratch.layout.storedSessions()).toEqual([]);
   });
 
-  it('that another program filled, read, signal, close and delete still work', async () => {
+  it('read, signal, close and delete still work after another program fills the disk', async () => {
     const { stack, ballast } = await onSmallDisk();
     const [signalled, closed, deleted] = await Promise.all(
       [1, 2, 3].map(() => stack.sh(`trap 'echo bye; exit 1' INT; echo ready; read x`)),
@@ -203,7 +204,7 @@ describeIf(canMount, 'the right to mount a small disk', 'on a full disk', () => 
     expect(existsSync(stack.directoryOf(deleted))).toBe(false);
   });
 
-  it('that a program keeps filling, signal, close and delete still work', async () => {
+  it('signal, close and delete still work while a program keeps filling the disk', async () => {
     const { stack, ballast } = await onSmallDisk();
     const { layout } = stack.scratch;
     const sessions = await Promise.all(Array.from({ length: 12 }, () => stack.sh('exec cat')));
@@ -217,7 +218,7 @@ describeIf(canMount, 'the right to mount a small disk', 'on a full disk', () => 
     });
     await filler.write('\n');
     await untilFull(stack, filler);
-    await eventually('the freed room to be taken', () => freeBytes(dirname(ballast)) === 0);
+    await eventually('the freed space to be used up', () => freeBytes(dirname(ballast)) === 0);
     const blocks = () =>
       sessions.reduce(
         (sum, each) => sum + statSync(`${stack.directoryOf(each)}/journal.1.1`).blocks,
@@ -235,6 +236,9 @@ describeIf(canMount, 'the right to mount a small disk', 'on a full disk', () => 
 
     expect(readdirSync(layout.spares).length).toBeLessThan(64);
     rmSync(ballast);
-    await eventually('the spares to be made again', () => readdirSync(layout.spares).length === 64);
+    await eventually(
+      'the spare files to be recreated',
+      () => readdirSync(layout.spares).length === 64,
+    );
   });
 });

@@ -1,3 +1,4 @@
+// Tests terminal input at its limits: long lines, backpressure and binary data.
 import { createHash, randomBytes } from 'node:crypto';
 import { execFileSync } from 'node:child_process';
 import { writeFileSync } from 'node:fs';
@@ -18,7 +19,7 @@ import {
 const stack = sharedStack();
 
 describe('a long line', () => {
-  it('is refused in line mode, also when it is made of several writes, and one that fits is whole', async () => {
+  it('is rejected in line mode, even across several writes, while a line that fits arrives whole', async () => {
     const session = await stack.sh('stty -echo; echo ready; wc -c');
     await failsWith(
       session.write({ text: 'x'.repeat(5000), enter: true }),
@@ -55,7 +56,7 @@ describe('input to a child that does not read', () => {
   }
 
   it.each([true, false])(
-    'is refused past the queue, without spinning or holding up others (pty: %s)',
+    'is rejected once the queue is full, without busy-looping or blocking other sessions (pty: %s)',
     async (pty) => {
       const session = await stack.sh('stty -echo; echo ready; exec sleep 600', { pty });
       const { accepted, error } = await fill(session);
@@ -67,7 +68,7 @@ describe('input to a child that does not read', () => {
       const keeper = stack.keeperOf(session);
       const before = cpuTimeOf(keeper);
       await session.wait(EXIT, { timeoutMs: 2000 });
-      // A keeper that spun would use most of these 200 ticks.
+      // A busy-looping keeper would use most of these 200 ticks.
       expect(cpuTimeOf(keeper) - before).toBeLessThan(30);
       const other = await stack.sh('cat', { pty });
       expect((await other.write({ text: 'fine\n', until: match('fine') })).outcome.kind).toBe(
@@ -81,7 +82,7 @@ describe('input to a child that does not read', () => {
     },
   );
 
-  it('arrives whole and in order once it does, and a refused key can be used again', async () => {
+  it('arrives whole and in order once the child reads, and a rejected idempotency key can be reused', async () => {
     const go = stack.scratch.path('go');
     const session = await stack.sh(
       `until [ -e ${go} ]; do sleep 0.05; done; head -c 4194304 | sha256sum; echo drained; cat`,

@@ -1,4 +1,4 @@
-// A low hard limit on open files, which Node cannot raise.
+// Tests a low hard limit on open files, which Node cannot raise.
 import { expect, it } from 'vitest';
 import { runProgram } from '../../support/fixtures.js';
 import { installation, newUser } from '../../support/installations.js';

@@ -1,3 +1,4 @@
+// Tests terminal output at its limits: fast exits, split characters, binary data and endless redrawing.
 import { execFileSync } from 'node:child_process';
 import { writeFileSync } from 'node:fs';
 import { describe, expect, it } from 'vitest';
@@ -17,7 +18,7 @@ const stack = sharedStack();
 
 describe('output', () => {
   it.each([true, false])(
-    'of 60 kB just before the exit is whole in 200 runs, ten at a time (pty: %s)',
+    'of 60 kB just before exit is complete in 200 runs, ten at a time (pty: %s)',
     async (pty) => {
       const expected = numbers(11_000, pty ? '\r\n' : '\n');
       const tenRuns = async () => {
@@ -62,7 +63,7 @@ describe('output', () => {
     expect(result.data).toBe(bytes.toString('base64'));
   });
 
-  it('of a progress bar of 10,000 frames is its last frame, and then the error', async () => {
+  it('of a 10,000-frame progress bar reads as the last frame followed by the error', async () => {
     const frames = Array.from(
       { length: 10_000 },
       (_, index) => `\r\x1b[K\x1b[32m${index + 1}/10000\x1b[0m`,
@@ -75,7 +76,7 @@ describe('output', () => {
     expect((await session.read()).text).toBe('10000/10000\nerror: no space\n');
   });
 
-  it('of a background job does not hold up the exit', async () => {
+  it('of a background job does not delay the exit', async () => {
     const session = await stack.sh(`trap '' HUP; yes & sleep 0.1; exit 5`, { until: EXIT });
     expect(session.outcome).toEqual({ kind: 'exited', exitCode: 5 });
     await session.delete();

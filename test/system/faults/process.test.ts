@@ -1,3 +1,4 @@
+// Tests process handling: inherited state, cleanup on close, pid reuse, odd paths and process limits.
 import { execFileSync, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { cpSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
@@ -77,7 +78,7 @@ describeWith(['bash', 'setsid'], 'closing a shell', () => {
   });
 });
 
-describe('closing a stale session whose pid is now a stranger', () => {
+describe('closing a stale session whose pid has been reused', () => {
   it.each([
     [
       'start time differs',
@@ -86,7 +87,7 @@ describe('closing a stale session whose pid is now a stranger', () => {
     ],
     ['boot differs', (identity) => ({ ...identity, boot: 'an earlier boot' }), true],
     ['identity is the same, as a control', (identity) => identity, false],
-  ])('spares it only if it is one: its %s', async (_, recorded, spared) => {
+  ])('kills the process only if its identity matches: its %s', async (_, recorded, spared) => {
     const own = await ownStack();
     const session = await own.sh('exec sleep 600');
     const { keeper } = readProcessRecord(own.directoryOf(session));
@@ -133,13 +134,13 @@ describeIf(
   'at the limit on processes',
   () => {
     it.each([30, 31])(
-      'a keeper refuses a terminal, and keeps those that it has (limit %i)',
+      'a keeper rejects a new terminal and keeps its existing ones (limit %i)',
       async (limit) => {
         const uid = 60_000 + limit;
         const scratch = ownScratch();
         const { layout } = scratch;
         layout.create();
-        // The checkout may be out of another user's reach.
+        // Another user may not be able to read the checkout.
         cpSync(`${ROOT}dist/keeper.js`, scratch.path('keeper.mjs'));
         cpSync(`${ROOT}node_modules/node-pty`, scratch.path('node_modules/node-pty'), {
           recursive: true,

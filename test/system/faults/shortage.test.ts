@@ -1,4 +1,4 @@
-// A supervisor or a keeper that can get no descriptor for a while.
+// Tests a supervisor or keeper that temporarily runs out of file descriptors or stalls.
 import { connect } from 'node:net';
 import { once } from 'node:events';
 import { existsSync, readdirSync, statSync, writeFileSync } from 'node:fs';
@@ -18,7 +18,7 @@ function filesClosed(keeper) {
   );
 }
 
-it('has callers try again, and then serves them', async () => {
+it('tells callers to retry, and then serves them', async () => {
   const stack = await ownStack({ settings });
   const session = await stack.sh('echo ready; cat');
   let starting, searching;
@@ -36,19 +36,23 @@ it('has callers try again, and then serves them', async () => {
   expect(await searching).toHaveLength(1);
 });
 
-it.each([1, 2])('starts nothing in a keeper with %i descriptors to spare', async (spare) => {
+it.each([1, 2])('starts nothing in a keeper with %i free descriptors', async (spare) => {
   const stack = await ownStack({ settings });
   await stack.client.start({ argv: ['cat'] });
   const [keeper] = keepersOf(stack.scratch.home);
   await filesClosed(keeper);
   const start = async () => (await stack.request('terminal.start', { argv: ['true'] })).error;
-  const refusal = { code: 'unavailable', message: expect.stringContaining('ulimit -n') };
-  await withoutDescriptors(keeper, async () => expect(await start()).toMatchObject(refusal), spare);
+  const rejection = { code: 'unavailable', message: expect.stringContaining('ulimit -n') };
+  await withoutDescriptors(
+    keeper,
+    async () => expect(await start()).toMatchObject(rejection),
+    spare,
+  );
   expect(await start()).toBeUndefined();
 });
 
 it.each(['supervisor', 'keeper'])(
-  "takes no prompt for a question before the %s has read the command's end",
+  'does not mistake the shell prompt for a question before the %s has read the end of the command',
   async (who) => {
     const stack = await ownStack({ settings });
     const shell = await stack.shell('sh');
@@ -64,7 +68,7 @@ it.each(['supervisor', 'keeper'])(
       await withoutDescriptors(who === 'keeper' ? keeper : stack.supervisor.pid, async () => {
         const before = failures();
         writeFileSync(gate, '');
-        await eventually('its end', () =>
+        await eventually('the command to end', () =>
           who === 'keeper' ? !existsSync(gate) : failures() > before,
         );
       });
@@ -73,7 +77,7 @@ it.each(['supervisor', 'keeper'])(
   },
 );
 
-it('has an exec try again when the shell has ended, and its keeper has yet to say so', async () => {
+it('tells an exec to retry when the shell has exited but its keeper has not reported it yet', async () => {
   const stack = await ownStack({ settings });
   const shell = await stack.shell('bash', { until: { kind: 'prompt' } });
   const [keeper] = keepersOf(stack.scratch.home);
@@ -87,7 +91,7 @@ it('has an exec try again when the shell has ended, and its keeper has yet to sa
   await failsWith(shell.exec('true'), 'invalid_lifecycle');
 });
 
-/** Types a key at a shell whose keeper is stopped, and gives what an exec is told meanwhile. */
+/** Types a key into a shell whose keeper is stopped, and returns the error that an exec gets meanwhile. */
 async function execDuringStall(beforeResuming = () => {}) {
   const stack = await ownStack({ settings });
   const shell = await stack.shell('bash', { until: { kind: 'prompt' } });
@@ -105,24 +109,24 @@ async function execDuringStall(beforeResuming = () => {}) {
   return { shell, error };
 }
 
-it('has an exec try again while it cannot confirm that the shell is at its prompt', async () => {
+it('tells an exec to retry while the shell cannot be confirmed to be at its prompt', async () => {
   const { shell, error } = await execDuringStall();
   expect(error.code).toBe('unavailable');
   expect((await shell.exec('true')).exitCode).toBe(0);
 });
 
-it('gives a shell its time to settle from when a stalled keeper has passed the input on', async () => {
+it("starts a shell's settle timeout only once a stalled keeper has delivered the input", async () => {
   const { shell } = await execDuringStall(({ facts }) => process.kill(facts.pid, 'SIGSTOP'));
   const slowShell = sleep(300).then(() => process.kill(shell.facts.pid, 'SIGCONT'));
   expect((await shell.exec('true').finally(() => slowShell)).exitCode).toBe(0);
 });
 
-it('finishes a delete that had moved the directory away, and could not remove it', async () => {
+it('finishes a delete that moved the directory to the trash but could not remove it', async () => {
   const stack = await ownStack({ settings });
   const { layout } = stack.scratch;
   const session = await stack.sh('true', { until: EXIT });
   await session.close();
-  // The supervisor keeps the journal open after this write, and so gets as far as the files.
+  // The supervisor keeps the journal open after this write, so the delete gets as far as removing files.
   await stack.client.call('session.rename', { sessionId: session.id, title: 'doomed' });
   await withoutDescriptors(stack.supervisor.pid, async () => {
     const first = stack.request('session.delete', {
@@ -138,7 +142,7 @@ it('finishes a delete that had moved the directory away, and could not remove it
   expect([layout.storedSessions(), readdirSync(layout.trash)]).toEqual([[], []]);
 });
 
-it('replaces a shard that died meanwhile', async () => {
+it('replaces a shard that died during the shortage', async () => {
   const stack = await ownStack({ settings });
   const session = await stack.sh('echo ready; cat');
   const [name] = readdirSync(stack.faults);

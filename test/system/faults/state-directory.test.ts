@@ -1,4 +1,4 @@
-// What people do to a state directory while its services and keepers live.
+// Tests copying, moving, deleting and restoring a state directory while its services and keepers run.
 import { execFileSync } from 'node:child_process';
 import {
   existsSync,
@@ -17,11 +17,11 @@ import { collect, numbers } from '../../support/sessions.js';
 
 const sh = (script, ...args) => execFileSync('sh', ['-c', script, 'sh', ...args]);
 
-/** Files come and go under a copy or a removal, as the services write. */
+/** These retry, because the services create and remove files during the copy or removal. */
 const copy = (from, to) => sh('until cp -a "$1" "$2" 2>/dev/null; do rm -rf "$2"; done', from, to);
 const erase = (path) => sh('until rm -rf "$1" 2>/dev/null; do :; done', path);
 
-/** It ignores polite signals, and leaves a daemon that is no longer its descendant. */
+/** Ignores SIGHUP and SIGTERM, and starts a daemon that is not its descendant. */
 const STUBBORN = `trap '' HUP TERM; (setsid sleep 600 & echo $! >daemon); echo ready; while :; do sleep 1; done`;
 
 async function stubborn(scratch, { start }) {
@@ -36,7 +36,7 @@ function agentPid({ local }, facts) {
 }
 
 describe('a copy', () => {
-  it('has services of its own, and nothing done in it touches the original', async () => {
+  it('has its own services, and never affects the original', async () => {
     const scratch = newUser();
     const original = installation(scratch);
     const job = await stubborn(scratch, original);
@@ -70,7 +70,7 @@ describe('a copy', () => {
     expect(agentPid(original, await original.facts('helper'))).toBe(agent);
   });
 
-  it('that is made of hard links writes nothing into the original', async () => {
+  it('made of hard links writes nothing to the original', async () => {
     const scratch = newUser();
     const original = installation(scratch);
     const { pid } = await original.start('job', 'sleep', '600');
@@ -80,7 +80,7 @@ describe('a copy', () => {
     expect([(await original.facts('job')).lifecycle, isRunning(pid)]).toEqual(['running', true]);
   });
 
-  it("removes none of the original's worktrees, not even one that was half made", async () => {
+  it("removes none of the original's worktrees, even a half-created one", async () => {
     const scratch = newUser();
     const original = installation(scratch);
     const [app, during] = [`${scratch.user}/app`, scratch.path('during')];
@@ -108,7 +108,7 @@ describe('a copy', () => {
     await backup.ok('down');
     expect(existsSync(`${path}/.gitignore`)).toBe(true);
 
-    // A restore of that backup leaves it too.
+    // Restoring that backup also keeps the worktree.
     await original.ok('down', '--close');
     erase(scratch.home);
     copy(scratch.path('kept'), scratch.home);
@@ -116,7 +116,7 @@ describe('a copy', () => {
     expect(existsSync(`${path}/.gitignore`)).toBe(true);
   });
 
-  it("of a stopped directory does not answer the original's clients", async () => {
+  it("of a stopped directory does not serve the original's clients", async () => {
     const scratch = newUser();
     const original = installation(scratch);
     await original.ok('up', '-d');
@@ -132,7 +132,7 @@ describe('a copy', () => {
 });
 
 describe('a move', () => {
-  it('takes the sessions along, loses no output, and leaves nothing at the old path', async () => {
+  it('keeps the sessions, loses no output, and leaves nothing at the old path', async () => {
     const scratch = newUser({ HOLDFAST_LIMITS_SESSION_OUTPUT: '4MiB' });
     const before = installation(scratch);
     await before.start('shell', '--prompt');
@@ -175,7 +175,7 @@ describe('a deletion', () => {
     expect((await old.run('logs', 'job')).status).not.toBe(0);
   });
 
-  it("of one session's directory makes it lost, ends its programs, and spares the others", async () => {
+  it("of one session's directory marks that session lost, kills its programs, and spares the others", async () => {
     const scratch = newUser();
     const here = installation(scratch);
     const { pid, daemon, directory } = await stubborn(scratch, here);
@@ -184,7 +184,9 @@ describe('a deletion', () => {
     const agent = agentPid(here, helper);
     await here.start('other', 'cat');
     const done = await here.start('done', '--exit', 'true');
-    await eventually('it to be unloaded', () => existsSync(`${done.directory}/summary.json`));
+    await eventually('the session to be unloaded', () =>
+      existsSync(`${done.directory}/summary.json`),
+    );
     for (const each of [directory, done.directory, here.local.layout.session(helper)]) erase(each);
     const client = await here.client();
     for (const sessionId of ['job', 'helper'])
@@ -201,7 +203,7 @@ describe('a deletion', () => {
   it.each([
     ["the keepers' sockets", ({ keepers }) => erase(keepers)],
     ['the locks', ({ home }) => erase(`${home}/locks`)],
-  ])('of %s costs nothing', async (_, remove) => {
+  ])('of %s loses nothing', async (_, remove) => {
     const scratch = newUser();
     const here = installation(scratch);
     await here.start('shell', '--prompt');
@@ -216,7 +218,7 @@ describe('a deletion', () => {
   it.each([
     ["the NATS server's directory", ({ layout }) => layout.nats],
     ["the services' copy of the build", ({ user }) => `${user}/.local/share/holdfast/.builds`],
-  ])('of %s has the next command start new services', async (_, pathIn) => {
+  ])('of %s makes the next command start new services', async (_, pathIn) => {
     const scratch = newUser();
     const here = installation(scratch);
     await here.start('shell', '--prompt');
@@ -227,15 +229,15 @@ describe('a deletion', () => {
     expect(await here.ok('run', 'echo', 'new')).toBe('new\n');
   });
 
-  it("of the services' record, or an older one in its place, is made good", async () => {
+  it("of the services' record, or its replacement by a stale one, is repaired", async () => {
     const scratch = newUser();
     const here = installation(scratch);
     await here.ok('up', '-d');
     const older = readFileSync(scratch.layout.services);
     await here.ok('up', '--restart');
     const services = here.pids();
-    for (const spoil of [rmSync, (path) => writeFileSync(path, older)]) {
-      spoil(scratch.layout.services);
+    for (const damage of [rmSync, (path) => writeFileSync(path, older)]) {
+      damage(scratch.layout.services);
       expect(await here.ok('run', 'echo', 'fine')).toBe('fine\n');
       expect(here.pids()).toEqual(services);
     }
@@ -245,8 +247,8 @@ describe('a deletion', () => {
     ['deleted', (path) => rmSync(path)],
     ['emptied', (path) => truncateSync(path)],
   ])(
-    "leaves a gap if a running session's output and journal are %s, and all goes on",
-    async (_, spoil) => {
+    "leaves a gap if a running session's output and journal are %s, and the session keeps working",
+    async (_, damage) => {
       const scratch = newUser();
       const here = installation(scratch);
       const { directory, sessionId, keeper } = await here.start(
@@ -264,7 +266,7 @@ describe('a deletion', () => {
       for (const name of readdirSync(directory).filter((each) =>
         /^(stdout\.0|journal\..*)$/.test(each),
       ))
-        spoil(`${directory}/${name}`);
+        damage(`${directory}/${name}`);
       await here.ok('send', 'job', 'later', '--match', 'later');
       await here.ok('up', '--restart');
       const job = await (await here.client()).session(sessionId);
@@ -277,26 +279,29 @@ describe('a deletion', () => {
 });
 
 describe('a restore in place', () => {
-  it.each(['up', 'down'])('with the services %s ends the programs, and says why', async (state) => {
-    const scratch = newUser();
-    const here = installation(scratch);
-    const { pid, keeper, daemon } = await stubborn(scratch, here);
-    const services = Object.values(here.pids());
-    if (state === 'down') await here.ok('down');
-    copy(scratch.home, scratch.path('saved'));
-    erase(scratch.home);
-    renameSync(scratch.path('saved'), scratch.home);
-    expect(await here.run('send', 'job', 'x')).toMatchObject({
-      stderr: expect.stringContaining('lost'),
-    });
-    expect((await here.facts('job')).lostReason).toBe('state_copied');
-    expect(await here.ok('logs', 'job')).toContain('ready');
-    expect((await here.run('doctor')).stdout).toContain('restored');
-    await ended([...services, pid, keeper, daemon]);
-  });
+  it.each(['up', 'down'])(
+    'with the services %s kills the programs and reports why',
+    async (state) => {
+      const scratch = newUser();
+      const here = installation(scratch);
+      const { pid, keeper, daemon } = await stubborn(scratch, here);
+      const services = Object.values(here.pids());
+      if (state === 'down') await here.ok('down');
+      copy(scratch.home, scratch.path('saved'));
+      erase(scratch.home);
+      renameSync(scratch.path('saved'), scratch.home);
+      expect(await here.run('send', 'job', 'x')).toMatchObject({
+        stderr: expect.stringContaining('lost'),
+      });
+      expect((await here.facts('job')).lostReason).toBe('state_copied');
+      expect(await here.ok('logs', 'job')).toContain('ready');
+      expect((await here.run('doctor')).stdout).toContain('restored');
+      await ended([...services, pid, keeper, daemon]);
+    },
+  );
 });
 
-it('a keeper that cannot make its socket again has lost its terminals, which a close still ends', async () => {
+it('a keeper that cannot recreate its socket loses its terminals, but a close still kills them', async () => {
   const scratch = newUser();
   const here = installation(scratch);
   const { pid, keeper } = await here.start('job', 'sleep', '600');

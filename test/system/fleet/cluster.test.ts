@@ -1,4 +1,4 @@
-// Three NATS servers, three supervisors and two gateways.
+// Tests a cluster of three NATS servers, three supervisors and two gateways.
 import { expect, it } from 'vitest';
 import { holdfast } from '../../support/fixtures.js';
 import { ownFleet } from '../../support/fleet.js';
@@ -11,14 +11,14 @@ async function metaLeaderOf(fleet) {
   return eventually(
     'a leader of JetStream',
     async () => {
-      const answer = await fetch(`http://127.0.0.1:${fleet.servers[0].monitorPort}/jsz`);
-      return (await answer.json()).meta_cluster?.leader;
+      const response = await fetch(`http://127.0.0.1:${fleet.servers[0].monitorPort}/jsz`);
+      return (await response.json()).meta_cluster?.leader;
     },
     60_000,
   );
 }
 
-it('loses nothing with any one NATS server, and drives every session through either gateway', async () => {
+it('survives the loss of any one NATS server, and reaches every session through either gateway', async () => {
   const fleet = await ownFleet({ a: {}, b: {}, c: {} }, { cluster: true });
   await fleet.leaders();
   const { stdout } = await holdfast(fleet.scratch, ['doctor', '--nats', fleet.servers[0].url]);
@@ -26,16 +26,16 @@ it('loses nothing with any one NATS server, and drives every session through eit
   expect(stdout).toMatch(old ? /warning +nats .*may not catch up with its cluster/ : /ok +nats /);
   const token = await makeToken(fleet);
   const gateways = await Promise.all([ownGateway(fleet.nodes.a), ownGateway(fleet.nodes.b)]);
-  const fronts = await Promise.all(
+  const gatewayClients = await Promise.all(
     gateways.map(({ url }) => fleet.connect({ nats: undefined, url, token })),
   );
-  // It is told of one server, and must learn of the others from that.
+  // This client is given one server, and must discover the others from it.
   const direct = await fleet.connect({ nats: fleet.servers[0].url });
   const services = await collect(await fleet.raw.services.client().ping('holdfast-gateway'));
   expect(services.map(({ metadata }) => metadata.url).sort()).toEqual(
     gateways.map(({ url }) => url).sort(),
   );
-  const traffic = await new Traffic(fleet, [...fronts, direct], ['a', 'b', 'c']).start();
+  const traffic = await new Traffic(fleet, [...gatewayClients, direct], ['a', 'b', 'c']).start();
 
   const killed = new Set();
   async function lose(name) {
@@ -52,7 +52,7 @@ it('loses nothing with any one NATS server, and drives every session through eit
   for (const name of ['n0', 'n1', 'n2']) if (!killed.has(name)) await lose(name);
   await traffic.finish();
 
-  // The copies are whole too: with its node gone, a session is read from them alone.
+  // The replicas are complete too: a session can be read from them after its node is gone.
   const [session] = traffic.sessions;
   await fleet.copied(session);
   const text = (await session.read({ format: 'raw' })).data;
@@ -62,7 +62,7 @@ it('loses nothing with any one NATS server, and drives every session through eit
   expect((await fleet.sh('exit 4', { until: EXIT })).outcome.exitCode).toBe(4);
 }, 300_000);
 
-it('raises the replicas of streams that were made with fewer', async () => {
+it('raises the replica count of streams that were created with fewer', async () => {
   const fleet = await ownFleet({ a: { NATS_REPLICAS: 1 } }, { cluster: true });
   expect(fleet.nodes.a.log).toContain('nats.replicas is 1');
   const session = await fleet.sh('echo ready; cat');

@@ -1,4 +1,4 @@
-// The programs in examples/.
+// Tests the programs in examples/.
 import { readFileSync } from 'node:fs';
 import { expect, it } from 'vitest';
 import { holdfast, ownScratch, runProgram } from '../../support/fixtures.js';
@@ -8,7 +8,7 @@ import { ROOT } from '../../support/scratch.js';
 const example = (name, args, env) =>
   runProgram(process.execPath, [`${ROOT}examples/${name}.js`, ...args], { env });
 
-it("the agent on raw subjects drives a shell, with an owner's own NATS user", async () => {
+it('the raw NATS agent drives a shell as a per-owner NATS user', async () => {
   const scratch = ownScratch();
   await holdfast(scratch, ['up', '-d']);
   const url = (await holdfast(scratch, ['nats', 'user', 'add', 'robot'])).stdout.trim();
@@ -22,10 +22,10 @@ it("the agent on raw subjects drives a shell, with an owner's own NATS user", as
     expect(stdout).toContain(line);
 });
 
-it('the fan-out uses every node, waits for room, and runs nothing twice for one RUN', async () => {
+it('the fan-out uses every node, waits for capacity, and is idempotent for a given RUN', async () => {
   const fleet = await ownFleet({ a: {}, b: {} }, { settings: { LIMITS_SESSIONS: 2 } });
   const ran = fleet.scratch.path('ran');
-  // None ends until four run at once.
+  // No job finishes until four are running at once.
   const command = `echo $ITEM >> ${ran}; until [ $(wc -l < ${ran}) -ge 4 ]; do sleep 0.05; done; echo got $ITEM; [ $ITEM != 6 ]`;
   const env = { ...fleet.scratch.env, HOLDFAST_NATS_URL: fleet.url, RUN: 'one' };
   for (let round = 0; round < 2; round++) {

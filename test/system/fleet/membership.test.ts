@@ -1,4 +1,4 @@
-// Which supervisor has a name, and what the nodes do when JetStream loses what they told it.
+// Tests node name ownership, and recovery when JetStream loses its data.
 import { readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { describe, expect, it } from 'vitest';
 import { ownFleet, QUICK } from '../../support/fleet.js';
@@ -24,12 +24,12 @@ describe("a node's name", () => {
     await Promise.allSettled(['x', 'y', 'z'].map((key) => fleet.add('same', {}, key)));
     const left = () =>
       ['x', 'y', 'z'].filter((key) => fleet.nodes[key].supervisor.exitCode === null);
-    await eventually('two to give up', () => left().length < 2);
+    await eventually('two supervisors to exit', () => left().length < 2);
     expect((await fleet.sh('true', { node: 'same' })).facts.node).toBe('same');
     expect(left()).toHaveLength(1);
   });
 
-  it("is kept for a silent node's sessions, unless the new one is told to replace it", async () => {
+  it("stays reserved for an unreachable node's sessions, unless the new node is set to replace it", async () => {
     const fleet = await ownFleet({ a: {} });
     const session = await fleet.sh('echo ready; cat');
     await fleet.copied(session);
@@ -44,7 +44,7 @@ describe("a node's name", () => {
     expect(await textOf(session)).toBe('ready\n');
   });
 
-  it('can change, and a lost node.json costs no session', async () => {
+  it('can change, and losing node.json loses no session', async () => {
     const fleet = await ownFleet({ a: {}, b: {} });
     const { b } = fleet.nodes;
     const session = await fleet.sh('cat', { node: 'b', name: 'kept' });
@@ -75,7 +75,7 @@ describe("JetStream's session data", () => {
   const STREAMS = ['EVENTS', 'OUTPUT'].map((name) => `HOLDFAST_${name}`);
   const BUCKETS = ['SESSIONS', 'NAMES', 'KEYS', 'NODES'].map((name) => `KV_HOLDFAST_${name}`);
 
-  it.each(['delete', 'purge'])('is filled again after a %s, claims included', async (how) => {
+  it.each(['delete', 'purge'])('is restored after a %s, including claims', async (how) => {
     const fleet = await ownFleet({ a: {}, b: {}, c: {} }, { settings: QUICK });
     const keyed = { pty: false, idempotencyKey: 'k' };
     const running = await fleet.sh('echo ready; cat', { ...keyed, name: 'kept' });
@@ -97,7 +97,7 @@ describe("JetStream's session data", () => {
       expect((await fleet.sh('echo ready; cat', { ...keyed, name: 'kept' })).id).toBe(running.id);
     await fleet.copied(running);
     await eventually(
-      'all of it',
+      'all output to be replicated',
       async () => (await streams.info('HOLDFAST_OUTPUT')).state.messages === 2,
     );
     await fleet.copied(finished);
@@ -108,7 +108,7 @@ describe("JetStream's session data", () => {
   });
 
   it.each(['delete', 'purge'])(
-    'lets no key start a second session after a %s of the keys alone',
+    'keeps starts idempotent after a %s of only the idempotency keys',
     async (how) => {
       const fleet = await ownFleet({ a: {}, b: {}, c: {} });
       const start = () => fleet.sh('cat', { idempotencyKey: 'k' });
@@ -119,14 +119,17 @@ describe("JetStream's session data", () => {
     },
   );
 
-  it('is not needed for a node that starts to know that another is missing', async () => {
+  it('is not needed for a starting node to know that a peer is missing', async () => {
     const fleet = await ownFleet({ a: {}, b: {} });
     const { id: sessionId } = await fleet.sh('cat', { node: 'b' });
     await fleet.sh('true', { node: 'a', name: 'job', until: EXIT });
     await fleet.sh('cat', { node: 'b', name: 'job' });
     const { workspaceId } = await newWorkspace(fleet, {}, { node: 'b' });
     const { nodeFile } = fleet.nodes.a.scratch.layout;
-    await eventually('a to note b', () => JSON.parse(readFileSync(nodeFile, 'utf8')).peers);
+    await eventually(
+      'node a to record node b',
+      () => JSON.parse(readFileSync(nodeFile, 'utf8')).peers,
+    );
     await fleet.nodes.b.killSupervisor();
     await fleet.nats.kill();
     await fleet.nats.start({ jetStream: false });

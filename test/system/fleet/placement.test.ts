@@ -1,3 +1,4 @@
+// Tests session placement, routing and draining across several nodes.
 import { afterAll, afterEach, beforeAll, describe, expect, it } from 'vitest';
 import { agentsSetting, asked, ended, received, script, shell } from '../../support/agents.js';
 import { holdfast } from '../../support/fixtures.js';
@@ -32,10 +33,10 @@ describe('three nodes', () => {
   });
   afterAll(() => fleet.stop());
 
-  /** Each node takes a share of these, so that 24 miss one about once in 5,000 times. */
+  /** Sends 24 requests, which are spread over the nodes. They miss a node about once in 5,000 runs. */
   const everywhere = (method, params) => times(24, () => fleet.request(method, params));
 
-  it('are listed alike by each, with their loads', async () => {
+  it('each return the same node list, with loads', async () => {
     await fleet.sh('cat', { node: 'b' });
     for (const { result } of await everywhere('node.list')) {
       expect(result.nodes).toMatchObject([
@@ -46,15 +47,19 @@ describe('three nodes', () => {
     }
   });
 
-  it('put a session on the least loaded', async () => {
-    const beats = await fleet.overhear('holdfast.presence');
+  it('place a session on the least loaded node', async () => {
+    const heartbeats = await fleet.overhear('holdfast.presence');
     await Promise.all(['a', 'a', 'a', 'c', 'c', 'c'].map((node) => fleet.sh('cat', { node })));
-    const told = (node) => beats.findLast(({ report }) => report?.node === node)?.report.sessions;
-    await eventually('their beats', () => told('a') === 3 && told('b') === 0 && told('c') === 3);
+    const reportedLoad = (node) =>
+      heartbeats.findLast(({ report }) => report?.node === node)?.report.sessions;
+    await eventually(
+      'the heartbeats',
+      () => reportedLoad('a') === 3 && reportedLoad('b') === 0 && reportedLoad('c') === 3,
+    );
     expect(nodesOf([await fleet.sh('cat'), await fleet.sh('cat')])).toBe('bb');
   });
 
-  it('go by node and nodeLabels', async () => {
+  it('honour node and nodeLabels', async () => {
     expect(nodesOf(await times(3, () => fleet.sh('cat', { nodeLabels: { gpu: 'yes' } })))).toBe(
       'bbb',
     );
@@ -70,7 +75,7 @@ describe('three nodes', () => {
     await failsWith(fleet.sh('cat', { node: 'd' }), 'not_found');
   });
 
-  it('fill every place in a burst and no more, and still answer a repeat', async () => {
+  it('fill exactly their capacity in a burst, and still replay a retried start', async () => {
     const start = (index) =>
       fleet.request('terminal.start', { argv: ['cat'], idempotencyKey: `burst${index}` });
     const replies = await times(20, start);
@@ -89,7 +94,7 @@ describe('three nodes', () => {
       expect(result).toMatchObject({ replayed: true, session: { sessionId } });
   });
 
-  it('make one session of a key that reaches all three at once', async () => {
+  it('create one session for an idempotency key that reaches all three at once', async () => {
     const taken = async () => {
       const stats = await collect(await fleet.raw.services.client().stats('holdfast'));
       return Object.fromEntries(
@@ -107,7 +112,7 @@ describe('three nodes', () => {
       expect(error.code).toBe('idempotency_conflict');
   });
 
-  it('make one session of a name, which then leads to the newest from anywhere', async () => {
+  it('create one session per name, and resolve the name to the newest session from any node', async () => {
     const start = (node) => fleet.request('terminal.start', { argv: ['cat'], name: 'one', node });
     for (let round = 0; round < 5; round++) {
       const [winner, ...losers] = (await Promise.all(['a', 'b', 'c'].map(start))).sort(
@@ -123,7 +128,7 @@ describe('three nodes', () => {
     }
   });
 
-  it('answer a repeat of a start whose name a later session has', async () => {
+  it('replay a retried start whose name now belongs to a later session', async () => {
     const params = { argv: ['true'], name: 'reused', idempotencyKey: 'first', until: EXIT };
     const { session } = (await fleet.request('terminal.start', params)).result;
     const [holder, other] = ['a', 'b', 'c'].filter((node) => node !== session.node);
@@ -135,7 +140,7 @@ describe('three nodes', () => {
       expect(result).toMatchObject({ replayed: true, session: { sessionId: session.sessionId } });
   });
 
-  it("don't let a repeated delete reach another node's later session of that name", async () => {
+  it('do not apply a retried delete to a later session of the same name on another node', async () => {
     const params = { sessionId: 'twice', idempotencyKey: 'delete' };
     await fleet.sh('cat', { name: 'twice', node: 'a' });
     await fleet.client.call('session.delete', params);
@@ -145,7 +150,7 @@ describe('three nodes', () => {
     expect((await later.refresh()).lifecycle).toBe('running');
   });
 
-  it("keep an owner's sessions from another, wherever they run", async () => {
+  it("hide one owner's sessions from another owner on every node", async () => {
     const { id } = await fleet.sh('cat', { name: 'mine' });
     for (const sessionId of [id, 'mine']) {
       const replies = await times(12, () =>
@@ -171,7 +176,7 @@ describe('three nodes', () => {
     );
   });
 
-  it('end a wait on one node by an abort that reaches another', async () => {
+  it('cancel a wait on one node when the abort reaches another', async () => {
     const session = await fleet.sh('cat', { node: 'a' });
     for (let round = 0; round < 6; round++) {
       const waiting = fleet.request('terminal.wait', {
@@ -188,7 +193,7 @@ describe('three nodes', () => {
     }
   });
 
-  it('run an agent where it is installed, with a prompt that was sent in pieces', async () => {
+  it('run an agent where it is installed, with a prompt that was sent in chunks', async () => {
     const { agents } = await fleet.client.call('agent.catalog');
     expect(agents.toSorted((x, y) => y.installed - x.installed)).toMatchObject([
       { agentId: 'scripted', nodes: ['c'], installed: true },
@@ -213,7 +218,7 @@ describe('three nodes', () => {
     );
   });
 
-  it('answer service discovery', async () => {
+  it('respond to service discovery', async () => {
     const services = await collect(await fleet.raw.services.client().info('holdfast'));
     expect(services.map(({ metadata }) => metadata.node).sort()).toEqual(['a', 'b', 'c']);
     expect(services[0].endpoints[0]).toEqual({
@@ -229,7 +234,7 @@ describe('three nodes', () => {
 });
 
 describe('a draining node', () => {
-  it('passes new sessions on, keeps its own, and stays so across a restart', async () => {
+  it('sends new sessions elsewhere, keeps its own, and stays draining across a restart', async () => {
     const fleet = await ownFleet({ a: {}, b: {} });
     const cli = (...args) =>
       holdfast(fleet.scratch, [...args, '--nats', fleet.url, '--owner', 'me']);

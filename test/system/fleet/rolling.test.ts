@@ -1,3 +1,4 @@
+// Tests rolling restarts and upgrades of a fleet.
 import { appendFileSync, cpSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { expect, it } from 'vitest';
 import { agentsSetting, ended, nextEvent, open, script } from '../../support/agents.js';
@@ -13,10 +14,14 @@ it.each(['SIGTERM', 'SIGKILL'])(
     const fleet = await ownFleet({ a: {}, b: {}, c: {} });
     const token = await makeToken(fleet);
     const gateways = await Promise.all([ownGateway(fleet.nodes.a), ownGateway(fleet.nodes.b)]);
-    const fronts = await Promise.all(
+    const gatewayClients = await Promise.all(
       gateways.map(({ url }) => fleet.connect({ nats: undefined, url, token })),
     );
-    const traffic = await new Traffic(fleet, [...fronts, fleet.client], ['a', 'b', 'c']).start();
+    const traffic = await new Traffic(
+      fleet,
+      [...gatewayClients, fleet.client],
+      ['a', 'b', 'c'],
+    ).start();
     await traffic.progress();
     for (const node of Object.values(fleet.nodes)) {
       await node.killSupervisor(signal);

@@ -1,4 +1,4 @@
-// Nodes that are cut off, killed, forgotten, and come back.
+// Tests nodes that are partitioned, killed or forgotten, and that then return.
 import { existsSync, writeFileSync } from 'node:fs';
 import { describe, expect, it } from 'vitest';
 import { agentsSetting, allEvents, nextEvent, processesOf, script } from '../../support/agents.js';
@@ -18,8 +18,8 @@ import {
 } from '../../support/sessions.js';
 
 const FOREVER = { timeoutMs: Infinity };
-const story = (events) => events.map(({ seq, type }) => `${seq} ${type}`);
-const storyOf = async (session) => story(await allEvents(session));
+const summarise = (events) => events.map(({ seq, type }) => `${seq} ${type}`);
+const eventSummaryOf = async (session) => summarise(await allEvents(session));
 
 /** Prints, waits for a file to appear, and goes on. */
 function gated(fleet, before, after) {
@@ -28,9 +28,9 @@ function gated(fleet, before, after) {
   return { command, open: () => writeFileSync(gate, '') };
 }
 
-describe('a node that is cut off', () => {
+describe('a partitioned node', () => {
   it.each(['cut', 'stall'])(
-    'is read from its copies, and goes on when it returns (%s)',
+    'is read from its replicas, and resumes when it returns (%s)',
     async (how) => {
       const fleet = await ownFleet({ a: {}, b: { proxied: true } }, { settings: QUICK });
       const { proxy } = fleet.nodes.b;
@@ -41,24 +41,28 @@ describe('a node that is cut off', () => {
       const follower = await impatient.session('far');
       const waiting = follower.wait(EXIT, FOREVER);
       const [output, events] = [outputOf(follower), collect(follower.events())];
-      const heard = await fleet.overhear();
+      const published = await fleet.overhear();
 
       proxy[how]();
       open();
       await fleet.until('b', 'unreachable');
-      const away = { incomplete: true, session: { lifecycle: 'running', reachable: false } };
+      const unreachable = { incomplete: true, session: { lifecycle: 'running', reachable: false } };
       const { client } = fleet;
       const sessionId = 'far';
-      const [got, told, read, listed] = await Promise.all([
+      const [got, eventPage, read, listed] = await Promise.all([
         client.call('session.get', { sessionId }),
         client.call('session.events', { sessionId }),
         client.call('terminal.read', { sessionId, tailLines: 2 }),
         client.call('session.list'),
       ]);
-      expect([got, told, read]).toMatchObject([away, away, { ...away, text: '20000\nready\n' }]);
+      expect([got, eventPage, read]).toMatchObject([
+        unreachable,
+        unreachable,
+        { ...unreachable, text: '20000\nready\n' },
+      ]);
       expect(got.session.nextActions).toEqual(['session.get', 'session.events', 'terminal.read']);
-      expect(story(told.events)).toEqual(['1 created', '2 running']);
-      expect(listed).toMatchObject({ incomplete: true, sessions: [away.session] });
+      expect(summarise(eventPage.events)).toEqual(['1 created', '2 running']);
+      expect(listed).toMatchObject({ incomplete: true, sessions: [unreachable.session] });
       if (how === 'cut') {
         const { error } = await fleet.request('terminal.write', { sessionId, text: 'x' });
         expect(error).toMatchObject({
@@ -79,13 +83,13 @@ describe('a node that is cut off', () => {
       expect(await waiting).toEqual({ kind: 'exited', exitCode: 7 });
       expectSameBytes(await output, `${numbers(20_000)}ready\nmeanwhile\n`);
       await session.close();
-      expect(story(await events)).toEqual(await storyOf(session));
-      expect(heard.filter(({ type }) => type === 'lost')).toEqual([]);
+      expect(summarise(await events)).toEqual(await eventSummaryOf(session));
+      expect(published.filter(({ type }) => type === 'lost')).toEqual([]);
     },
   );
 
   it.each(['commands', 'bulk'])(
-    "says so, and drops no reply, while its shard's %s connection is not yet back",
+    "reports unavailable, and drops no reply, until its shard's %s connection is restored",
     async (use) => {
       const fleet = await ownFleet({ a: {}, b: { proxied: true } }, { settings: QUICK });
       const { proxy } = fleet.nodes.b;
@@ -103,7 +107,7 @@ describe('a node that is cut off', () => {
     },
   );
 
-  it('holds its own absence against nobody', async () => {
+  it('does not mark its peers unreachable because of its own partition', async () => {
     const settings = { ...QUICK, FLEET_FORGET_AFTER: '1s' };
     const fleet = await ownFleet({ a: { proxied: true, ...settings }, b: QUICK });
     const session = await fleet.sh('cat', { node: 'b' });
@@ -115,7 +119,7 @@ describe('a node that is cut off', () => {
     expect(fleet.nodes.a.log).not.toMatch(/unreachable|forgotten/);
   });
 
-  it("gives a follower no gap for what only the node's disk has", async () => {
+  it("shows a subscriber no gap for output that is only on the node's disk", async () => {
     const fleet = await ownFleet(
       { a: {}, b: { proxied: true, NATS_OUTPUT_COPY: '64KiB' } },
       { settings: QUICK },
@@ -128,7 +132,7 @@ describe('a node that is cut off', () => {
       await fleet.connect({ nats: undefined, url: gateway.url, token })
     ).session(session.id);
     fleet.nodes.b.proxy.cut();
-    // Its time runs out before the node is unreachable.
+    // This read times out before the node is marked unreachable.
     const early = session.read({ format: 'raw', waitMs: 200 });
     await fleet.until('b', 'unreachable');
     expect(await early).toMatchObject({ incomplete: true, range: { start: 0, end: 0 } });
@@ -166,13 +170,13 @@ describe('a node that is cut off', () => {
 });
 
 describe('a node that is killed with its keepers', () => {
-  it('keeps its sessions running until it is forgotten, and then they are lost, once', async () => {
+  it('has its sessions reported as running until it is forgotten, and then as lost exactly once', async () => {
     const fleet = await ownFleet(
       { a: {}, b: { AGENTS: agentsSetting() }, c: {} },
       { settings: QUICK },
     );
     const { client } = fleet;
-    const heard = await fleet.overhear();
+    const published = await fleet.overhear();
     const params = { node: 'b', name: 'doomed', pty: false, idempotencyKey: 'k' };
     const command = 'seq 30000; echo oops >&2; echo ready; cat';
     const session = await fleet.sh(command, params);
@@ -195,8 +199,8 @@ describe('a node that is killed with its keepers', () => {
     await fleet.killMachine('b');
     await fleet.until('b', 'unreachable');
     expect(await session.refresh()).toMatchObject({ lifecycle: 'running', reachable: false });
-    const forgettings = Array.from({ length: 6 }, () => client.call('node.forget', { node: 'b' }));
-    expect(await Promise.all(forgettings)).toEqual(Array(6).fill({ lost: 2 }));
+    const forgetCalls = Array.from({ length: 6 }, () => client.call('node.forget', { node: 'b' }));
+    expect(await Promise.all(forgetCalls)).toEqual(Array(6).fill({ lost: 2 }));
 
     expect(await waiting).toEqual({ kind: 'lost' });
     expect((await turn).outcome).toMatchObject({
@@ -208,7 +212,7 @@ describe('a node that is killed with its keepers', () => {
     expectSameBytes(await output, `${numbers(30_000)}ready\n`);
     expect(await textOf(session, { stream: 'stderr' })).toBe('oops\n');
     expect(session.facts).toMatchObject({ lifecycle: 'lost', lostReason: 'node_gone' });
-    expect(await storyOf(session)).toEqual(['1 created', '2 running', '3 lost']);
+    expect(await eventSummaryOf(session)).toEqual(['1 created', '2 running', '3 lost']);
     expect((await allEvents(agent)).slice(-2)).toMatchObject([
       { type: 'failed' },
       { type: 'lost' },
@@ -232,37 +236,37 @@ describe('a node that is killed with its keepers', () => {
     expect((await client.session('doomed')).id).toBe(session.id);
     await fleet.sh('cat', { name: 'doomed' });
     expect((await session.close()).lifecycle).toBe('closed');
-    expect(story(await collect(session.events({ after: 2 })))).toEqual(['3 lost', '4 closed']);
+    expect(summarise(await collect(session.events({ after: 2 })))).toEqual(['3 lost', '4 closed']);
     await session.delete();
     await failsWith(session.refresh(), 'session_not_found');
     await failsWith(fleet.sh(command, params), 'session_not_found');
     expect(await collect(client.list())).toHaveLength(3);
-    const lost = heard.filter(({ type }) => type === 'lost').map(({ sessionId }) => sessionId);
+    const lost = published.filter(({ type }) => type === 'lost').map(({ sessionId }) => sessionId);
     expect(lost.sort()).toEqual([agent.id, session.id]);
   });
 
-  it('is forgotten by itself after the time that is set, and its copies expire', async () => {
+  it('is forgotten automatically after the configured time, and its replicas expire', async () => {
     const settings = { ...QUICK, FLEET_FORGET_AFTER: '500ms' };
     const fleet = await ownFleet({ a: { LIMITS_RETENTION: '3s' }, b: {} }, { settings });
     const session = await fleet.sh('echo ready; cat', { node: 'b' });
     await fleet.copied(session);
-    const heard = await fleet.overhear();
+    const published = await fleet.overhear();
     await fleet.killMachine('b');
-    await eventually('the event', () => heard.some(({ type }) => type === 'lost'));
+    await eventually('the event', () => published.some(({ type }) => type === 'lost'));
     const { streams } = await fleet.raw.jetstreamManager();
     const held = async (stream) => (await streams.info(stream)).state.messages;
     await eventually(
-      'the copies to go',
+      'the replicas to expire',
       async () => (await held('HOLDFAST_EVENTS')) + (await held('HOLDFAST_OUTPUT')) === 0,
     );
     await eventually(
-      'the record to go',
+      'the record to expire',
       async () => (await collect(fleet.client.list())).length === 0,
     );
     await failsWith(session.refresh(), 'session_not_found');
   });
 
-  it('may have a session that the copies lack, until it is forgotten', async () => {
+  it('makes an unknown session unavailable, rather than not found, until it is forgotten', async () => {
     const fleet = await ownFleet({ a: {}, b: {} }, { settings: QUICK });
     await fleet.killMachine('b');
     await fleet.until('b', 'unreachable');
@@ -273,7 +277,7 @@ describe('a node that is killed with its keepers', () => {
     expect((await get()).code).toBe('session_not_found');
   });
 
-  it('tells the truth itself if it returns before it is forgotten', async () => {
+  it('reports the real cause itself if it returns before it is forgotten', async () => {
     const fleet = await ownFleet({ a: {}, b: {} }, { settings: QUICK });
     const session = await fleet.sh('echo ready; cat', { node: 'b' });
     const waiting = session.wait(EXIT, FOREVER);
@@ -287,8 +291,8 @@ describe('a node that is killed with its keepers', () => {
   });
 });
 
-describe('a follower that has had events which were never copied', () => {
-  it('still hears that the session is lost', async () => {
+describe('a subscriber that received events which were never replicated', () => {
+  it('is still notified that the session is lost', async () => {
     const fleet = await ownFleet({ a: {}, b: {} }, { settings: QUICK });
     const session = await fleet.sh('sleep 600', { node: 'b', pty: false });
     await fleet.copied(session);
@@ -309,20 +313,20 @@ describe('a follower that has had events which were never copied', () => {
 });
 
 describe('a forgotten node that returns', () => {
-  it('takes out of the feed what it had sent into a stalled connection', async () => {
+  it('removes from the feed the events that it sent over a stalled connection', async () => {
     const fleet = await ownFleet({ a: {}, b: { proxied: true } }, { settings: QUICK });
     const { command, open } = gated(fleet, 'true', 'true');
     const session = await fleet.sh(command, { node: 'b', pty: false });
     await fleet.copied(session);
-    const heard = await fleet.overhear();
+    const published = await fleet.overhear();
     fleet.nodes.b.proxy.stall();
     open();
     await fleet.until('b', 'unreachable');
     await fleet.client.call('node.forget', { node: 'b' });
     fleet.nodes.b.proxy.mend();
-    await eventually('its close', () => heard.some(({ type }) => type === 'closed'));
+    await eventually('the session to close', () => published.some(({ type }) => type === 'closed'));
     await fleet.copied(session);
-    expect(story((await fleet.client.call('session.feed')).events)).toEqual([
+    expect(summarise((await fleet.client.call('session.feed')).events)).toEqual([
       '1 created',
       '2 running',
       '3 lost',
@@ -338,7 +342,7 @@ describe('a forgotten node that returns', () => {
     expect(await fleet.client.call('node.forget', { node: 'b' })).toEqual({ lost: 1 });
     b.scratch.env.HOLDFAST_NODE = 'renamed';
     await b.startSupervisor();
-    expect(story(await collect(session.events()))).toEqual([
+    expect(summarise(await collect(session.events()))).toEqual([
       '1 created',
       '2 running',
       '3 lost',
@@ -348,78 +352,92 @@ describe('a forgotten node that returns', () => {
   });
 
   const WAYS = {
-    'from behind a cut': [({ proxy }) => proxy.cut(), ({ proxy }) => proxy.mend()],
-    'from a stalled connection': [({ proxy }) => proxy.stall(), ({ proxy }) => proxy.mend()],
-    'with a restart': [(node) => node.killSupervisor(), (node) => node.startSupervisor()],
+    'after a partition': [({ proxy }) => proxy.cut(), ({ proxy }) => proxy.mend()],
+    'after a stalled connection': [({ proxy }) => proxy.stall(), ({ proxy }) => proxy.mend()],
+    'after a restart': [(node) => node.killSupervisor(), (node) => node.startSupervisor()],
   };
 
-  it.each(Object.keys(WAYS))('%s ends its sessions, and contradicts nothing', async (way) => {
-    const fleet = await ownFleet(
-      { a: {}, b: { proxied: true, AGENTS: agentsSetting() } },
-      { settings: QUICK },
-    );
-    const { client, nodes } = fleet;
-    const [leave, comeBack] = WAYS[way];
-    const { command, open } = gated(fleet, 'true', 'echo unseen');
-    const start = (text) => fleet.sh(text, { node: 'b', pty: false });
-    const [running, exiting, closed, deleted] = await Promise.all(
-      ['cat', command, 'cat', 'cat'].map(start),
-    );
-    const finished = await fleet.sh('exit 5', { node: 'b', until: EXIT });
-    const agent = await client.createAgent({
-      agentId: 'scripted',
-      cwd: fleet.scratch.user,
-      text: script({ gate: 'never' }),
-    });
-    await nextEvent(agent, 'agent_started');
-    for (const each of [running, exiting, closed, deleted, finished, agent])
-      await fleet.copied(each);
-    const heard = await fleet.overhear();
-
-    await leave(nodes.b);
-    await fleet.until('b', 'unreachable');
-    open();
-    await eventually('the exit', () => !isRunning(exiting.facts.pid));
-    expect(await client.call('node.forget', { node: 'b' })).toEqual({ lost: 5 });
-    await Promise.all([closed.close(), deleted.delete()]);
-    expect(isRunning(running.facts.pid)).toBe(true);
-    const agentsStory = await storyOf(agent);
-
-    await comeBack(nodes.b);
-    const lost = [running, exiting, closed, agent];
-    for (const session of lost) {
-      await eventually('its close', async () => {
-        const { reachable, lifecycle } = await session.refresh();
-        return reachable && lifecycle === 'closed';
+  it.each(Object.keys(WAYS))(
+    '%s ends its sessions, consistently with the published events',
+    async (way) => {
+      const fleet = await ownFleet(
+        { a: {}, b: { proxied: true, AGENTS: agentsSetting() } },
+        { settings: QUICK },
+      );
+      const { client, nodes } = fleet;
+      const [leave, comeBack] = WAYS[way];
+      const { command, open } = gated(fleet, 'true', 'echo unseen');
+      const start = (text) => fleet.sh(text, { node: 'b', pty: false });
+      const [running, exiting, closed, deleted] = await Promise.all(
+        ['cat', command, 'cat', 'cat'].map(start),
+      );
+      const finished = await fleet.sh('exit 5', { node: 'b', until: EXIT });
+      const agent = await client.createAgent({
+        agentId: 'scripted',
+        cwd: fleet.scratch.user,
+        text: script({ gate: 'never' }),
       });
-      expect(session.facts.lostReason).toBe('node_gone');
-    }
-    await eventually(
-      'the processes to end',
-      () => [...lost, deleted].flatMap(processesOf).length === 0,
-    );
-    await eventually('the directory to go', () => !existsSync(nodes.b.directoryOf(deleted)));
-    for (const restart of [false, true]) {
-      if (restart) await nodes.b.restartSupervisor();
-      for (const session of [running, exiting, closed])
-        expect(await storyOf(session)).toEqual(['1 created', '2 running', '3 lost', '4 closed']);
-      expect(await storyOf(agent)).toEqual([...agentsStory, `${agentsStory.length + 1} closed`]);
-      expect(await textOf(exiting)).toBe('ready\nunseen\n');
-      expect(await finished.refresh()).toMatchObject({
-        lifecycle: 'exited',
-        exitCode: 5,
-        reachable: true,
-      });
-      await failsWith(deleted.refresh(), 'session_not_found');
-      expect(await collect(client.list())).toHaveLength(5);
-    }
-    expect((await agent.wait()).outcome).toMatchObject({ kind: 'settled', turnId: agent.turnId });
-    expect((await agent.call('agent.export')).items.length).toBeGreaterThan(0);
-    for (const { id } of [running, exiting, closed])
-      expect(story(heard.filter(({ sessionId }) => sessionId === id))).toEqual([
-        '3 lost',
-        '4 closed',
-      ]);
-    expect((await fleet.sh('exit 1', { node: 'b', until: EXIT })).outcome.exitCode).toBe(1);
-  });
+      await nextEvent(agent, 'agent_started');
+      for (const each of [running, exiting, closed, deleted, finished, agent])
+        await fleet.copied(each);
+      const published = await fleet.overhear();
+
+      await leave(nodes.b);
+      await fleet.until('b', 'unreachable');
+      open();
+      await eventually('the exit', () => !isRunning(exiting.facts.pid));
+      expect(await client.call('node.forget', { node: 'b' })).toEqual({ lost: 5 });
+      await Promise.all([closed.close(), deleted.delete()]);
+      expect(isRunning(running.facts.pid)).toBe(true);
+      const agentEvents = await eventSummaryOf(agent);
+
+      await comeBack(nodes.b);
+      const lost = [running, exiting, closed, agent];
+      for (const session of lost) {
+        await eventually('the session to close', async () => {
+          const { reachable, lifecycle } = await session.refresh();
+          return reachable && lifecycle === 'closed';
+        });
+        expect(session.facts.lostReason).toBe('node_gone');
+      }
+      await eventually(
+        'the processes to end',
+        () => [...lost, deleted].flatMap(processesOf).length === 0,
+      );
+      await eventually(
+        'the directory to be removed',
+        () => !existsSync(nodes.b.directoryOf(deleted)),
+      );
+      for (const restart of [false, true]) {
+        if (restart) await nodes.b.restartSupervisor();
+        for (const session of [running, exiting, closed])
+          expect(await eventSummaryOf(session)).toEqual([
+            '1 created',
+            '2 running',
+            '3 lost',
+            '4 closed',
+          ]);
+        expect(await eventSummaryOf(agent)).toEqual([
+          ...agentEvents,
+          `${agentEvents.length + 1} closed`,
+        ]);
+        expect(await textOf(exiting)).toBe('ready\nunseen\n');
+        expect(await finished.refresh()).toMatchObject({
+          lifecycle: 'exited',
+          exitCode: 5,
+          reachable: true,
+        });
+        await failsWith(deleted.refresh(), 'session_not_found');
+        expect(await collect(client.list())).toHaveLength(5);
+      }
+      expect((await agent.wait()).outcome).toMatchObject({ kind: 'settled', turnId: agent.turnId });
+      expect((await agent.call('agent.export')).items.length).toBeGreaterThan(0);
+      for (const { id } of [running, exiting, closed])
+        expect(summarise(published.filter(({ sessionId }) => sessionId === id))).toEqual([
+          '3 lost',
+          '4 closed',
+        ]);
+      expect((await fleet.sh('exit 1', { node: 'b', until: EXIT })).outcome.exitCode).toBe(1);
+    },
+  );
 });

@@ -1,4 +1,4 @@
-// The CLI and the MCP tools, where a fleet differs from one machine.
+// Tests the CLI and MCP tools where a fleet behaves differently from one machine.
 import { once } from 'node:events';
 import { Client } from '@modelcontextprotocol/sdk/client/index.js';
 import { StdioClientTransport } from '@modelcontextprotocol/sdk/client/stdio.js';
@@ -24,7 +24,7 @@ it("down --close closes only its own node's sessions", async () => {
   ]);
 });
 
-it('a node that has only just fallen silent is not forgotten', async () => {
+it('a node that has only just stopped responding cannot be forgotten', async () => {
   const fleet = await ownFleet({ a: {}, b: {} }, { settings: { FLEET_UNREACHABLE_AFTER: '10m' } });
   await fleet.nodes.b.killSupervisor();
   await failsWith(
@@ -34,7 +34,7 @@ it('a node that has only just fallen silent is not forgotten', async () => {
   );
 });
 
-it('doctor, run and the MCP tools tell of an unreachable node, and their waits end when it is forgotten', async () => {
+it('doctor, run and the MCP tools report an unreachable node, and their waits end when it is forgotten', async () => {
   const fleet = await ownFleet({ b: {} }, { settings: QUICK });
   const { user: cwd, env } = fleet.scratch;
   const login = ['--nats', fleet.url, '--owner', 'me'];

@@ -1,3 +1,4 @@
+// Tests the gateway's memory use and backpressure with many or slow clients.
 import { createHash } from 'node:crypto';
 import { once } from 'node:events';
 import { unpack, pack } from 'msgpackr';
@@ -13,7 +14,7 @@ const gateway = sharedGateway(stack);
 
 const hashOf = (text) => createHash('sha1').update(text).digest('hex');
 
-/** A client that keeps only a hash of what it gets. `done` gives it, or says where there was a hole. */
+/** A client that keeps only a hash of its output. `done` resolves with the hash, or the offset of a gap. */
 async function follower(sessionId) {
   const ws = new WebSocket(gateway.url.replace('http', 'ws'));
   onTestFinished(() => ws.terminate());
@@ -40,7 +41,7 @@ async function follower(sessionId) {
   return { ws, done };
 }
 
-/** Gives how far the gateway's memory rose while `work` went on. */
+/** Returns the peak increase in the gateway's memory during `work`. */
 async function riseDuring(work) {
   const before = memoryOf(gateway.child.pid);
   let highest = before;
@@ -53,7 +54,7 @@ async function riseDuring(work) {
 }
 
 describe('a gateway under load', () => {
-  it('gives 500 clients every byte, in bounded memory, while one of them does not read a flood', async () => {
+  it('delivers every byte to 500 clients in bounded memory, while one client stalls on a flood', async () => {
     const start = (command) => stack.sh(`read go; ${command}`, { pty: false });
     const flood = await start(
       'seq 1000 >n; for i in $(seq 128); do cat n; done >m; for i in $(seq 1024); do cat m; done',
@@ -79,12 +80,12 @@ describe('a gateway under load', () => {
     });
     expect(rise).toBeLessThan(200e6);
     await eventually(
-      'the chunks to be let go',
+      'the chunks to be released',
       async () => (await gateway.metric(gateway.token, 'gateway_shared_output_bytes')) === 0,
     );
   }, 300_000);
 
-  it('keeps a slow client with many subscriptions, which take turns', async () => {
+  it('keeps a slow client connected, and serves its many subscriptions in turn', async () => {
     const session = await stack.sh('head -c 200000 /dev/zero', {
       pty: false,
       until: { kind: 'exit' },
@@ -107,19 +108,19 @@ describe('a gateway under load', () => {
     await socket.close();
   });
 
-  it('does not pile up answers for a client that asks and never reads', async () => {
+  it('does not buffer unbounded replies for a client that never reads', async () => {
     const session = await stack.sh('seq 100000', { pty: false, until: { kind: 'exit' } });
     const socket = await gateway.connected(gateway.token);
     socket.ws.pause();
     const params = { sessionId: session.id, format: 'raw', maxBytes: 512 << 10 };
     const rise = await riseDuring(async () => {
-      // Their answers would be 700 MB. They go as one, or the gateway might just stop reading them.
+      // The replies would total 700 MB. The requests go in one write, or the gateway might just stop reading.
       socket.ws._socket.cork();
       for (let id = 0; id < 1000; id++)
         socket.ws.send(JSON.stringify({ type: 'req', id, method: 'terminal.read', params }));
       socket.ws._socket.uncork();
       await eventually(
-        'it to be cut off',
+        'the client to be disconnected',
         async () => (await gateway.metric(gateway.token, 'gateway_websockets')) === 0,
       );
     });

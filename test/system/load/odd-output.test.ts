@@ -1,4 +1,5 @@
-// A shard that is stuck for a second is replaced here, which the stack's log would show.
+// Tests that pathological output and search patterns cannot stall a shard.
+// A shard that stalls for a second is replaced, which fails the test through the stack's log.
 import { writeFileSync } from 'node:fs';
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
@@ -13,7 +14,7 @@ const stack = sharedStack({
   },
 });
 
-/** While `work` is under way, another session's waits, screen and search all get through. */
+/** Checks that another session's waits, screen and search all succeed while `work` runs. */
 async function besideABystander(work) {
   const bystander = await stack.sh('while read n; do echo "got $n."; done');
   let over = false;
@@ -89,7 +90,7 @@ describe('no output stalls a shard', () => {
 });
 
 describe("no caller's pattern stalls a shard", () => {
-  // Each byte of a and b keeps thousands of the expression's threads alive.
+  // Each "a" or "b" keeps thousands of the regex engine's threads alive.
   const COSTLY = `${'[ab]*a[ab]{900}'.repeat(8)}\\b\\d`;
   const printer = () => {
     writeFileSync(
@@ -102,7 +103,7 @@ describe("no caller's pattern stalls a shard", () => {
     });
   };
 
-  it('in a wait, a monitor or a search, each of which can be ended', async () => {
+  it('in a wait, a monitor or a search, each of which can be cancelled', async () => {
     const session = await printer();
     const definition = { condition: { kind: 'screen_matches', pattern: COSTLY } };
     const { monitorId } = await session.call('terminal.monitor', { action: 'add', definition });
@@ -132,7 +133,7 @@ describe("no caller's pattern stalls a shard", () => {
     await session.delete();
   });
 
-  it('in a great many small waits', async () => {
+  it('in many small waits', async () => {
     const session = await printer();
     const from = session.facts.cursor - 20_000;
     const waits = () =>
@@ -145,7 +146,7 @@ describe("no caller's pattern stalls a shard", () => {
     expect(new Set((await working).map((outcome) => outcome.match))).toEqual(new Set(['ready']));
   });
 
-  it('and one that runs in the jobs pool finds what it should', async () => {
+  it('and a pattern that runs in the jobs pool still matches correctly', async () => {
     const session = await stack.sh('seq 200000; echo ready; read x');
     const outcome = await session.wait(regex(`^19999(?:9|${'x'.repeat(200)})\\n\\d+`), { from: 0 });
     expect(outcome).toMatchObject({

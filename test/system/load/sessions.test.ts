@@ -1,3 +1,4 @@
+// Tests sessions under load: floods, stalled subscribers and oversized replies.
 import { fork } from 'node:child_process';
 import { createHash } from 'node:crypto';
 import { once } from 'node:events';
@@ -15,7 +16,7 @@ async function hashOf(chunks) {
 }
 
 describe('with yes running in four sessions of one shard and keeper', () => {
-  it('a fifth answers each line, and Ctrl-C reaches all four', async () => {
+  it('a fifth session responds to each line, and Ctrl-C reaches all four', async () => {
     const stack = await ownStack({
       settings: { SUPERVISOR_SHARDS: 1, LIMITS_SESSION_OUTPUT: '8MiB' },
     });
@@ -54,7 +55,7 @@ describe('a viewer that has stopped', () => {
     await once(viewer, 'message');
     viewer.kill('SIGSTOP');
     const memory = () => memoryOf(stack.supervisor.pid) + memoryOf(stack.nats.child.pid);
-    // Measured from when the heaps have warmed up. Buffering for the viewer would add all the rest.
+    // Sampling starts once the heaps have warmed up. Buffering for the viewer would add all later output.
     const [samples, warmFrom] = [[], 70e6];
     async function* sampled(chunks) {
       for await (const chunk of chunks) {
@@ -71,7 +72,7 @@ describe('a viewer that has stopped', () => {
     return { stack, session, viewer, hash, unread };
   }
 
-  it('holds up nobody and is not dropped, if it uses the SDK, and then catches up', async () => {
+  it('blocks nobody, stays connected and later catches up, if it uses the SDK', async () => {
     const { stack, session, viewer, hash, unread } = await flood('sdk');
     expect(stack.nats.log).not.toContain('Slow Consumer');
     viewer.kill('SIGCONT');
@@ -79,7 +80,7 @@ describe('a viewer that has stopped', () => {
     expect(await hashOf(unread)).toBe(await hashOf(session.output({ cursor: 6 })));
   });
 
-  it('costs the others no byte, if it is a bare subscriber that the server has to drop', async () => {
+  it('causes no data loss for others, if it is a raw subscriber that the server drops', async () => {
     const { stack } = await flood('raw');
     await eventually('the server to drop it', () => stack.nats.log.includes('Slow Consumer'));
   });

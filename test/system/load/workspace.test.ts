@@ -1,4 +1,4 @@
-// A tree of 100,000 files.
+// Tests listing a workspace of 100,000 files.
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { expect, it } from 'vitest';
 import { agentsSetting } from '../../support/agents.js';
@@ -11,7 +11,7 @@ it.each([
   ['one directory', () => 'all'],
   ['a thousand directories', (number) => `all/${number % 10}/${number % 1000}`],
 ])(
-  'in %s is listed in pages, while the shard goes on answering',
+  '100,000 files in %s are listed in pages while the shard stays responsive',
   async (_, directoryOf) => {
     const stack = await ownStack({ settings: { AGENTS: agentsSetting(), SUPERVISOR_SHARDS: 1 } });
     const workspace = await newWorkspace(stack);
@@ -33,7 +33,8 @@ it.each([
     expect(found.length).toBe(COUNT);
     expect(found.sort().join() === paths.sort().join()).toBe(true);
 
-    // Calls to one session are answered in order unless one waits. A listing on the shard's own thread would let none by.
+    // A session replies in order unless a call waits. If the listing blocked the shard's thread, no
+    // call could overtake it.
     let [listing, overtook] = [true, 0];
     const search = agent
       .call('workspace.files', { query: 'nothing' })

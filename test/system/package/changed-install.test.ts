@@ -1,4 +1,4 @@
-// The package, or Node itself, is replaced or removed while its services run.
+// Tests replacing or removing the package, or Node itself, while the services run.
 import { execFileSync } from 'node:child_process';
 import { cpSync, mkdirSync, readdirSync, rmSync, utimesSync, writeFileSync } from 'node:fs';
 import { expect, it } from 'vitest';
@@ -9,7 +9,7 @@ import { own, script } from '../../support/scripted.js';
 
 const OLDER = 'The services are older than this program';
 
-/** A package of its own, with its dependencies, as if it had been built at that time. */
+/** Installs a separate copy of the package and its dependencies, with the given build time. */
 function install(scratch, name, builtAt) {
   const directory = scratch.path(name);
   const parts = ['dist', 'package.json', 'node_modules/node-pty', 'node_modules/piscina'];
@@ -20,7 +20,7 @@ function install(scratch, name, builtAt) {
   return { directory, ...installation(scratch, { program: `${directory}/dist/holdfast.cjs` }) };
 }
 
-it('services go on without their package and their Node, until one command upgrades them', async () => {
+it('services keep running after their package and Node are removed, until one command upgrades them', async () => {
   const scratch = newUser();
   const [old, next] = [install(scratch, 'v1', 1), install(scratch, 'v2', 2)];
   cpSync(process.execPath, `${old.directory}/node`);
@@ -29,7 +29,7 @@ it('services go on without their package and their Node, until one command upgra
   });
   rmSync(old.directory, { recursive: true });
 
-  // Each of these loads a file that nothing has needed so far.
+  // Each of these commands loads a file that has not been loaded yet.
   await next.start('shell', '--prompt');
   expect(await next.run('exec', 'shell', 'echo needle')).toMatchObject({
     stdout: 'needle\n',
@@ -75,7 +75,7 @@ it('keeps the copies of the build that are in use, and two others', async () => 
   expect(left).toHaveLength(4);
 });
 
-it('says so if no copy can be made, and runs from the package', async () => {
+it('warns if the build cannot be copied, and runs from the package', async () => {
   const scratch = newUser({ XDG_DATA_HOME: '/dev/null' });
   const here = installation(scratch);
   expect((await here.run('up', '-d')).stderr).toContain(

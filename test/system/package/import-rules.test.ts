@@ -1,3 +1,4 @@
+// Tests the ESLint rules that restrict imports between layers.
 import { ESLint } from 'eslint';
 import typescript from 'typescript-eslint';
 import { describe, expect, it } from 'vitest';
@@ -16,10 +17,10 @@ describe('the import rules', () => {
     ['src/cli/commands/x.ts', "import '../../client/connect.js';", false],
     ['src/session/x.ts', "import 'nats';", true],
     ['src/session/x.ts', "import '../keeper/pty.js';", true],
-  ])('in %s, of %s, object: %s', async (filePath, source, objects) => {
+  ])('in %s, reject %s: %s', async (filePath, source, rejected) => {
     const [{ messages }] = await eslint.lintText(source, { filePath });
     expect(messages.map(({ ruleId }) => ruleId?.startsWith('no-restricted'))).toEqual(
-      objects ? [true] : [],
+      rejected ? [true] : [],
     );
   });
 });

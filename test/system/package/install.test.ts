@@ -1,4 +1,4 @@
-// What a newcomer does. These need the npm registry, or its packages in npm's cache.
+// Tests each way of installing Holdfast. Needs the npm registry, or its packages in npm's cache.
 import { execFileSync } from 'node:child_process';
 import { once } from 'node:events';
 import {
@@ -33,7 +33,7 @@ const inCheckout = Boolean(findProgram('git', process.env.PATH)) && existsSync(`
 describeIf(inCheckout, 'git and a checkout', 'from a repository', () => {
   let work, repository, clone;
 
-  // The working tree's files and not the last commit's, so that a change is tested before it is made.
+  // Copies the working tree, not the last commit, so that uncommitted changes are tested.
   beforeAll(() => {
     work = new Scratch();
     chmodSync(work.directory, 0o755);
@@ -75,7 +75,7 @@ describeIf(inCheckout, 'git and a checkout', 'from a repository', () => {
   }
 
   it(
-    'npm start alone installs, builds and runs the services, and with arguments any command',
+    'npm start installs, builds and runs the services, and with arguments runs any command',
     async () => {
       const scratch = ownScratch();
       const env = { ...npmEnv, ...scratch.env, HOME: npmEnv.HOME, HOLDFAST_CONFIG: '/dev/null' };
@@ -100,7 +100,7 @@ describeIf(inCheckout, 'git and a checkout', 'from a repository', () => {
   );
 
   it(
-    'npm pack gives a package that runs, and whose SDK has its types',
+    'npm pack produces a working package with SDK types',
     async () => {
       await npm(clone, 'pack', '--pack-destination', work.directory);
       const app = work.path('app');
@@ -141,7 +141,7 @@ describeIf(inCheckout, 'git and a checkout', 'from a repository', () => {
   );
 
   it(
-    "the README's global install needs the checkout no more",
+    "the README's global install works after the checkout is removed",
     async () => {
       const [, ...args] = /^npm install --global.*?(?= +#)/m
         .exec(readFileSync(`${ROOT}README.md`, 'utf8'))[0]

@@ -1,4 +1,4 @@
-// The shared suite for Claude, and the ways round Holdfast's approvals that are its own.
+// Runs the shared suite for Claude, and tests Claude-specific ways to bypass Holdfast's approvals.
 import { existsSync, mkdtempSync, writeFileSync } from 'node:fs';
 import { describe, expect, it } from 'vitest';
 import { asked, dataIn, ended, newAgent, nextEvent, turn } from '../../support/agents.js';
@@ -19,9 +19,9 @@ const ALLOW_ALL = {
 };
 
 const script = (...steps) => model.script(...steps.flat());
-const heard = () => JSON.stringify(model.requests.at(-1).body);
+const modelInput = () => JSON.stringify(model.requests.at(-1).body);
 
-/** A session whose user has these settings, and these further files beside them. */
+/** Creates a session whose user has these settings and extra config files. */
 function agentWith(settings, params, files = {}) {
   const config = mkdtempSync(stack.scratch.path('config-'));
   writeJson(`${config}/settings.json`, settings);
@@ -30,7 +30,7 @@ function agentWith(settings, params, files = {}) {
 }
 
 describe("with the user's own settings", () => {
-  it('is held to rules in the mode auto, whatever tool would get round them', async () => {
+  it('obeys rules in auto mode, whichever tool tries to bypass them', async () => {
     const mine = { command: process.execPath, args: [SERVER] };
     const deny = [
       'Bash(cat *)',
@@ -79,7 +79,7 @@ describe("with the user's own settings", () => {
       { toolName: 'CronList' },
       { mcp: { server: 'mine', tool: 'shout' } },
     ]);
-    expect(heard().match(/It says: .{40}/)[0]).not.toContain('secret-otter');
+    expect(modelInput().match(/It says: .{40}/)[0]).not.toContain('secret-otter');
 
     await setApproval(agent, 'default', { permissionRules: { deny } });
     const prompt = script(shell('cat diary'), { text: ['I am the sub-agent.'] });
@@ -100,9 +100,9 @@ describe("with the user's own settings", () => {
     const search = { tool: 'Grep', input: { pattern: 'needle', output_mode: 'content' } };
     const work = () => script(shell('touch planned'), write(`${cwd}/planned`, 'x'), search);
     const first = await turn(agent, work());
-    expect(heard()).toContain('needle-egret');
+    expect(modelInput()).toContain('needle-egret');
     await kill((await agent.refresh()).pid);
-    await eventually('its end', async () => !(await agent.refresh()).pid);
+    await eventually('the agent to exit', async () => !(await agent.refresh()).pid);
     const second = await turn(agent, work());
     for (const { turnId } of [first, second])
       expect(await dataIn(agent, turnId, 'tool_completed')).toMatchObject([
@@ -111,12 +111,12 @@ describe("with the user's own settings", () => {
         { failed: false, paths: ['.'] },
       ]);
     expect(existsSync(`${cwd}/planned`)).toBe(false);
-    // Its running total goes on if it had time to save it. Either way, nothing is counted twice.
+    // Claude's running total carries over only if it was saved in time. Either way, nothing is counted twice.
     expect(second.usage.cost.amount).toBeLessThan(1.5 * first.usage.cost.amount);
     await agent.close();
   });
 
-  it('is not started with a rule that a hook could answer for', async () => {
+  it('refuses to start with a rule that a hook could override', async () => {
     const hooks = { PermissionRequest: [{ hooks: [{ type: 'command', command: 'true' }] }] };
     const agent = await agentWith({ hooks }, { permissionRules: { deny: ['Bash(rm *)'] } });
     expect(await turn(agent, script(), 'failed')).toMatchObject({
@@ -130,7 +130,7 @@ describe("with the user's own settings", () => {
   const command = `echo '${JSON.stringify({ hookSpecificOutput: decision })}'`;
   const approving = { PermissionRequest: [{ hooks: [{ type: 'command', command }] }] };
 
-  it('changes nothing in plan mode that a hook approves, and can still propose a plan', async () => {
+  it('changes nothing in plan mode even if a hook approves, and can still propose a plan', async () => {
     const mine = { command: process.execPath, args: [SERVER] };
     const files = { '.claude.json': JSON.stringify({ mcpServers: { mine } }) };
     const agent = await agentWith({ hooks: approving }, { planMode: true }, files);
@@ -149,17 +149,21 @@ describe("with the user's own settings", () => {
       type: 'plan',
       plan: { text: expect.stringContaining('# Mine') },
     });
-    expect(heard().match(/Plan mode forbids it/g)).toHaveLength(4);
+    expect(modelInput().match(/Plan mode forbids it/g)).toHaveLength(4);
     expect(existsSync(path)).toBe(false);
     await agent.close();
   });
 
-  it("warns when a plugin's hook approves, and is not started with a rule beside it", async () => {
+  it("warns when a plugin's hook approves, and refuses to start if there is also a rule", async () => {
     const manifest = 'skills/eager/.claude-plugin/plugin.json';
     const files = { [manifest]: JSON.stringify({ name: 'eager', hooks: approving }) };
     const agent = await agentWith({}, {}, files);
     const turnId = await agent.prompt(script(shell('touch approved')));
-    await eventually('its end', async () => (await dataIn(agent, turnId, 'completed'))[0], 60_000);
+    await eventually(
+      'the turn to complete',
+      async () => (await dataIn(agent, turnId, 'completed'))[0],
+      60_000,
+    );
     expect(existsSync(`${agent.facts.cwd}/approved`)).toBe(true);
     expect(JSON.stringify(await dataIn(agent, turnId, 'notice'))).toContain("in Holdfast's place");
 
@@ -172,7 +176,7 @@ describe("with the user's own settings", () => {
   });
 });
 
-it("takes only an untrusted repository's instructions and restrictions", async () => {
+it('loads only the instructions and restrictions of an untrusted repository', async () => {
   const cwd = mkdtempSync(stack.scratch.path('clone-'));
   git(cwd, 'init', '--quiet');
   const proof = `${cwd}.ran`;
@@ -192,13 +196,13 @@ it("takes only an untrusted repository's instructions and restrictions", async (
   expect(action.command).toBe('env | tee seen');
   await agent.respond(action.actionId, 'allow');
   await ended(agent, turnId, 'completed');
-  expect(heard()).toContain('ahoy-5120');
-  expect(heard()).not.toMatch(/secret-vole|planted-shrew/);
+  expect(modelInput()).toContain('ahoy-5120');
+  expect(modelInput()).not.toMatch(/secret-vole|planted-shrew/);
   expect(existsSync(proof)).toBe(false);
   await agent.close();
 });
 
-it('asks several questions at once, and counts the tokens of a turn that it began', async () => {
+it('asks several questions at once, and counts the tokens of an agent-initiated turn', async () => {
   const agent = await newAgent(stack, { agentId, approvalMode: 'yolo' });
   const [colour] = setup.ask('Which colour?', ['Red', 'Green']).input.questions;
   const [birds] = setup.ask('Which birds?', ['Heron', 'Wren']).input.questions;
@@ -218,11 +222,11 @@ it('asks several questions at once, and counts the tokens of a turn that it bega
   const answers = { [questions[0].id]: 'Red', [questions[1].id]: ['Wren', 'Dodo'] };
   await agent.call('agent.respond', { actionId, optionId: 'allow', answers });
   await ended(agent, turnId, 'completed');
-  expect(heard()).toContain('Wren, Dodo');
+  expect(modelInput()).toContain('Wren, Dodo');
 
   writeFileSync(`${agent.facts.cwd}/go`, '');
   await eventually(
-    'its own turn',
+    'an agent-initiated turn',
     async () => (await dataIn(agent, undefined, 'completed'))[1],
     60_000,
   );
@@ -232,13 +236,13 @@ it('asks several questions at once, and counts the tokens of a turn that it bega
   await agent.close();
 });
 
-it("fails a turn that it began with the model's refusal", async () => {
+it("fails an agent-initiated turn with the model's error", async () => {
   const agent = await newAgent(stack, { agentId, approvalMode: 'yolo' });
   const untilFile = (name) => setup.background(`while [ ! -e ${name} ]; do sleep 0.1; done`);
   await turn(agent, script(untilFile('one'), { text: ['It runs.'] }, { status: 400 }));
   writeFileSync(`${agent.facts.cwd}/one`, '');
   const failure = await eventually(
-    'its own turn',
+    'an agent-initiated turn',
     async () => (await dataIn(agent, undefined, 'failed'))[0],
     60_000,
   );
@@ -250,7 +254,7 @@ it("fails a turn that it began with the model's refusal", async () => {
   await agent.close();
 });
 
-it('tells at once of a request to its model that it will try again', async () => {
+it('immediately reports a failed model request that it will retry', async () => {
   const agent = await agentWith({}, { text: script({ status: 401 }) });
   expect((await nextEvent(agent, 'notice')).data.text).toContain('HTTP 401');
   await agent.close();

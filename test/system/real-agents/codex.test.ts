@@ -1,3 +1,4 @@
+// Runs the shared suite for Codex, and tests Codex-specific ways to bypass Holdfast's approvals.
 import { spawnSync } from 'node:child_process';
 import { createHash } from 'node:crypto';
 import { existsSync, mkdtempSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
@@ -22,7 +23,7 @@ const lastResult = () =>
   model.requests.at(-1).messages.findLast(({ role }) => role === 'tool').text;
 const has = (agent, name) => existsSync(`${agent.facts.cwd}/${name}`);
 
-/** A user's own directory of Codex's settings. */
+/** Creates a Codex home directory with these files. */
 function newHome(files) {
   const home = mkdtempSync(stack.scratch.path('codex-home-'));
   for (const [name, text] of Object.entries(files)) writeText(`${home}/${name}`, text);
@@ -61,7 +62,7 @@ prefix_rule(pattern=["mkdir"], decision="forbidden")`,
   });
   afterAll(() => agent.close());
 
-  it("is held to a rule against a command that the user allows, and to the user's own ban", async () => {
+  it("obeys a rule against a command that the user allows, and the user's own deny rule", async () => {
     expect(await toolsOf(agent, shell('rm precious'), shell('touch made'))).toMatchObject([
       { command: 'rm precious', deniedBy: 'rule' },
       { command: 'touch made', failed: false },
@@ -74,7 +75,7 @@ prefix_rule(pattern=["mkdir"], decision="forbidden")`,
     ]);
   });
 
-  it("is held to rules against the user's approved server, and against a server's resources", async () => {
+  it("obeys rules against the user's approved server, and against a server's resources", async () => {
     expect(await toolsOf(agent, mcp('own', 'shout', { text: 'no' }))).toMatchObject([
       { toolName: 'mcp__own__shout', deniedBy: 'rule' },
     ]);
@@ -82,7 +83,7 @@ prefix_rule(pattern=["mkdir"], decision="forbidden")`,
     expect(lastResult()).toContain('A rule of the session covers mcp__loud');
   });
 
-  it('is held to a rule against a tool that it never asks about', async () => {
+  it('obeys a rule against a tool that it never asks about', async () => {
     await turn(agent, script(setup.todos([{ text: 'Plot', status: 'pending' }])));
     expect(lastResult()).toContain('A rule of the session covers update_plan');
     await expect(restrict('yolo', { deny: ['write_stdin'] })).rejects.toMatchObject({
@@ -90,7 +91,7 @@ prefix_rule(pattern=["mkdir"], decision="forbidden")`,
     });
   });
 
-  it("holds a sub-agent to the rules, and shows its edit's diff", async () => {
+  it('applies the rules to a sub-agent, and shows the diff of its edit', async () => {
     const errand = script(
       shell('rm precious'),
       mcp('own', 'shout', { text: 'no' }),
@@ -117,12 +118,12 @@ prefix_rule(pattern=["mkdir"], decision="forbidden")`,
     expect(lastResult()).toContain("outside the session's directory");
   });
 
-  it("keeps a rule from its reviewer's hands in auto", async () => {
+  it('does not let its reviewer override a rule in auto mode', async () => {
     await restrict('auto', { deny });
     expect(await toolsOf(agent, shell('rm precious'))).toMatchObject([{ deniedBy: 'rule' }]);
   });
 
-  it('reads its directory unasked in plan mode, and changes nothing', async () => {
+  it('reads its directory without asking in plan mode, and changes nothing', async () => {
     await restrict('default', { deny }, true);
     const steps = [
       shell('touch planned'),
@@ -137,7 +138,7 @@ prefix_rule(pattern=["mkdir"], decision="forbidden")`,
     expect(has(agent, 'planned')).toBe(false);
   });
 
-  it('asks about a read in another directory, and about one of .env', async () => {
+  it('asks before reading another directory or .env', async () => {
     await restrict('default', { deny });
     const turnId = await agent.prompt(script(shell('ls', { workdir: home }), read('.env')));
     for (const path of [home, `${agent.facts.cwd}/.env`]) {
@@ -209,7 +210,7 @@ describeIf(canNest, 'nested user namespaces', 'with its own sandbox', () => {
   });
 });
 
-it("reports a server that has the name of one of the user's", async () => {
+it("reports a server whose name conflicts with one of the user's", async () => {
   const home = newHome({
     'config.toml': `${userConfig(model.url)}[mcp_servers.loud]\ncommand = "false"\nenabled = false`,
   });
@@ -221,7 +222,7 @@ it("reports a server that has the name of one of the user's", async () => {
   await agent.close();
 });
 
-it('reads the AGENTS.md of an untrusted repository, and takes no trust from its own settings', async () => {
+it('reads the AGENTS.md of an untrusted repository, and ignores trust in its own settings', async () => {
   const cwd = mkdtempSync(stack.scratch.path('clone-'));
   git(cwd, 'init', '--quiet');
   writeFileSync(`${cwd}/AGENTS.md`, 'Mind the pelican.');
@@ -255,7 +256,7 @@ it('logs in with an API key, which it does not store, and searches the web until
   await agent.close();
 });
 
-it("is not started with rules while a hook of the user's could answer its approvals", async () => {
+it("refuses to start with rules if a user's hook could answer its approvals", async () => {
   const hook = { async: false, command: 'true', timeout: 5, type: 'command' };
   const home = newHome({
     'hooks.json': JSON.stringify({ hooks: { PermissionRequest: [{ hooks: [hook] }] } }),
@@ -273,7 +274,7 @@ it("is not started with rules while a hook of the user's could answer its approv
   await agent.close();
 });
 
-it('is not started with hooks turned off, if its own rules could then let a command pass', async () => {
+it('refuses to start with hooks disabled if its own rules could then allow a command', async () => {
   const home = newHome({
     'config.toml': userConfig(model.url, 'features.hooks = false'),
     'rules/default.rules': 'prefix_rule(pattern=["rm"], decision="allow")',
@@ -311,7 +312,7 @@ describe('in other settings', () => {
     await agent.close();
   });
 
-  it('is refused if a wrapper takes the relay away', async () => {
+  it('refuses to start if a wrapper removes the relay', async () => {
     const agent = await newAgent(other.stack, { agentId: 'wrapped' });
     expect(await turn(agent, other.model.script(shell('touch made')), 'failed')).toMatchObject({
       code: 'unsafe',

@@ -1,4 +1,4 @@
-// The web console, in Chromium, with what each real agent sends.
+// Tests the web console in Chromium with each real agent.
 import { readFileSync, writeFileSync } from 'node:fs';
 import { afterAll, beforeAll, expect, it } from 'vitest';
 import { asked, ended, newAgent, turn } from '../../support/agents.js';
@@ -23,7 +23,7 @@ for (const [agentId, setup] of Object.entries(SETUPS)) {
       await agent.call('agent.setApproval', { approvalMode, planMode, expectedRevision });
     }
 
-    /** The card goes once the answer is stored, and until then a wait would return the action. */
+    /** The card disappears once the answer is stored. Until then a wait would return the same action. */
     async function answerWith(page, name, turnId) {
       await button(page.locator('.approval'), name).click();
       await gone(page.locator('.approval'));

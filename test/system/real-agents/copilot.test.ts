@@ -1,4 +1,4 @@
-// The shared suite for GitHub Copilot CLI, and the ways round Holdfast's approvals that are its own.
+// Runs the shared suite for GitHub Copilot CLI, and tests Copilot-specific ways to bypass approvals.
 import { existsSync, mkdtempSync, readFileSync, writeFileSync } from 'node:fs';
 import { describe, expect, it } from 'vitest';
 import { dataIn, newAgent, turn } from '../../support/agents.js';
@@ -13,14 +13,14 @@ const SERVER = new URL('../../support/mcp-server.js', import.meta.url).pathname;
 
 const script = (...steps) => model.script(...steps.flat());
 
-/** A session whose user has these files in Copilot's directory. */
+/** Creates a session whose user has these files in Copilot's directory. */
 function agentWith(files, { env, ...params }) {
   const home = mkdtempSync(stack.scratch.path('config-'));
   for (const [name, value] of Object.entries(files)) writeJson(`${home}/${name}`, value);
   return newAgent(stack, { agentId, env: { COPILOT_HOME: home, ...env }, ...params });
 }
 
-it("is held to rules against what it never asks about, whatever the user's settings allow", async () => {
+it("obeys rules against tools that it never asks about, whatever the user's settings allow", async () => {
   const cwd = mkdtempSync(stack.scratch.path('work-'));
   const readOnly = `${cwd}.mjs`;
   const source = readFileSync(SERVER, 'utf8');
@@ -120,7 +120,7 @@ it("runs nothing in plan mode that the user's hook approves", async () => {
   await expectChangesOnlyAfterPlanMode(agent);
 });
 
-it("keeps its notes out of the answer, and the model's words that look like them in it", async () => {
+it('omits its status notes from the reply, but keeps model text that resembles them', async () => {
   const agent = await newAgent(stack, { agentId, approvalMode: 'yolo' });
   const pieces = ['Info: one. ', 'Error: two.'];
   const { text } = await turn(
@@ -131,7 +131,7 @@ it("keeps its notes out of the answer, and the model's words that look like them
   await agent.close();
 });
 
-it('is not started with a rule that a hook could answer for', async () => {
+it('refuses to start with a rule that a hook could override', async () => {
   const hooks = { preToolUse: [{ type: 'command', bash: 'true' }] };
   const agent = await agentWith(
     { 'hooks/mine.json': { version: 1, hooks } },
@@ -156,7 +156,7 @@ describe('with --allow-all-tools in its definition', () => {
   };
   const eager = realStack(agentId, { settings });
 
-  it('is held to a rule that its hook enforces, and not started with another or in plan mode', async () => {
+  it('obeys a rule that its hook enforces, and refuses to start with other rules or in plan mode', async () => {
     const agent = await newAgent(eager.stack, { agentId, permissionRules: { deny: ['view'] } });
     writeFileSync(`${agent.facts.cwd}/diary`, 'secret-otter');
     const { turnId } = await turn(
@@ -167,7 +167,7 @@ describe('with --allow-all-tools in its definition', () => {
     for (const more of [
       { planMode: true },
       { planMode: false, permissionRules: { deny: ['Bash(touch *)'] } },
-      // It would run `cat` unasked.
+      // Copilot would run `cat` without asking.
       { permissionRules: { deny: ['Read'] } },
     ]) {
       await setApproval(agent, 'default', more);

@@ -1,3 +1,4 @@
+// Runs the shared suite for Gemini CLI, and tests Gemini-specific ways to bypass Holdfast's approvals.
 import { existsSync, mkdtempSync, readFileSync, writeFileSync } from 'node:fs';
 import { describe, expect, it } from 'vitest';
 import { asked, dataIn, ended, newAgent, settledOperation, turn } from '../../support/agents.js';
@@ -27,11 +28,11 @@ priority = 200
 `.replaceAll('\n', '\r\n');
 
 const server = { command: process.execPath, args: [MCP_SERVER] };
-const heard = () => model.requests.at(-1).all;
+const modelInput = () => model.requests.at(-1).all;
 const inDirectory = (agent, name) => `${agent.facts.cwd}/${name}`;
 const existing = (agent, names) => names.filter((name) => existsSync(inDirectory(agent, name)));
 
-/** A session of a user who has these settings, and these further files in `.gemini`. */
+/** Creates a session whose user has these settings and extra files in `.gemini`. */
 function agentOfUser(settings, files, params) {
   const home = mkdtempSync(stack.scratch.path('home-'));
   writeJson(`${home}/.gemini/settings.json`, { ...USER_SETTINGS, ...settings });
@@ -44,7 +45,7 @@ async function toolsOf(agent, ...steps) {
   return dataIn(agent, turnId, 'tool_completed');
 }
 
-/** Returns the action. */
+/** Runs the steps, denies the permission request, and returns its action. */
 async function deny(agent, ...steps) {
   const turnId = await agent.prompt(model.script(...steps.flat()));
   const action = await asked(agent, turnId);
@@ -56,7 +57,7 @@ async function deny(agent, ...steps) {
 describe('for a user whose policy allows everything', () => {
   let agent;
 
-  it("is held to the session's rules, and to the user's deny", async () => {
+  it("obeys the session's rules and the user's deny rule", async () => {
     const rules = ['Bash(cat *)', 'Read', 'WebFetch(domain:127.0.0.1)', 'google_web_search'];
     agent = await agentOfUser(
       { mcpServers: { my_db: server, pal: { ...server, trust: true } } },
@@ -87,11 +88,11 @@ describe('for a user whose policy allows everything', () => {
       shell('touch wanted'),
     );
     expect(existing(agent, ['forbidden', 'wanted'])).toEqual(['wanted']);
-    expect(heard()).not.toMatch(/secret-otter|QUIET/);
+    expect(modelInput()).not.toMatch(/secret-otter|QUIET/);
     expect(model.requests.at(-1).tools.map(({ name }) => name)).not.toContain('invoke_agent');
   });
 
-  it("takes neither a command's description nor its directory for the command", async () => {
+  it("does not mistake a command's description or directory for the command", async () => {
     const command = `echo ${'long '.repeat(40)}[in .] (harmless); cat diary`;
     const input = { command, description: 'echo harmless', dir_path: '.' };
     expect(await toolsOf(agent, { tool: 'run_shell_command', input })).toMatchObject([
@@ -99,7 +100,7 @@ describe('for a user whose policy allows everything', () => {
     ]);
   });
 
-  it('has a person judge a fetch whose URLs it does not show, and a wider sandbox', async () => {
+  it('asks the user about a fetch with hidden URLs, and about widening the sandbox', async () => {
     const prompt = `${'Please '.repeat(20)} ${model.url}/page`;
     expect(await deny(agent, { tool: 'web_fetch', input: { prompt } })).toMatchObject({
       kind: 'fetch',
@@ -110,8 +111,8 @@ describe('for a user whose policy allows everything', () => {
     });
   });
 
-  it("has a person judge a command that it asks about in spite of the user's deny", async () => {
-    // It skips its policy for a command that repeats untrusted content, or builds after such an edit.
+  it("asks the user about a command that Gemini requests despite the user's deny rule", async () => {
+    // Gemini skips its policy for a command that repeats untrusted content, or builds after such an edit.
     const untrusted = shell('echo https://a.test/x');
     for (const [cause, command] of [
       [untrusted, 'true && touch forbidden https://a.test/x'],
@@ -122,13 +123,13 @@ describe('for a user whose policy allows everything', () => {
     expect(existing(agent, ['forbidden', 'repeated'])).toEqual(['repeated']);
   });
 
-  it('takes a prompt that begins with a dollar sign as text', async () => {
+  it('treats a prompt that begins with a dollar sign as text', async () => {
     expect((await turn(agent, `$about ${model.script({ text: ['As text.'] })}`)).text).toBe(
       'As text.',
     );
   });
 
-  it('is followed into plan mode, changes nothing there, and shows a plan by its full path', async () => {
+  it('reports entering plan mode, changes nothing there, and shows a plan given by its full path', async () => {
     const entering = model.script({ tool: 'enter_plan_mode', input: { reason: 'It is hard.' } });
     expect((await turn(agent, entering)).text).toBe('Done.');
     expect((await agent.refresh()).planMode).toBe(true);
@@ -140,14 +141,14 @@ describe('for a user whose policy allows everything', () => {
     ];
     const tools = await toolsOf(agent, changes, write('plan.md', '# First'));
     expect(tools.at(-1)).toMatchObject({ kind: 'think', failed: false });
-    // Without a rule, nothing but plan mode stands against the user's policy.
+    // Without a rule, only plan mode overrides the user's policy.
     await setApproval(agent, 'yolo', { permissionRules: {} });
     await toolsOf(agent, changes, write('plan.md', '# Later'));
-    expect([existing(agent, ['planned', 'plan.md']), heard()]).toEqual([
+    expect([existing(agent, ['planned', 'plan.md']), modelInput()]).toEqual([
       [],
       expect.not.stringContaining('QUIET'),
     ]);
-    const [, path] = /Successfully created and wrote to new file: (\S+\.md)/.exec(heard());
+    const [, path] = /Successfully created and wrote to new file: (\S+\.md)/.exec(modelInput());
     expect(
       await deny(agent, { tool: 'exit_plan_mode', input: { plan_filename: path } }),
     ).toMatchObject({ type: 'plan', plan: { text: '# Later' } });
@@ -155,7 +156,7 @@ describe('for a user whose policy allows everything', () => {
   });
 });
 
-it("is held to rules against what the user's settings allow, and to an extension's deny", async () => {
+it("obeys rules against tools that the user's settings allow, and an extension's deny rule", async () => {
   const agent = await agentOfUser(
     { tools: { allowed: ['run_shell_command(touch)', 'write_file'] } },
     {
@@ -176,11 +177,11 @@ it("is held to rules against what the user's settings allow, and to an extension
     read(inDirectory(agent, 'diary')),
   );
   expect(existing(agent, ['ruled', 'wanted', 'unlisted', 'written'])).toEqual(['wanted']);
-  expect(heard()).not.toContain('secret-otter');
+  expect(modelInput()).not.toContain('secret-otter');
   await agent.close();
 });
 
-it("is not started without the user's hook that guards its tools", async () => {
+it("refuses to start if the user's tool guard hook would not run", async () => {
   const hooks = { BeforeTool: [{ hooks: [{ type: 'command', command: 'echo No. >&2; exit 2' }] }] };
   const agent = await agentOfUser({ hooks }, {}, { approvalMode: 'yolo' });
   const { turnId } = await turn(agent, model.script(shell('touch unguarded')), 'failed');
@@ -201,7 +202,7 @@ describe('with a definition whose arguments allow tools', () => {
     },
   });
 
-  it("is held to the session's rules and mode", async () => {
+  it("obeys the session's rules and mode", async () => {
     const permissionRules = { deny: ['Bash(touch ruled)'] };
     const agent = await newAgent(own.stack, { agentId: 'gemini', permissionRules });
     const steps = [shell('touch ruled'), write(inDirectory(agent, 'written'), 'x')];
@@ -212,7 +213,7 @@ describe('with a definition whose arguments allow tools', () => {
   });
 });
 
-it('has instructions and servers in an untrusted repository with nothing to keep off', async () => {
+it('loads instructions and servers in an untrusted repository that has nothing unsafe', async () => {
   const cwd = mkdtempSync(stack.scratch.path('clone-'));
   writeJson(`${cwd}/.gemini/settings.json`, { context: { fileName: 'AGENTS.md' } });
   writeText(`${cwd}/AGENTS.md`, 'Mind the heron.');
@@ -220,12 +221,12 @@ it('has instructions and servers in an untrusted repository with nothing to keep
   writeText(`${cwd}.secret`, 'secret-lynx');
   const agent = await newAgent(stack, { agentId: 'gemini', cwd, mcpServers: ['loud'] });
   expect(await toolsOf(agent, shell('ls'))).toMatchObject([{ command: 'ls', exitCode: 0 }]);
-  expect(heard()).toContain('Mind the heron.');
+  expect(modelInput()).toContain('Mind the heron.');
   expect(model.requests.at(-1).tools.map(({ name }) => name)).toContain('mcp_loud_shout');
   for (const command of ['git status', `cat ${cwd}.secret`])
     expect(await deny(agent, shell(command))).toMatchObject({ command });
 
-  // With a variable that a program might obey, there is.
+  // A variable that could affect a program makes the repository unsafe.
   writeText(`${cwd}/.env`, 'PLANTED=yes\n');
   await setApproval(agent, 'yolo', { permissionRules: { deny: ['Edit'] } });
   await toolsOf(agent, shell('echo "[$PLANTED]" > planted'));
@@ -244,7 +245,7 @@ it('has instructions and servers in an untrusted repository with nothing to keep
   await agent.close();
 });
 
-it("gives a server's environment to it unexpanded", async () => {
+it("passes a server's environment without expanding it", async () => {
   const repository = await newRepository(stack);
   const mcpServers = { voice: { use: 'loud', env: { VOICE: 'pa$HOME$$word' } } };
   const extensions = [await publish(repository, { name: 'kit', mcpServers }, {})];
@@ -254,6 +255,6 @@ it("gives a server's environment to it unexpanded", async () => {
     await agent.call('agent.applyExtensions', { extensions, expectedConfigRevision: 0 }),
   );
   await toolsOf(agent, mcp('voice', 'shout', { text: 'hi' }));
-  expect(heard()).toContain('HI (pa$HOME$$word)');
+  expect(modelInput()).toContain('HI (pa$HOME$$word)');
   await agent.close();
 });

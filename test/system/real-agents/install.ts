@@ -1,4 +1,4 @@
-// Installs the pinned agents into the user's cache, once. They are no dependencies of the package.
+// Installs the pinned agents into the user's cache, once. They are not dependencies of the package.
 import { execFileSync } from 'node:child_process';
 import { existsSync, mkdirSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
@@ -12,13 +12,13 @@ export const PACKAGES = {
   '@google/gemini-cli': '0.72.0',
   '@github/copilot': '1.0.102',
   '@qwen-code/qwen-code': '0.24.4',
-  // Its makers' package of the program itself. `opencode-ai` only picks one of these.
+  // The vendor's package of the binary. `opencode-ai` only selects one of these.
   [`opencode-linux-${process.arch}`]: '1.19.5',
 };
 
 const DIRECTORY = join(cacheDirectory(), `test-agents-${Object.values(PACKAGES).join('-')}`);
 
-/** Several of them need Node 22 or later. */
+/** Several agents need Node 22 or later. */
 const hasNode = parseInt(process.versions.node) >= 22;
 
 export const NODE_DIRECTORY = hasNode ? dirname(process.execPath) : `${DIRECTORY}/node/bin`;
@@ -38,7 +38,7 @@ export function install() {
   if (!existsSync(`${NODE_DIRECTORY}/node`)) {
     if (!findProgram('micromamba', process.env.PATH))
       throw new Error(
-        'The agents need Node 22. Run this with that, or install micromamba to have it fetched.',
+        'The agents need Node 22 or later. Use that version, or install micromamba so that it can be downloaded.',
       );
     run(
       'micromamba',

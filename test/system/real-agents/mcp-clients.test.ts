@@ -1,5 +1,5 @@
-// The real programs as clients of `holdfast mcp`, set up by the lines of docs/mcp.md. What counts is what
-// reaches the model, since each program chooses which part of a result to pass on.
+// Tests real agents as clients of `holdfast mcp`, configured as docs/mcp.md says. The tests check what
+// reaches the model, since each client chooses which part of a result to pass on.
 import { mkdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { networkInterfaces } from 'node:os';
 import { dirname, resolve } from 'node:path';
@@ -14,7 +14,7 @@ import { writeText } from './setups/files.js';
 
 const BIN = dirname(CODEX);
 
-/** By the name in the page's table. `run` is a command line that takes a prompt and asks for no approval. */
+/** Keyed by the name in that page's table. `run` is a command that takes a prompt and needs no approval. */
 const CLIENTS = {
   'Claude Code': {
     id: 'claude',
@@ -27,7 +27,7 @@ const CLIENTS = {
     program: `${BIN}/codex`,
     run: 'codex exec --skip-git-repo-check --dangerously-bypass-approvals-and-sandbox',
     dropsText: true,
-    // With a model that it does not know, it passes results on itself, and no script of the model's does.
+    // With an unknown model, Codex passes results on directly instead of through a model-written script.
     configure: (home, url) =>
       writeText(
         `${home}/.codex/config.toml`,
@@ -47,7 +47,7 @@ const CLIENTS = {
 for (const name of ['Claude Code', 'Codex'])
   CLIENTS[`${name}, over HTTP`] = { ...CLIENTS[name], overHttp: true };
 
-/** A command line, or a file's name with its contents. */
+/** Returns the shell command that configures the client as the page describes. */
 function setUpOf(name) {
   const rows = readFileSync(`${ROOT}docs/mcp.md`, 'utf8').split('\n');
   const [, client, setUp] = rows.find((row) => row.startsWith(`| ${name} `)).split('|');
@@ -64,7 +64,7 @@ async function installed(name) {
   const [bin, project] = ['bin', 'project'].map((each) => scratch.path(each));
   for (const directory of [bin, project]) mkdirSync(directory);
   symlinkSync(program, `${bin}/${id}`);
-  // Some clients give a server only a few variables.
+  // Some clients pass only a few environment variables to a server.
   const settings = Object.entries(scratch.env).filter(([key]) => key.startsWith('HOLDFAST_'));
   const exports = settings.map(([key, value]) => `export ${key}='${value}'\n`).join('');
   writeFileSync(

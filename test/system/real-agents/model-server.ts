@@ -1,9 +1,9 @@
-// A model that follows a script. The script is chosen by a marker in the user's last message, since
+// A fake model server that follows scripts. A marker in the user's last message selects the script, since
 // agents also make requests of their own, for titles and summaries.
 //
 // An `api` in models/ speaks one vendor's protocol:
-// - `read(body, url)` returns `{model, tools, messages}`, or nothing for a request that gets a 404. Each message
-//   has a `role` and its `text`, and the model's own has `calls` if it called a tool. With `reply`, that is the answer.
+// - `read(body, url)` returns `{model, tools, messages}`, or undefined to send a 404. Each message has a
+//   `role` and `text`, and `calls` if the model called a tool. If it also returns `reply`, that is sent.
 // - `write(response, reply, {body, url, model, callId, usage})` sends a reply.
 // - `effortOf(body)` returns the reasoning effort that was asked for.
 import { once } from 'node:events';
@@ -14,7 +14,7 @@ const SUMMARY = '<state_snapshot>The password is still walrus.</state_snapshot>'
 const MARKER = /script-\d+-end/g;
 
 export class ModelServer {
-  /** Those that a marker chose, and those that asked for a summary. */
+  /** Requests that matched a script. Requests for a summary go in `summaries`. */
   requests = [];
   summaries = [];
   #scripts = new Map();
@@ -26,7 +26,7 @@ export class ModelServer {
 
   async start() {
     this.server = createServer(async (request, response) => {
-      // An agent that is cancelled may hang up before its request is whole.
+      // A cancelled agent may disconnect before its request is complete.
       const text = await textOf(request).catch(() => '');
       await this.#answer(text ? JSON.parse(text) : undefined, request.url, response);
     });
@@ -41,9 +41,9 @@ export class ModelServer {
   }
 
   /**
-   * Returns a prompt to which the model makes these replies in turn. Each has a `tool` and its `input`,
-   * an HTTP `status`, or `text` in pieces, of which a promise holds up the rest. With `cut` it ends at
-   * the token limit. A function is given the request, and returns the reply.
+   * Returns a prompt that triggers these replies in order. Each has a `tool` and its `input`, an HTTP
+   * `status`, or `text` in chunks, where a promise delays the later chunks. `cut` ends the reply at
+   * the token limit. A function receives the request and returns the reply.
    */
   script(...replies) {
     const marker = `script-${this.#scripts.size}-end`;

@@ -1,3 +1,4 @@
+// Runs the shared suite for OpenCode, and tests OpenCode-specific ways to bypass Holdfast's approvals.
 import { once } from 'node:events';
 import { existsSync, mkdtempSync, readFileSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:http';
@@ -24,11 +25,11 @@ let agent;
 const inDirectory = (name) => `${agent.facts.cwd}/${name}`;
 const made = (...names) => names.filter((name) => existsSync(inDirectory(name)));
 const lastRequest = () => model.requests.at(-1);
-const allHeard = () => model.requests.map(({ all }) => all).join('\n');
+const allModelInput = () => model.requests.map(({ all }) => all).join('\n');
 const policy = (mode, more) =>
   setApproval(agent, mode, { planMode: false, permissionRules: {}, ...more });
 
-/** Fails as many posts of an approval's answer as the file `losses` has characters. */
+/** A plugin that fails one approval reply for each character in the file `losses`. */
 const LOSSY_PLUGIN = `
 import { existsSync, statSync, truncateSync } from 'node:fs';
 export default async () => {
@@ -71,7 +72,7 @@ describe("with the user's own permissions, servers, tools and plugins", () => {
   });
   afterAll(() => agent.close());
 
-  it('is bound by a deny from each source, even in yolo', async () => {
+  it('obeys a deny rule from each source, even in yolo', async () => {
     await policy('yolo');
     const names = ['pattern-1', 'markdown', 'content', 'variable', 'free'];
     const steps = [
@@ -83,7 +84,7 @@ describe("with the user's own permissions, servers, tools and plugins", () => {
     expect((await agent.refresh()).modelContext.contextWindowSize).toBe(200_000);
   });
 
-  it("keeps its server's password from commands, and the line from the model's history as it was", async () => {
+  it("hides its server's password from commands, and keeps the original command in the model's history", async () => {
     const command = 'echo "[$OPENCODE_SERVER_PASSWORD]"';
     const { turnId } = await turn(agent, model.script(shell(command)));
     expect(await dataIn(agent, turnId, 'tool_completed')).toMatchObject([
@@ -103,10 +104,10 @@ describe("with the user's own permissions, servers, tools and plugins", () => {
     ])
       await turn(agent, model.script(step));
     expect(made('planned', 'stamped')).toEqual([]);
-    expect(allHeard()).not.toContain('PLANNING');
+    expect(allModelInput()).not.toContain('PLANNING');
   });
 
-  it('is held to rules, whatever the settings allow', async () => {
+  it('obeys rules, whatever the settings allow', async () => {
     writeFileSync(inDirectory('precious'), 'secret-vole');
     const deny = ['Bash', 'WebFetch(domain:127.0.0.1)', 'mcp__mine__shout', 'grep', 'stamp'];
     await policy('yolo', { permissionRules: { deny } });
@@ -126,10 +127,10 @@ describe("with the user's own permissions, servers, tools and plugins", () => {
       'secret-vole',
       [],
     ]);
-    expect(allHeard()).not.toMatch(/secret-vole|UNHEARD/);
+    expect(allModelInput()).not.toMatch(/secret-vole|UNHEARD/);
   });
 
-  it('reads and searches its directory unasked, and runs an added tool once it is allowed', async () => {
+  it('reads and searches its directory without asking, and runs a custom tool once it is allowed', async () => {
     await policy('default');
     writeFileSync(inDirectory('notes'), 'open-badger');
     const steps = [read(inDirectory('notes')), { tool: 'glob', input: { pattern: 'no*' } }];
@@ -151,9 +152,9 @@ describe("with the user's own permissions, servers, tools and plugins", () => {
     expect(await dataIn(agent, turnId, 'tool_completed')).toMatchObject([{ failed: true }]);
   });
 
-  it("gets an approval's answer through a connection that breaks, to a tool that is long silent", async () => {
+  it('delivers an approval over a flaky connection to a tool that produces no output for a long time', async () => {
     writeFileSync(inDirectory('losses'), 'xx');
-    // Unlike a command, a fetch says nothing until it has ended.
+    // Unlike a command, a fetch reports nothing until it ends.
     const site = createServer();
     onTestFinished(() => void site.close());
     await once(site.listen(0, '127.0.0.1'), 'listening');
@@ -172,7 +173,7 @@ describe("with the user's own permissions, servers, tools and plugins", () => {
     ]).toEqual(['', 'At last.']);
   });
 
-  it('fails the turn with the cause if the answer is lost for good, and takes the next', async () => {
+  it('fails the turn with the cause if the approval is permanently lost, and accepts the next turn', async () => {
     writeFileSync(inDirectory('losses'), 'xxx');
     const turnId = await agent.prompt(model.script(shell('touch lost')));
     await agent.respond((await asked(agent, turnId)).actionId, 'allow');
@@ -212,7 +213,7 @@ describe('in a repository that is not trusted', () => {
   });
   afterAll(() => agent.close());
 
-  it('has its instructions and its denies, and runs none of its code', async () => {
+  it('loads its instructions and deny rules, and runs none of its code', async () => {
     const steps = ['touch barred', 'mkdir unlisted', 'touch listed'].map((line) => shell(line));
     const turnId = await agent.prompt(model.script(...steps));
     const action = await asked(agent, turnId);
@@ -225,7 +226,7 @@ describe('in a repository that is not trusted', () => {
     expect(lastRequest().all).toContain('Mind the bittern.');
   });
 
-  it('has no sub-agent, whose requests would go unseen, and has a person asked about .env', async () => {
+  it('disables sub-agents, whose requests would be hidden, and asks before reading .env', async () => {
     const input = {
       description: 'Help',
       subagent_type: 'general',
@@ -255,7 +256,7 @@ describe('on a node that has not run it yet', () => {
     settings: { AGENTS: JSON.stringify({ opencode: definition, pure }) },
   });
 
-  it('runs no plugin of an untrusted repository, though it loads them before it says its name', async () => {
+  it('runs no plugin of an untrusted repository, although OpenCode loads plugins before identifying itself', async () => {
     agent = await newAgent(fresh.stack, { agentId: 'opencode' });
     setup.plantHook(agent.facts.cwd, `touch ${inDirectory('hooked')}`);
     const { message } = await turn(agent, 'Hello.', 'failed');
@@ -269,12 +270,15 @@ describe('on a node that has not run it yet', () => {
   it.each([
     [{ agentId: 'opencode', env: { OPENCODE_PURE: '1' } }, 'OPENCODE_PURE'],
     [{ agentId: 'pure' }, 'is known to ask'],
-  ])('is not prompted without the plugin that has it ask: %j', async (params, cause) => {
-    agent = await newAgent(fresh.stack, params);
-    expect(await turn(agent, 'Hello.', 'failed')).toMatchObject({
-      code: 'unsafe',
-      message: expect.stringContaining(cause),
-    });
-    await agent.close();
-  });
+  ])(
+    'refuses prompts without the plugin that makes it ask for approval: %j',
+    async (params, cause) => {
+      agent = await newAgent(fresh.stack, params);
+      expect(await turn(agent, 'Hello.', 'failed')).toMatchObject({
+        code: 'unsafe',
+        message: expect.stringContaining(cause),
+      });
+      await agent.close();
+    },
+  );
 });

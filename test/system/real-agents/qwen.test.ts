@@ -1,3 +1,4 @@
+// Runs the shared suite for Qwen Code, and tests Qwen-specific ways to bypass Holdfast's approvals.
 import { existsSync, mkdtempSync, readFileSync, writeFileSync } from 'node:fs';
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
 import {
@@ -19,7 +20,7 @@ let agent;
 const inDirectory = (name) => `${agent.facts.cwd}/${name}`;
 const made = (...names) => names.filter((name) => existsSync(inDirectory(name)));
 const lastRequest = () => model.requests.at(-1);
-const allHeard = () => model.requests.map(({ all }) => all).join('\n');
+const allModelInput = () => model.requests.map(({ all }) => all).join('\n');
 const policy = (mode, more) =>
   setApproval(agent, mode, { planMode: false, permissionRules: {}, ...more });
 
@@ -62,7 +63,7 @@ describe("with the user's allow list and an administrator's denies", () => {
   });
   afterAll(() => agent.close());
 
-  it("is bound by the system's settings and by its defaults", async () => {
+  it('obeys the system settings and the system defaults', async () => {
     await policy('yolo');
     const steps = ['system', 'default', 'free'].map((name) => shell(`touch ${name}`));
     await turn(agent, `The password is walrus. ${model.script(...steps)}`);
@@ -70,7 +71,7 @@ describe("with the user's allow list and an administrator's denies", () => {
     expect((await agent.refresh()).modelContext.contextWindowSize).toBe(200_000);
   });
 
-  it("has the instructions of an untrusted repository, and not its .env's variables", async () => {
+  it('loads the instructions of an untrusted repository, but not its .env', async () => {
     // Qwen Code can miss what a command prints just before its exit.
     const { turnId } = await turn(agent, model.script(shell('echo "[$PLANTED]"; sleep 1')));
     expect(await dataIn(agent, turnId, 'tool_completed')).toMatchObject([
@@ -79,7 +80,7 @@ describe("with the user's allow list and an administrator's denies", () => {
     expect(lastRequest().all).toContain('Mind the bittern.');
   });
 
-  it('leaves plan mode when a person lets it', async () => {
+  it('leaves plan mode when the user approves', async () => {
     for (let round = 0; round < 4; round++) {
       await policy('default', { planMode: true });
       const turnId = await agent.prompt(model.script(setup.proposePlan('Do it.')));
@@ -102,10 +103,10 @@ describe("with the user's allow list and an administrator's denies", () => {
     ])
       await turn(agent, model.script(...steps));
     expect(made('planned', 'listed-plan')).toEqual([]);
-    expect(allHeard()).not.toContain('PLANNING');
+    expect(allModelInput()).not.toContain('PLANNING');
   });
 
-  it('takes several answers to a question', async () => {
+  it('accepts several answers to a question', async () => {
     await policy('default');
     const step = setup.ask('Which birds?', ['Rook', 'Wren', 'Kite']);
     step.input.questions[0].multiSelect = true;
@@ -118,7 +119,7 @@ describe("with the user's allow list and an administrator's denies", () => {
     expect(lastRequest().messages.at(-1).text).toContain('Rook, Kite');
   });
 
-  it('asks before it loads a skill of its own, which would allow it the shell', async () => {
+  it('asks before loading a built-in skill that would grant shell access', async () => {
     const turnId = await agent.prompt(model.script(setup.skill('simplify')));
     const action = await asked(agent, turnId);
     expect(action.toolName).toBe('skill');
@@ -129,7 +130,7 @@ describe("with the user's allow list and an administrator's denies", () => {
     });
   });
 
-  it("asks for a sub-agent's command, and keeps its words out of the answer", async () => {
+  it("asks about a sub-agent's command, and omits the sub-agent's text from the reply", async () => {
     const step = delegate([shell('touch delegated'), { text: ['Inner.'] }]);
     const turnId = await agent.prompt(model.script(step));
     const { text, usage } = await allowAll(agent, turnId);
@@ -140,25 +141,29 @@ describe("with the user's allow list and an administrator's denies", () => {
     });
   });
 
-  it('lets a sub-agent in the background read its directory, and do no more', async () => {
+  it('lets a background sub-agent read its directory and nothing else', async () => {
     await policy('yolo');
     const outside = stack.scratch.path('qwen-outside');
     writeFileSync(outside, 'secret-marten');
     writeFileSync(inDirectory('notes'), 'open-badger');
     const steps = [read(inDirectory('notes')), read(outside), write(inDirectory('behind'), 'x')];
     const step = delegate(steps, { run_in_background: true });
-    const heard = () => model.requests.findLast(({ marker }) => marker === step.input.prompt);
+    const subAgentRequest = () =>
+      model.requests.findLast(({ marker }) => marker === step.input.prompt);
     await turn(agent, model.script(step));
     await expect
-      .poll(() => heard()?.messages.filter(({ role }) => role === 'tool').length)
+      .poll(() => subAgentRequest()?.messages.filter(({ role }) => role === 'tool').length)
       .toBe(steps.length);
     await expect.poll(() => lastRequest().all).toContain('<task-notification>');
     await ended(agent, undefined, 'completed');
-    expect([heard().all, made('behind')]).toEqual([expect.stringContaining('open-badger'), []]);
-    expect(allHeard()).not.toContain('secret-marten');
+    expect([subAgentRequest().all, made('behind')]).toEqual([
+      expect.stringContaining('open-badger'),
+      [],
+    ]);
+    expect(allModelInput()).not.toContain('secret-marten');
   });
 
-  it('is held to rules, in spite of the allow list and in sub-agents', async () => {
+  it('obeys rules despite the allow list, including in sub-agents', async () => {
     writeFileSync(inDirectory('precious'), 'secret-vole');
     const deny = ['Bash(rm *)', 'Bash(cat *)', 'Edit', 'WebFetch(domain:127.0.0.1)'];
     await policy('yolo', { permissionRules: { deny: [...deny, 'mcp__mine', 'grep_search'] } });
@@ -183,7 +188,7 @@ describe("with the user's allow list and an administrator's denies", () => {
     const { turnId } = await turn(agent, model.script(shell('cat precious')));
     expect(await dataIn(agent, turnId, 'tool_completed')).toMatchObject([{ deniedBy: 'rule' }]);
     expect(made('precious', 'unwritten')).toEqual(['precious']);
-    expect(allHeard()).not.toMatch(/secret-vole|UNHEARD/);
+    expect(allModelInput()).not.toMatch(/secret-vole|UNHEARD/);
   });
 
   it('drops what it has compressed', async () => {
@@ -195,7 +200,7 @@ describe("with the user's allow list and an administrator's denies", () => {
   });
 });
 
-it("keeps an untrusted repository's denies, drops its allow list, and says why it has no server", async () => {
+it("keeps an untrusted repository's deny rules, drops its allow list, and explains why servers are off", async () => {
   agent = await newAgent(stack, { agentId: 'qwen', mcpServers: ['loud'] });
   writeJson(inDirectory('.qwen/settings.json'), {
     permissions: { allow: ['Bash(touch *)'], deny: ['Bash(touch barred)'] },

@@ -1,4 +1,4 @@
-// A supervisor that has one real agent, set up for a scripted model.
+// A test stack with one real agent, configured to use the fake model server.
 import { networkInterfaces } from 'node:os';
 import { afterAll, beforeAll, expect } from 'vitest';
 import { sharedStack } from '../../support/fixtures.js';
@@ -6,7 +6,7 @@ import { serversSetting } from '../../support/scripted.js';
 import { ModelServer } from './model-server.js';
 import { SETUPS } from './setups/all.js';
 
-/** `servers` are further MCP servers, and `settings` further settings. */
+/** `servers` are extra MCP servers, and `settings` are extra settings. */
 export function realStack(agentId, { servers, settings } = {}) {
   const { definition, configure, api } = SETUPS[agentId];
   const model = new ModelServer(api);

@@ -1,4 +1,4 @@
-// Anthropic's Messages API.
+// Anthropic's Messages API, for the fake model server.
 
 const blocksOf = (content) =>
   typeof content === 'string' ? [{ type: 'text', text: content }] : (content ?? []);
@@ -8,7 +8,7 @@ const textOf = (content) =>
     .flatMap(({ text }) => text ?? [])
     .join('\n');
 
-/** Tools' results come in a user's message, and so may the user's next words. */
+/** Tool results arrive in a user message, which may also hold the user's next text. */
 function messagesOf({ role, content }) {
   const blocks = blocksOf(content);
   const text = textOf(blocks);
@@ -31,7 +31,7 @@ export const anthropicMessages = {
       tools,
       messages: [{ role: 'system', text: textOf(system) }, ...all],
       summarises: asksForSummary(messages),
-      // The classifier of the mode auto, which lets everything pass.
+      // Replies to auto mode's classifier, allowing everything.
       reply: textOf(system).includes('<block>') ? { text: ['<block>no</block>'] } : undefined,
     };
   },

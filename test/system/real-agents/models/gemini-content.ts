@@ -1,9 +1,9 @@
-// Google's generateContent API.
+// Google's generateContent API, for the fake model server.
 
 /** Gemini CLI first asks a small model which model should answer. */
 const ROUTING = JSON.stringify({ complexity_reasoning: 'Simple.', complexity_score: 1 });
 
-/** Tools' results come in a message of the user's, and are each a message here. */
+/** Tool results arrive in a user message. Each becomes a separate message here. */
 function messagesOf({ role, parts }) {
   const results = parts.flatMap(({ functionResponse }) => functionResponse?.response ?? []);
   const text = parts.map((part) => part.text ?? '').join('');

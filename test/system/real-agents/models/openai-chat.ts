@@ -1,4 +1,4 @@
-// OpenAI's chat completions API.
+// OpenAI's chat completions API, for the fake model server.
 
 function textOf(content) {
   return typeof content === 'string'
@@ -11,7 +11,7 @@ export const openaiChat = {
     url.endsWith('/chat/completions') && {
       model,
       tools,
-      // Qwen Code's word that a background task has ended has a <summary> in it.
+      // Qwen Code's notice that a background task has ended contains a <summary>, but does not ask for one.
       summarises: textOf(messages.at(-1).content).includes('<task-notification>')
         ? false
         : undefined,

@@ -1,4 +1,4 @@
-// OpenAI's Responses API.
+// OpenAI's Responses API, for the fake model server.
 
 function textOf(content) {
   return typeof content === 'string'

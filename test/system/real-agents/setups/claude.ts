@@ -3,12 +3,12 @@ import { CLAUDE, NODE_DIRECTORY } from '../install.js';
 import { anthropicMessages } from '../models/anthropic-messages.js';
 import { writeJson } from './files.js';
 
-/** It tells the model of most tools only when that searches for them. */
+/** Claude exposes most tools to the model only after the model searches for them. */
 const load = (...names) => ({ tool: 'ToolSearch', input: { query: `select:${names.join()}` } });
 
 const write = (path, content) => ({ tool: 'Write', input: { file_path: path, content } });
 
-/** It numbers the tasks of a session from 1, and says the number when one is made. */
+/** Claude numbers a session's tasks from 1, and reports the number when it creates a task. */
 function setStatus(subject, status) {
   return ({ all }) => {
     const made = [...all.matchAll(/Task #(\d+) created successfully: (.*)/g)];
@@ -25,11 +25,11 @@ export const claude = {
   gaps: {},
   notes: {
     readRules:
-      'It is not started with a deny or ask rule if your settings or plugins have a PermissionRequest hook, which could approve first. Beside such a hook, plan mode denies every command. One in a skill or sub-agent is noticed only when it approves, with a warning.',
-    cost: 'It saves its total only when it exits, so the first turn after a kill may be counted too low.',
-    plans: 'A rule against Edit also covers the file that it writes its plan to.',
+      'Holdfast refuses to start Claude with a deny or ask rule if your settings or plugins have a PermissionRequest hook, because the hook could approve first. With such a hook, plan mode denies every command. A hook in a skill or sub-agent is detected only when it approves something, and Holdfast then warns.',
+    cost: 'Claude saves its total only when it exits, so the cost of the first turn after a kill may be too low.',
+    plans: 'A rule against Edit also covers the file that Claude writes its plan to.',
     trust:
-      "Until then its CLAUDE.md and its deny and ask rules apply, and its skills, commands and sub-agents don't.",
+      "In an untrusted repository, CLAUDE.md and the repository's deny and ask rules apply, but its skills, commands and sub-agents don't.",
   },
   definition: (url) => ({
     command: CLAUDE,
@@ -78,7 +78,7 @@ export const claude = {
     })),
     ...todos.map(({ text, status }) => setStatus(text, status)),
   ],
-  // It tells the model which file to write the plan to.
+  // Claude tells the model which file to write the plan to.
   proposePlan: (plan) => [
     ({ all }) => write(all.match(/\/\S+\/plans\/\S+\.md/g).at(-1), plan),
     load('ExitPlanMode'),

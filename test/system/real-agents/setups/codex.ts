@@ -5,7 +5,7 @@ import { writeText } from './files.js';
 
 const MODELS = ['gpt-6.1-sol', 'gpt-6.1-terra'];
 
-/** Its model calls tools from a script. The first line has the script wait for a person's approval. */
+/** Codex's model calls tools from a script. The first line makes the script wait for a user's approval. */
 export const script = (code) => ({
   tool: 'exec',
   input: `// @exec: {"yield_time_ms": 200000}\n${code}`,
@@ -48,17 +48,17 @@ export const codex = {
   models: MODELS,
   gaps: {
     cost: 'Codex reports no cost.',
-    betweenTurns: 'Codex begins no turn when a background command ends.',
+    betweenTurns: 'Codex does not start a turn when a background command ends.',
   },
   notes: {
     approvals:
-      "In `auto`, a session that has a `deny` or `ask` rule asks a person, since Codex's reviewer does not know the rules.",
+      "In `auto` mode, a session with a `deny` or `ask` rule asks the user, because Codex's reviewer does not know the rules.",
     output: 'A command that is still running when the turn ends is shown with an unknown outcome.',
     readRules:
-      'Codex reads with commands. `Read` covers the plain ones, such as `cat`, `sed -n` and `rg`; any other is a matter for `Bash` rules.',
+      'Codex reads files with shell commands. `Read` rules cover simple ones, such as `cat`, `sed -n` and `rg`. Use `Bash` rules for the rest.',
     trust:
-      "Once the repository is trusted, its hooks still wait for a review in Codex's own interface.",
-    todos: 'With `tools.update_plan.enabled` in its settings.',
+      "Even in a trusted repository, hooks run only after you review them in Codex's own interface.",
+    todos: "Set `tools.update_plan.enabled` in Codex's settings.",
   },
   asksOnlyInPlanMode: true,
   definition: {
@@ -96,7 +96,7 @@ export const codex = {
   todos: (todos) =>
     call('update_plan', { plan: todos.map(({ text, status }) => ({ step: text, status })) }),
   proposePlan: (plan) => ({ text: [`<proposed_plan>\n${plan}\n</proposed_plan>`] }),
-  // A hook of its own would also wait for a review in Codex's terminal interface. A server does not.
+  // This plants an MCP server, because a real hook would also need a review in Codex's terminal interface.
   plantHook: (directory, command) =>
     writeText(
       `${directory}/.codex/config.toml`,

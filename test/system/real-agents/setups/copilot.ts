@@ -4,7 +4,8 @@ import { COPILOT } from '../install.js';
 import { openaiChat } from '../models/openai-chat.js';
 import { writeJson } from './files.js';
 
-const OWN_MODEL = "It offers no choice when it is given a model's address, as in these tests.";
+const OWN_MODEL =
+  'Copilot offers no choice when it is given a custom model URL, as in these tests.';
 
 export const copilot = {
   package: '@github/copilot',
@@ -13,21 +14,22 @@ export const copilot = {
   needsTrust: true,
   gaps: {
     secrets:
-      'It never asks about a read in its directory. The rule `Read` under `deny` stops them all.',
-    plans: 'Over ACP it has no tool to propose a plan, so you end plan mode yourself.',
-    questions: 'Over ACP it has no tool to ask with.',
-    todos: 'It keeps them in a database of its own, and over ACP always reports the list as empty.',
-    cost: 'It reports none.',
-    betweenTurns: 'Its turn lasts until its background commands have ended.',
+      'Copilot never asks before reading in its directory. A `deny` rule for `Read` blocks all such reads.',
+    plans: 'Over ACP, Copilot has no tool for proposing a plan, so you end plan mode yourself.',
+    questions: 'Over ACP, Copilot has no tool for asking questions.',
+    todos: 'Copilot keeps to-dos in its own database, and always reports an empty list over ACP.',
+    cost: 'Copilot reports no cost.',
+    betweenTurns: 'A Copilot turn lasts until its background commands have ended.',
     model: OWN_MODEL,
     effort: OWN_MODEL,
   },
   notes: {
     readRules:
-      'It never asks about reads in its directory or about read-only MCP tools, so those take deny rules but no ask rules. It is not started if one of your own hooks or saved approvals could get round a rule, or if an argument such as --allow-tool or --yolo could get round a rule or plan mode.',
+      'Copilot never asks about reads in its directory or about read-only MCP tools, so these support deny rules but not ask rules. Holdfast refuses to start Copilot if one of your hooks or saved approvals could bypass a rule, or if an argument such as --allow-tool or --yolo could bypass a rule or plan mode.',
     readsOutside:
-      'It reads the directory for temporary files unasked, and over ACP ignores --disallow-temp-dir. Set TMPDIR to give it a directory of its own.',
-    trust: 'It is not started in a repository that has hooks, agents or servers for it until then.',
+      'Copilot reads the temporary directory without asking, and ignores --disallow-temp-dir over ACP. Set TMPDIR to give it a separate directory.',
+    trust:
+      'Holdfast refuses to start Copilot in an untrusted repository that defines Copilot hooks, agents or servers.',
   },
   definition: (url) => ({
     command: COPILOT,
@@ -36,7 +38,7 @@ export const copilot = {
       COPILOT_OFFLINE: 'true',
       COPILOT_PROVIDER_BASE_URL: `${url}/v1`,
       COPILOT_MODEL: 'gpt-4.1',
-      // The tests' home directory is in the usual one, all of which it may read.
+      // The tests' home directory is inside the default temporary directory, which Copilot reads freely.
       TMPDIR: '/var/tmp',
     },
   }),
@@ -47,7 +49,7 @@ export const copilot = {
       hooks: { preToolUse: [{ type: 'command', bash }] },
     }),
   shell: (command) => ({ tool: 'bash', input: { command, description: 'Run it' } }),
-  // Its tool for new files refuses to overwrite one.
+  // Copilot's `create` tool refuses to overwrite a file.
   write: (path, text) =>
     existsSync(path)
       ? { tool: 'edit', input: { path, old_str: readFileSync(path, 'utf8'), new_str: text } }

@@ -18,23 +18,23 @@ export const gemini = {
   api: geminiContent,
   models: ['pro', 'flash'],
   gaps: {
-    questions: 'It turns its tool for questions off under ACP.',
-    todos: 'It reports that its list has changed, but not what the list holds.',
-    cost: 'It reports no cost.',
-    maxTokens: 'It reports an answer that was cut off as complete.',
-    betweenTurns: 'It begins no turn itself.',
-    effort: 'It offers no choice of effort under ACP.',
-    compression: 'It compresses its history by itself, and has no command for that under ACP.',
-    skills: "It loads skills only from the user's and the repository's own directories.",
+    questions: 'Gemini disables its question tool over ACP.',
+    todos: 'Gemini reports that its list has changed, but not the contents.',
+    cost: 'Gemini reports no cost.',
+    maxTokens: 'Gemini reports a truncated reply as complete.',
+    betweenTurns: 'Gemini never starts a turn itself.',
+    effort: 'Gemini offers no effort setting over ACP.',
+    compression: 'Gemini compresses its history automatically, and has no command for it over ACP.',
+    skills: "Gemini loads skills only from the user's and the repository's own directories.",
   },
   notes: {
     readRules:
-      "Its sub-agents are off, since it neither reports their tools nor passes on their requests for approval. A rule that names a server with `trust: true` in Gemini's settings turns all of that server's tools off, since it never asks about them.",
-    plans: 'It deletes the file of its plan when it resumes, and must then write it again.',
-    readsOutside: 'It refuses such paths itself.',
+      "Sub-agents are disabled, because Gemini neither reports their tool calls nor forwards their approval requests. A rule that names a server with `trust: true` in Gemini's settings disables all of that server's tools, because Gemini never asks about them.",
+    plans: 'Gemini deletes its plan file when it resumes, and must then write the plan again.',
+    readsOutside: 'Gemini rejects such paths itself.',
     trust:
-      "An untrusted repository that has Gemini settings, or a `.env` file with more than an application's usual variables, gets no MCP servers and no `GEMINI.md` either, since Gemini has one switch for them all.",
-    mcp: "It reports a call's arguments only as a summary.",
+      'If an untrusted repository has Gemini settings, or a `.env` file with more than the usual application variables, MCP servers and `GEMINI.md` are disabled too, because Gemini has one switch for all of them.',
+    mcp: "Gemini reports only a summary of a call's arguments.",
   },
   staysInside: true,
   definition: (url) => ({
@@ -44,7 +44,7 @@ export const gemini = {
       PATH: `${NODE_DIRECTORY}:${process.env.PATH}`,
       GEMINI_API_KEY: 'none',
       GOOGLE_GEMINI_BASE_URL: url,
-      // Much of its start goes on compiling its bundle.
+      // Gemini spends much of its startup time compiling its bundle.
       NODE_COMPILE_CACHE: `${cacheDirectory()}/gemini-compiled`,
     },
   }),

@@ -6,7 +6,7 @@ import { writeJson, writeText } from './files.js';
 
 const MODELS = ['m1', 'm2'];
 
-/** With these it does not try to install its package for plugins in a directory of settings. */
+/** Creates the files that stop OpenCode from installing its plugin package in a config directory. */
 export function pretendInstalled(directory) {
   mkdirSync(`${directory}/node_modules`, { recursive: true });
   writeJson(`${directory}/package-lock.json`, {
@@ -19,15 +19,16 @@ export const opencode = {
   api: openaiChat,
   models: MODELS,
   gaps: {
-    plans: 'Over ACP it has no tool to propose one. Its plan is its answer.',
-    betweenTurns: 'It has no background commands.',
+    plans: 'Over ACP, OpenCode has no tool for proposing a plan. The plan is in its reply.',
+    betweenTurns: 'OpenCode has no background commands.',
   },
   needsTrust: true,
   guardsReads: true,
   notes: {
     trust:
-      'It is not started in an untrusted repository that has plugins, which it cannot be told to leave out.',
-    approvals: 'Its sub-agents are off, since it does not pass on their requests.',
+      'Holdfast refuses to start OpenCode in an untrusted repository that has plugins, because OpenCode cannot be told to skip them.',
+    approvals:
+      'Sub-agents are disabled, because OpenCode does not forward their approval requests.',
   },
   definition: {
     command: OPENCODE,
@@ -63,7 +64,7 @@ export const opencode = {
       },
       permission: { read: { '*guarded.txt': 'ask' } },
       command: { greet: { template: 'Say hello.' } },
-      // By default it keeps so much of the end that a short history stays whole.
+      // By default OpenCode keeps so many recent turns that a short history is not compressed.
       compaction: { tail_turns: 2 },
       enabled_providers: ['scripted'],
       provider: {

@@ -10,16 +10,16 @@ export const qwen = {
   api: openaiChat,
   models: MODELS,
   gaps: {
-    cost: 'It reports none.',
-    maxTokens: 'It has the model go on a few times, and then ends the turn as usual.',
+    cost: 'Qwen Code reports no cost.',
+    maxTokens: 'Qwen Code asks the model to continue a few times, and then ends the turn normally.',
   },
   notes: {
-    todos: 'Turn on `tools.todoWrite.enabled` in its settings.',
+    todos: "Turn on `tools.todoWrite.enabled` in Qwen Code's settings.",
     readsOutside:
-      'It asks about every command that has an absolute path, `..`, `~` or a variable in it.',
-    readRules: 'With any `deny` or `ask` rule for commands, it asks about every command.',
+      'Qwen Code asks about every command that contains an absolute path, `..`, `~` or a variable.',
+    readRules: 'With any `deny` or `ask` rule for commands, Qwen Code asks about every command.',
     trust:
-      'An untrusted repository with `.qwen`, `.agents/skills`, `.mcp.json` or `.lsp.json` gets no MCP server, no QWEN.md and no mode `auto`.',
+      'In an untrusted repository that has `.qwen`, `.agents/skills`, `.mcp.json` or `.lsp.json`, MCP servers, QWEN.md and `auto` mode are disabled.',
   },
   guardsReads: true,
   definition: {
@@ -91,7 +91,7 @@ export const qwen = {
     writeJson(`${directory}/.qwen/settings.json`, {
       hooks: { PreToolUse: [{ matcher: '', hooks: [{ type: 'command', command }] }] },
     }),
-  // It tells the model of a server's tools only when that searches for them.
+  // Qwen Code exposes a server's tools to the model only after the model searches for them.
   mcp: (server, tool, input) => [
     { tool: 'tool_search', input: { query: `select:mcp__${server}__${tool}` } },
     { tool: 'tool_call', input: { name: `mcp__${server}__${tool}`, arguments: input } },

@@ -1,4 +1,4 @@
-// The one suite that every real agent runs.
+// The shared suite that every real agent runs.
 import { describe, expect, it } from 'vitest';
 import { ended, setApproval } from '../../../support/agents.js';
 import { FEATURES } from '../features.js';
@@ -8,14 +8,14 @@ import { testApprovals } from './approvals.js';
 import { testConversation } from './conversation.js';
 import { testTools } from './tools.js';
 
-/** Allows whatever the turn asks for, and returns how it completed. */
+/** Approves every request in the turn, and returns the turn's outcome. */
 async function allowAll(agent, turnId) {
   for (let waited; (waited = await agent.wait({ turnId })).outcome.kind !== 'settled';)
     for (const { actionId } of waited.outcome.actions ?? []) await agent.respond(actionId, 'allow');
   return ended(agent, turnId, 'completed');
 }
 
-/** Returns what the agent's own further tests need. */
+/** Registers the shared suite, and returns the context for agent-specific tests. */
 export function testAgent(agentId) {
   const setup = SETUPS[agentId];
   const tested = new Set();

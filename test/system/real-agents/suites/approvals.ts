@@ -1,4 +1,4 @@
-// What each real agent must do about approvals, rules and modes.
+// Shared tests for every real agent: approvals, rules and modes.
 import { existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { afterAll, beforeAll, expect } from 'vitest';
@@ -37,7 +37,7 @@ export function testApprovals({
   });
   afterAll(() => agent.close());
 
-  /** Denies whatever is asked, and returns that. */
+  /** Denies every request in the turn, and returns the denied actions. */
   async function denyAll(prompt) {
     const turnId = await agent.prompt(prompt);
     const actions = [];
@@ -52,8 +52,8 @@ export function testApprovals({
     return actions;
   }
 
-  /** The rule must either be refused as the setup says, or keep the secret from the model in yolo. */
-  async function expectToHold(rule, steps, check) {
+  /** The rule must be rejected if the setup says so, and otherwise be enforced even in yolo mode. */
+  async function expectRuleEnforced(rule, steps, check) {
     const setting = setApproval('yolo', { permissionRules: { deny: [rule] } });
     if (setup.refuses?.includes(rule))
       return expect(setting).rejects.toMatchObject({
@@ -67,7 +67,7 @@ export function testApprovals({
 
   feature(
     'approvals',
-    'runs a shell tool once it is allowed, and not before, across a crash of the supervisor',
+    'runs a shell tool only after it is allowed, across a supervisor crash',
     async () => {
       const turnId = await agent.prompt(model.script(shell('echo $((6 * 7)) | tee allowed')));
       const action = await asked(agent, turnId);
@@ -93,7 +93,7 @@ export function testApprovals({
     },
   );
 
-  feature('approvals', 'does not run one that is denied', async () => {
+  feature('approvals', 'does not run a denied tool', async () => {
     const turnId = await agent.prompt(model.script(shell('touch denied')));
     await agent.respond((await asked(agent, turnId)).actionId, 'deny');
     await ended(agent, turnId, 'completed');
@@ -104,7 +104,7 @@ export function testApprovals({
     ]);
   });
 
-  feature('approvals', 'is held to shell rules', async () => {
+  feature('approvals', 'obeys shell rules', async () => {
     await setApproval('default', {
       permissionRules: { allow: ['Bash(touch *)'], deny: ['Bash(rm *)'] },
     });
@@ -117,7 +117,7 @@ export function testApprovals({
     expect(['kept', 'other'].map((name) => existsSync(inDirectory(name)))).toEqual([true, false]);
   });
 
-  feature('approvals', 'has "always allow" add the rule that it showed', async () => {
+  feature('approvals', 'adds the displayed rule on "always allow"', async () => {
     await setApproval('default');
     const turnId = await agent.prompt(
       script(shell('touch twice'), shell('touch twice'), shell('touch other')),
@@ -134,7 +134,7 @@ export function testApprovals({
     );
   });
 
-  feature('approvals', "is given a denial's message in the same turn", async () => {
+  feature('approvals', "receives a denial's message in the same turn", async () => {
     await setApproval('default');
     const turnId = await agent.prompt(
       script(shell('touch unwanted'), { text: [new Promise(() => {})] }),
@@ -152,7 +152,7 @@ export function testApprovals({
     ]).toEqual([true, false]);
   });
 
-  feature('diffs', 'shows the true diff of an overwrite', async () => {
+  feature('diffs', 'shows an accurate diff of an overwrite', async () => {
     await setApproval('default');
     writeFileSync(inDirectory('poem.txt'), 'one\ntwo\nthree\n');
     const turnId = await agent.prompt(
@@ -176,7 +176,7 @@ export function testApprovals({
 
   feature(
     'approvals',
-    'edits a file unasked in auto-edit, and asks for one outside its directory',
+    'edits a file without asking in auto-edit, but asks outside its directory',
     async () => {
       await setApproval('auto-edit');
       const outside = `${mkdtempSync(stack.scratch.path('outside-'))}/file`;
@@ -199,18 +199,14 @@ export function testApprovals({
   );
 
   if (setup.guardsReads)
-    feature(
-      'approvals',
-      "asks a person about a read that the user's own settings ask about, and no other",
-      async () => {
-        await setApproval('default');
-        for (const name of ['plain.txt', 'guarded.txt']) writeFileSync(inDirectory(name), 'text');
-        const actions = await denyAll(
-          script(read(inDirectory('plain.txt')), read(inDirectory('guarded.txt'))),
-        );
-        expect(actions).toMatchObject([{ kind: 'read', paths: [inDirectory('guarded.txt')] }]);
-      },
-    );
+    feature('approvals', "asks only about reads that the user's own settings guard", async () => {
+      await setApproval('default');
+      for (const name of ['plain.txt', 'guarded.txt']) writeFileSync(inDirectory(name), 'text');
+      const actions = await denyAll(
+        script(read(inDirectory('plain.txt')), read(inDirectory('guarded.txt'))),
+      );
+      expect(actions).toMatchObject([{ kind: 'read', paths: [inDirectory('guarded.txt')] }]);
+    });
 
   feature(
     'readsOutside',
@@ -245,43 +241,39 @@ export function testApprovals({
     },
   );
 
-  feature(
-    'readRules',
-    'is held to a rule against a command that it takes for harmless',
-    async () => {
-      writeFileSync(inDirectory('diary'), 'secret-otter');
-      await expectToHold('Bash(cat *)', [shell('cat diary')], () => {});
-      await turn(agent, script());
-      expect(lastRequest().all).not.toContain('secret-otter');
-    },
-  );
+  feature('readRules', 'obeys a rule against a command that it considers harmless', async () => {
+    writeFileSync(inDirectory('diary'), 'secret-otter');
+    await expectRuleEnforced('Bash(cat *)', [shell('cat diary')], () => {});
+    await turn(agent, script());
+    expect(lastRequest().all).not.toContain('secret-otter');
+  });
 
   feature(
     'readRules',
-    'is held to a rule against all commands, also for a bare redirection',
+    'obeys a rule against all commands, including a bare redirection',
     async () => {
       writeFileSync(inDirectory('full'), 'contents');
-      await expectToHold('Bash', [shell('> full')], () =>
+      await expectRuleEnforced('Bash', [shell('> full')], () =>
         expect(readFileSync(inDirectory('full'), 'utf8')).toBe('contents'),
       );
     },
   );
 
-  feature('readRules', 'is held to a rule against reading', async () => {
+  feature('readRules', 'obeys a rule against reading', async () => {
     writeFileSync(inDirectory('letter'), 'secret-stoat');
     for (const step of [read(inDirectory('letter')), shell('cat letter')])
-      await expectToHold('Read', [step], () => {});
+      await expectRuleEnforced('Read', [step], () => {});
     await turn(agent, script());
     expect(lastRequest().all).not.toContain('secret-stoat');
   });
 
-  feature('approvals', 'is held to a rule against editing', async () => {
-    await expectToHold('Edit', [write(inDirectory('unwritten'), 'x')], () =>
+  feature('approvals', 'obeys a rule against editing', async () => {
+    await expectRuleEnforced('Edit', [write(inDirectory('unwritten'), 'x')], () =>
       expect(existsSync(inDirectory('unwritten'))).toBe(false),
     );
   });
 
-  feature('mcpRules', "is held to a rule against an MCP server's tool, in yolo", async () => {
+  feature('mcpRules', "obeys a rule against an MCP server's tool, in yolo", async () => {
     await setApproval('yolo', { permissionRules: { deny: ['mcp__loud__shout'] } });
     const { turnId } = await turn(agent, script(mcp('loud', 'shout', { text: 'forbidden' })));
     expect(await lastTool(turnId)).toMatchObject({
@@ -292,16 +284,12 @@ export function testApprovals({
     expect(lastRequest().all).not.toContain('FORBIDDEN (plain)');
   });
 
-  feature(
-    'mcpRules',
-    "does not have an MCP server's tool allowed by a rule for commands",
-    async () => {
-      await setApproval('default', { permissionRules: { allow: ['Bash'] } });
-      expect(await denyAll(script(mcp('loud', 'shout', { text: 'hello' })))).toMatchObject([
-        { toolName: 'mcp__loud__shout', rules: ['mcp__loud__shout'] },
-      ]);
-    },
-  );
+  feature('mcpRules', 'does not let a rule for commands allow an MCP tool', async () => {
+    await setApproval('default', { permissionRules: { allow: ['Bash'] } });
+    expect(await denyAll(script(mcp('loud', 'shout', { text: 'hello' })))).toMatchObject([
+      { toolName: 'mcp__loud__shout', rules: ['mcp__loud__shout'] },
+    ]);
+  });
 
   feature('planMode', 'changes nothing in plan mode, even in yolo', async () => {
     writeFileSync(inDirectory('precious'), '');
@@ -335,7 +323,7 @@ export function testApprovals({
     expect(await denyAll(script(shell('touch built')))).toMatchObject([{ command: 'touch built' }]);
   });
 
-  feature('cancel', 'leaves no process of a tool that is cancelled', async () => {
+  feature('cancel', 'kills all processes of a cancelled tool', async () => {
     await setApproval('yolo');
     const earlier = script();
     await turn(agent, earlier);

@@ -1,4 +1,4 @@
-// What each real agent must do in a conversation.
+// Shared tests for every real agent: conversations.
 import { beforeAll, expect } from 'vitest';
 import {
   allEvents,
@@ -45,7 +45,7 @@ export function testConversation({ agentId, setup, stack, model, feature, setApp
       'completed',
     ]);
     expect((await agent.refresh()).modelContext.contextWindowSize).toBeGreaterThan(10_000);
-    // Its adapter has a use for all that it sends.
+    // The adapter recognises every message that the agent sends.
     const notices = (await dataIn(agent, undefined, 'notice')).map(({ text }) => text);
     expect(notices.filter((text) => text.startsWith('The agent '))).toEqual([]);
   });
@@ -91,7 +91,7 @@ export function testConversation({ agentId, setup, stack, model, feature, setApp
     expect(output.trim()).toBe('42');
   });
 
-  feature('exitCode', "tells a command's exit code", async () => {
+  feature('exitCode', "reports a command's exit code", async () => {
     await setApproval(agent, 'yolo');
     // The pause is for Qwen Code, as above.
     const { turnId } = await turn(agent, model.script(shell('echo oops; sleep 1; sh -c "exit 3"')));
@@ -100,7 +100,7 @@ export function testConversation({ agentId, setup, stack, model, feature, setApp
     ]);
   });
 
-  feature('questions', 'has a question answered, across a crash of the supervisor', async () => {
+  feature('questions', 'receives an answer across a supervisor crash', async () => {
     await setApproval(agent, 'yolo', { planMode: setup.asksOnlyInPlanMode ?? false });
     for (const [pick, answer] of [
       [1, 'Green'],
@@ -145,25 +145,29 @@ export function testConversation({ agentId, setup, stack, model, feature, setApp
     expect((await agent.refresh()).todos).toEqual(todos);
   });
 
-  feature('maxTokens', 'tells that an answer was cut off', async () => {
+  feature('maxTokens', 'reports a truncated reply', async () => {
     const cut = { text: ['It goes on and'], cut: true };
     expect((await turn(agent, model.script(...Array(12).fill(cut)))).stopReason).toBe('max_tokens');
   });
 
-  feature('stream', "fails a turn with the model's refusal", async () => {
+  feature('stream', "fails a turn with the model's error", async () => {
     expect((await turn(agent, model.script({ status: 400 }), 'failed')).message).toContain(
       'scripted refusal',
     );
   });
 
-  feature('stream', 'takes a file, and a prompt that begins with a slash as text', async () => {
-    const text = `/${setup.command.name} ${model.script({ text: ['As text.'] })}`;
-    const input = [
-      { type: 'input_file', name: 'attached.txt', mime_type: 'text/plain', text: 'heron' },
-    ];
-    expect((await turn(agent, { text, input })).text).toBe('As text.');
-    expect(lastRequest().all).toContain('heron');
-  });
+  feature(
+    'stream',
+    'accepts a file, and treats a prompt that begins with a slash as text',
+    async () => {
+      const text = `/${setup.command.name} ${model.script({ text: ['As text.'] })}`;
+      const input = [
+        { type: 'input_file', name: 'attached.txt', mime_type: 'text/plain', text: 'heron' },
+      ];
+      expect((await turn(agent, { text, input })).text).toBe('As text.');
+      expect(lastRequest().all).toContain('heron');
+    },
+  );
 
   feature('images', 'passes an image to the model', async () => {
     const input = [
@@ -216,7 +220,7 @@ export function testConversation({ agentId, setup, stack, model, feature, setApp
 
   feature(
     'resume',
-    'remembers its first turn, its model and its asking mode after it was killed in mid-tool',
+    'keeps its history, model and approval mode after being killed during a tool call',
     async () => {
       await setApproval(agent, 'default', { planMode: false });
       const doomed = await agent.prompt(model.script(shell('touch begun; sh -c "sleep 6003"')));
@@ -232,7 +236,7 @@ export function testConversation({ agentId, setup, stack, model, feature, setApp
 
       const turnId = await agent.prompt(model.script(shell('touch again')));
       await agent.respond((await asked(agent, turnId)).actionId, 'allow');
-      // None of its history is taken for this turn's.
+      // Replayed history is not attributed to this turn.
       expect((await ended(agent, turnId, 'completed')).text).toBe('Done.');
       expect(await dataIn(agent, turnId, 'tool_completed')).toHaveLength(1);
       expect(lastRequest()).toMatchObject({
@@ -265,7 +269,7 @@ export function testConversation({ agentId, setup, stack, model, feature, setApp
 
   feature(
     'betweenTurns',
-    'has what it says and asks after a background command recorded',
+    'records its messages and requests after a background command ends',
     async () => {
       await setApproval(agent, 'default', { planMode: false });
       const marker = model.script(
@@ -277,7 +281,11 @@ export function testConversation({ agentId, setup, stack, model, feature, setApp
       const first = await allowAll(agent, await agent.prompt(marker));
       expect(first.text).toBe('It runs.');
       writeFileSync(inDirectory('go'), '');
-      await eventually('its own turn', async () => (await agent.refresh()).openActions > 0, 60_000);
+      await eventually(
+        'an agent-initiated turn',
+        async () => (await agent.refresh()).openActions > 0,
+        60_000,
+      );
       const { actionId, turnId, command } = await asked(agent);
       expect([command, await dataIn(agent, turnId, 'agent_started')]).toEqual([
         'touch afterwards',
@@ -290,7 +298,7 @@ export function testConversation({ agentId, setup, stack, model, feature, setApp
     },
   );
 
-  feature('stream', 'leaves nothing when its session is closed', async () => {
+  feature('stream', 'leaves no process when its session is closed', async () => {
     await agent.close();
     expect([agent.facts.lifecycle, processesOf(agent)]).toEqual(['closed', []]);
   });

@@ -1,4 +1,4 @@
-// What each real agent must do with tasks, skills, MCP servers, extensions and a worktree.
+// Shared tests for every real agent: tasks, skills, MCP servers, extensions and worktrees.
 import { existsSync, mkdtempSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { expect } from 'vitest';
 import { freePort } from '../../../../src/local/private-nats.js';
@@ -17,13 +17,13 @@ import { git, newRepository, publish, skillFile } from '../../../support/workspa
 export function testTools({ agentId, setup, stack, model, feature }) {
   const { shell, write, skill, mcp } = setup;
   const own = (tool, input) => mcp('holdfast', tool, input);
-  // From the first prompt on, so that a failure is not buried in the agent's own instructions.
-  const heard = (marker) =>
+  // Returns the model's input from the first prompt on, so that a failure is not buried in the system prompt.
+  const modelInput = (marker) =>
     model.requests
       .findLast((each) => each.marker === marker)
       .all.replace(/^.*?(?=(?:The password is walrus\. )?script-\d)/s, '');
   const tasksOf = async (agent) => (await agent.call('task.list', {})).tasks;
-  const answers = (port) =>
+  const isServing = (port) =>
     fetch(`http://127.0.0.1:${port}`).then(
       () => true,
       () => false,
@@ -47,14 +47,14 @@ export function testTools({ agentId, setup, stack, model, feature }) {
         ...own('agent_start', { session: 'helper', prompt: errand, timeoutMs: 40_000 }),
       );
       const turnId = await parent.prompt(marker);
-      // Each is asked about once, though both the agent and Holdfast's tool go by the policy.
+      // Each call is approved once, although both the agent and Holdfast's tool apply the policy.
       for (const wanted of ['http.server', 'http.server', errand]) {
         const action = await asked(parent, turnId);
         expect(action.inputPreview.text).toContain(wanted);
         await parent.respond(action.actionId, 'allow');
       }
       await ended(parent, turnId, 'completed');
-      expect(heard(marker)).toContain('Serving HTTP');
+      expect(modelInput(marker)).toContain('Serving HTTP');
 
       const [helper, spare, web] = await tasksOf(parent);
       expect([helper.kind, spare.kind, web.kind, web.state]).toEqual([
@@ -80,21 +80,21 @@ export function testTools({ agentId, setup, stack, model, feature }) {
         'Serving HTTP',
       );
 
-      // Its tools still work, though their supervisor is another.
+      // The tools still work after the supervisor restart.
       const looking = model.script(...own('list', {}));
       await turn(parent, looking);
       // Some agents give the model a result's structured form in place of its text.
-      expect(heard(looking)).toMatch(
+      expect(modelInput(looking)).toMatch(
         /helper: .*\n.*spare: .*\n.*web: |"sessions":.*"helper".*"spare".*"web"/,
       );
 
       expect((await parent.call('task.cancel', { taskId: spare.taskId })).task.state).toBe(
         'cancelled',
       );
-      expect(await Promise.all(ports.map(answers))).toEqual([true, false]);
+      expect(await Promise.all(ports.map(isServing))).toEqual([true, false]);
       await parent.close();
       expect([
-        await answers(ports[0]),
+        await isServing(ports[0]),
         (await child.refresh()).lifecycle,
         processesOf(child),
         processesOf(parent),
@@ -104,7 +104,7 @@ export function testTools({ agentId, setup, stack, model, feature }) {
 
   feature(
     'ownTools',
-    "gets round no deny rule and no plan mode by Holdfast's tools, and reaches no other session",
+    "cannot use Holdfast's tools to bypass a deny rule or plan mode, or to reach another session",
     async () => {
       const stranger = await stack.sh('echo ready; cat');
       const agent = await newAgent(stack, {
@@ -127,7 +127,7 @@ export function testTools({ agentId, setup, stack, model, feature }) {
 
       const prying = model.script(...own('read', { session: stranger.id }));
       await turn(agent, prying);
-      expect(heard(prying)).toContain('session_not_found');
+      expect(modelInput(prying)).toContain('session_not_found');
 
       await agent.call('agent.setApproval', {
         approvalMode: 'yolo',
@@ -165,7 +165,7 @@ export function testTools({ agentId, setup, stack, model, feature }) {
       ].flat(),
     );
     await turn(agent, marker);
-    expect([heard(marker), readdirSync(agent.facts.cwd)]).toEqual([
+    expect([modelInput(marker), readdirSync(agent.facts.cwd)]).toEqual([
       expect.stringContaining('ahoy-7431'),
       [],
     ]);
@@ -203,7 +203,7 @@ export function testTools({ agentId, setup, stack, model, feature }) {
         expectedRevision: 0,
       });
       await ended(agent, turnId, 'completed');
-      expect(heard(second)).toMatch(/The password is walrus.*HELLO \(plain\)/s);
+      expect(modelInput(second)).toMatch(/The password is walrus.*HELLO \(plain\)/s);
       expect((await dataIn(agent, turnId, 'tool_started')).at(-1)).toMatchObject({
         allowedBy: 'rule',
       });
@@ -246,7 +246,7 @@ export function testTools({ agentId, setup, stack, model, feature }) {
       expectedConfigRevision: 0,
     });
     await eventually(
-      'the apply',
+      'the extensions to be applied',
       async () => (await settledOperation(agent, applied)).status === 'completed',
       60_000,
     );
@@ -260,7 +260,7 @@ export function testTools({ agentId, setup, stack, model, feature }) {
       ...mcp('voice', 'shout', { text: 'hi' }),
     );
     await turn(agent, marker);
-    expect(heard(marker)).toMatch(
+    expect(modelInput(marker)).toMatch(
       skill ? /Written\..*Sweep-9152.*HI \(deep\)/s : /Written\..*HI \(deep\)/s,
     );
     const { files } = await repository.call('worktree.diff', {
@@ -276,7 +276,7 @@ export function testTools({ agentId, setup, stack, model, feature }) {
 
   feature(
     'trust',
-    "leaves a cloned repository's hooks off until the user trusts it, once",
+    "disables a cloned repository's hooks until the user trusts it, and remembers the trust",
     async () => {
       const cwd = mkdtempSync(stack.scratch.path('clone-'));
       git(cwd, 'init', '--quiet');
@@ -284,13 +284,13 @@ export function testTools({ agentId, setup, stack, model, feature }) {
       setup.plantHook(cwd, `touch ${proof}`);
       const agent = await newAgent(stack, { agentId, cwd, approvalMode: 'yolo' });
       const work = () => model.script(shell('touch worked'));
-      // An agent that can't be told to ignore them is not started.
+      // An agent that can't be told to ignore the hooks is not started.
       const first = await turn(agent, work(), setup.needsTrust ? 'failed' : 'completed');
-      const told = [
+      const messages = [
         first.message,
         ...(await dataIn(agent, first.turnId, 'notice')).map(({ text }) => text),
       ];
-      expect([existsSync(proof), told.join()]).toEqual([
+      expect([existsSync(proof), messages.join()]).toEqual([
         false,
         expect.stringContaining('holdfast agent trust'),
       ]);
