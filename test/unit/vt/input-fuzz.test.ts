@@ -61,8 +61,8 @@ describe("a shell's mark", () => {
           kind: 'end',
           by: 7,
           commandId: 'c1',
-          status,
-          stopped: ['1', '2'],
+          exitCode: status,
+          stoppedJobs: ['1', '2'],
           cwd,
         });
       }),
