@@ -1,6 +1,6 @@
 // The protocol between supervisors and keepers: MessagePack frames, each after a 4-byte length.
 //
-// Running keepers outlive upgrades, so fields and strings may be added but never renamed or
+// Running keepers outlive upgrades, so a field or string that either side reads is never renamed or
 // removed. Both sides ignore unknown fields and notices, and a keeper rejects an unknown request
 // with `unknown_request`.
 import type { Socket } from 'node:net';

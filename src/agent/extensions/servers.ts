@@ -17,7 +17,7 @@ export const TOOLS_SOCKET = 'tools.sock';
 /** Where a sandbox sees the MCP server for Holdfast's own tools. */
 const IN_SANDBOX = { script: '/run/holdfast-tools/tools.mjs', node: '/run/holdfast-tools/node' };
 
-/** Shorter values are not redacted, since they are more likely ordinary words than secrets. */
+/** A shorter value in an operator's server definition is more likely a word than a secret, and is not redacted. */
 const MIN_SECRET_LENGTH = 8;
 
 type ServerContext = Pick<AgentContext, 'store' | 'settings' | 'toolset' | 'sandbox'>;

@@ -1,6 +1,6 @@
 // The errors that explain why a shell can't accept an exec's command.
 //
-// src/mcp/queued-exec.ts matches on their text: "start-up files", "argv" and a final "Wait for it".
+// src/mcp/server-messages.ts matches on their text: "start-up files", "argv" and a final "Wait for it".
 import { keeperUnavailable } from '../../keeper/client/keeper-link.js';
 import { HoldfastError, quote } from '../../protocol/errors.js';
 import { isEnding, readArguments, readStat } from '../../system/process-identity.js';
