@@ -27,6 +27,21 @@ export function terminalOf(session: SessionHandle): TerminalHandle {
   throw new HoldfastError('unsupported', `${name} is an agent. See "holdfast agent --help".`);
 }
 
+async function* listByPrefixes(
+  client: Client,
+  idPrefixes: string[],
+  signal: AbortSignal | undefined,
+): AsyncGenerator<SessionFacts, void> {
+  const filter = { archiveState: 'all', limit: 1000 } as const;
+  try {
+    yield* client.list({ ...filter, idPrefixes }, { signal });
+  } catch (error) {
+    // During a rolling upgrade, the call can reach a node that does not know this filter.
+    if (!(error instanceof HoldfastError && error.details?.param === 'idPrefixes')) throw error;
+    yield* client.list(filter, { signal });
+  }
+}
+
 /** Returns the session ids that match each prefix. */
 async function idsByPrefix(
   client: Client,
@@ -37,8 +52,7 @@ async function idsByPrefix(
   for (let at = 0; at < prefixes.length; at += PREFIXES_PER_LIST) {
     const batch = prefixes.slice(at, at + PREFIXES_PER_LIST);
     const matcher = new IdPrefixes(batch);
-    const filter = { archiveState: 'all', limit: 1000, idPrefixes: batch } as const;
-    for await (const { sessionId } of client.list(filter, { signal }))
+    for await (const { sessionId } of listByPrefixes(client, batch, signal))
       for (const prefix of matcher.matching(sessionId)) found.get(prefix)?.add(sessionId);
   }
   return found;
