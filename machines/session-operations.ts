@@ -1,20 +1,24 @@
 // The list of operations in a session's context.
 import type { Operation } from '../src/protocol/session.js';
 
-/** Older operations are forgotten, since the context is journalled whole. */
+/** Older operations are dropped, because the whole context is written to the journal at each transition. */
 const OPERATIONS_KEPT = 16;
 
 export function isDeleting({ type, status }: Operation): boolean {
   return type === 'delete' && status === 'running';
 }
 
-/** A delete under way is never forgotten, since it is what has the session erased. */
-export function added(operations: Operation[], operation: Operation): Operation[] {
+/** A running delete is never dropped, because the chart erases the session only if it finds one. */
+export function withOperation(operations: Operation[], operation: Operation): Operation[] {
   const all = [...operations, operation];
   const deleting = all.find(isDeleting);
   return all.filter((each, index) => each === deleting || index >= all.length - OPERATIONS_KEPT);
 }
 
-export function settled(operations: Operation[], change: Partial<Operation>): Operation[] {
+/** Applies `change`, such as a final status, to every running operation. */
+export function withRunningSettled(
+  operations: Operation[],
+  change: Partial<Operation>,
+): Operation[] {
   return operations.map((each) => (each.status === 'running' ? { ...each, ...change } : each));
 }

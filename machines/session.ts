@@ -17,7 +17,7 @@ import type {
   LostReason,
   Operation,
 } from '../src/protocol/session.js';
-import { added, isDeleting, settled } from './session-operations.js';
+import { isDeleting, withOperation, withRunningSettled } from './session-operations.js';
 
 /** How long killed processes get to vanish before the close is reported as failed. */
 export const KILL_WAIT_MS = 5000;
@@ -128,17 +128,17 @@ export const sessionMachine = setup({
     allow: () => {},
     remember: assign((_, facts: Partial<SessionContext>) => facts),
     beginOperation: assign(({ context }, operation: Operation) => ({
-      operations: added(context.operations, operation),
+      operations: withOperation(context.operations, operation),
     })),
     settleOperations: assign(({ context }, change: Partial<Operation>) => ({
-      operations: settled(context.operations, change),
+      operations: withRunningSettled(context.operations, change),
     })),
     beginTeardown: assign(({ context, event }) => {
       if (event.type !== 'session.close' && event.type !== 'session.delete') return {};
       const closing = event.type === 'session.close';
       return {
         closeReason: context.closeReason ?? (closing ? event.reason : 'requested'),
-        operations: added(context.operations, {
+        operations: withOperation(context.operations, {
           operationId: event.operationId,
           type: closing ? 'close' : 'delete',
           status: 'running',

@@ -187,7 +187,7 @@ export class Fleet {
   }
 
   /** Returns an array that collects the messages published from now on. */
-  async overhear(subject = `holdfast.evt.${OWNER}.>`) {
+  async recordMessages(subject = `holdfast.evt.${OWNER}.>`) {
     const messages = [];
     this.raw.subscribe(subject, { callback: (_, message) => messages.push(message.json()) });
     await this.raw.flush();

@@ -234,9 +234,9 @@ async function open(id) {
 const METHODS = {
   async initialize() {
     if (process.env.QUIRKS) writeSync(2, 'a word from the agent\n');
-    if (quirks.has('hang') && !existsSync('mended')) await never();
-    if (quirks.has('banner') && !existsSync('mended')) process.stdout.write('Welcome!\n');
-    if (quirks.has('crash') && !existsSync('mended')) process.exit(3);
+    if (quirks.has('hang') && !existsSync('fixed')) await never();
+    if (quirks.has('banner') && !existsSync('fixed')) process.stdout.write('Welcome!\n');
+    if (quirks.has('crash') && !existsSync('fixed')) process.exit(3);
     const resumes = quirks.has('load')
       ? { loadSession: true }
       : { sessionCapabilities: { resume: {} } };
@@ -248,7 +248,7 @@ const METHODS = {
           promptCapabilities: { image: true, embeddedContext: true },
         };
     return {
-      protocolVersion: quirks.has('future') && !existsSync('mended') ? 2 : 1,
+      protocolVersion: quirks.has('future') && !existsSync('fixed') ? 2 : 1,
       agentCapabilities,
       agentInfo: { name: process.env.AGENT_NAME ?? 'scripted', version: '1' },
       authMethods: process.env.AUTH_METHODS?.split(',').map((id) => ({ id, name: `By ${id}` })),
@@ -295,7 +295,7 @@ createInterface({ input: process.stdin })
     appendFileSync('received', `${line}\n`);
     const { id, method, params, ...answer } = JSON.parse(line);
     servers = params?.mcpServers ?? servers;
-    if (servers.some(({ name }) => name === 'poison') && !existsSync('mended')) process.exit(5);
+    if (servers.some(({ name }) => name === 'poison') && !existsSync('fixed')) process.exit(5);
     if (!method) return pendingReplies.get(id)?.(answer);
     const reply = await (async () => ({ result: await METHODS[method](params) }))().catch(
       (error) => ({ error }),

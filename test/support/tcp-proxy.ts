@@ -37,13 +37,13 @@ export class TcpProxy {
     for (const socket of this.#sockets) socket.destroy();
   }
 
-  /** Stops forwarding without closing connections. Buffered data arrives after `mend`. */
+  /** Stops forwarding without closing connections. Buffered data arrives after `restore`. */
   stall() {
     this.#state = 'stalled';
     for (const socket of this.#sockets) socket.pause();
   }
 
-  mend() {
+  restore() {
     this.#state = 'open';
     for (const socket of this.#sockets) socket.resume();
   }

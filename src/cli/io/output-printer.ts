@@ -96,9 +96,7 @@ export class OutputPrinter {
   /** How long to wait for new output before reading again anyway. */
   get recheckMs(): number {
     const holdsLines = Object.values(this.#partials).some((partial) => partial.includes('\n'));
-    const waits = Object.values(this.#unfinished).map(
-      ({ recheckMs: patience = Infinity }) => patience,
-    );
+    const waits = Object.values(this.#unfinished).map(({ recheckMs = Infinity }) => recheckMs);
     return Math.min(holdsLines ? REDRAW_CHECK_MS : Infinity, ...waits);
   }
 

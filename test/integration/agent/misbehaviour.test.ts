@@ -46,8 +46,8 @@ describe('an agent', () => {
 
   it.each([
     ['logged-out', 'auth_required', 'not logged in: Authentication required', 'login'],
-    ['crash', 'agent_exited', 'exited with code 3', 'mended'],
-    ['future', 'protocol_error', 'version 2', 'mended'],
+    ['crash', 'agent_exited', 'exited with code 3', 'fixed'],
+    ['future', 'protocol_error', 'version 2', 'fixed'],
   ])(
     'that starts with the quirk %s fails the turn with the cause, and accepts the next',
     async (quirks, code, cause, fixFile) => {
@@ -184,7 +184,7 @@ describe('past a deadline', () => {
       message: expect.stringMatching(/within 5 s.*a word from the agent$/s),
     });
     expect(processesOf(agent)).toEqual([]);
-    open(agent, 'mended');
+    open(agent, 'fixed');
     await turn(agent, 'y');
   });
 

@@ -92,7 +92,7 @@ describe('a gateway', () => {
     await closing.close();
     await calls;
     await sleep(1000);
-    proxy.mend();
+    proxy.restore();
     await aborting.call('session.rename', { ...params, title: 'alive' });
     await sleep(RETRIES_MS);
     expect(await session.refresh()).toMatchObject({ title: 'alive', lifecycle: 'running' });

@@ -50,7 +50,7 @@ describe('an abandoned call has no effect', () => {
   it.each([
     ['the supervisor was frozen', () => freeze(stack.supervisor)],
     ['NATS was frozen', () => freeze(stack.nats.child)],
-    ["the client's link was stalled", (proxy) => (proxy.stall(), () => proxy.mend())],
+    ["the client's link was stalled", (proxy) => (proxy.stall(), () => proxy.restore())],
   ])('after %s, even as the first call of a client', async (_, delayRequests) => {
     const session = await stack.sh(CAT[0], { ...CAT[1], name: 'job' });
     onTestFinished(() => session.delete());
@@ -83,7 +83,7 @@ describe('an abandoned call has no effect', () => {
     const { error } = await fleet.request('session.delete', params, { target: reachable });
     expect(error).toMatchObject({ code: 'unavailable', details: { node: 'b' } });
     await giveUpOnEach(fleet.client, session, { node: 'b' });
-    fleet.nodes.b.proxy.mend();
+    fleet.nodes.b.proxy.restore();
     await expectUntouched(fleet.client, session);
   });
 });

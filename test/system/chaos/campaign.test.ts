@@ -41,7 +41,7 @@ describeIf(canMount, 'permission to mount a tmpfs', 'a campaign of faults', () =
       onTestFinished(() => CHAOS_LOG && keepLogs(cluster));
       const { nodes, clients, client, scratch } = await cluster.start();
       const say = (line) => writeSync(2, `${line}\n`);
-      const history = new History({ patienceMs: CALL_TIMEOUT_MS, say });
+      const history = new History({ callTimeoutMs: CALL_TIMEOUT_MS, say });
       const [faultsOver, feedOver] = [new AbortController(), new AbortController()];
       const feed = followFeed(clients.at(-1), history, feedOver.signal);
       const lanes = LANES.map(async (workload, lane) => {

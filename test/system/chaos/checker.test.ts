@@ -24,8 +24,8 @@ function withPlanted(client, plant) {
   return { start: wrapped(start), session: wrapped(session), createAgent: wrapped(createAgent) };
 }
 
-async function violationsOf(workload, plant, { patienceMs = 60_000, diskFull = false } = {}) {
-  const history = new History({ patienceMs });
+async function violationsOf(workload, plant, { callTimeoutMs = 60_000, diskFull = false } = {}) {
+  const history = new History({ callTimeoutMs });
   const [{ node }] = (await stack.client.call('node.list', {})).nodes;
   if (diskFull) history.fills.push({ node, from: 0, to: Infinity });
   const over = new AbortController();
@@ -128,7 +128,7 @@ const PLANTED = [
     'call left hanging',
     'numbered writes',
     inThirdWrite(() => new Promise(() => {})),
-    { patienceMs: 5000 },
+    { callTimeoutMs: 5000 },
   ],
   [
     'session lost',

@@ -9,10 +9,10 @@ const LIFECYCLE_EVENTS = ['created', 'running', 'exited', 'lost', 'closed'];
 const TURN_ENDINGS = ['completed', 'failed', 'cancelled'];
 
 const ofType = ({ events }, ...types) => events.filter(({ type }) => types.includes(type));
-const wasLost = (story) => ofType(story, 'lost').length > 0;
+const wasLost = (trace) => ofType(trace, 'lost').length > 0;
 const keeperKills = ({ facts }, { victims }) =>
   victims.filter((id) => id === facts?.sessionId).length;
-const keeperWasKilled = (story, history) => keeperKills(story, history) > 0;
+const keeperWasKilled = (trace, history) => keeperKills(trace, history) > 0;
 
 /** The time a node is allowed to notice that its disk has free space again. */
 const DISK_RECOVERY_MS = 10_000;
@@ -36,22 +36,22 @@ function difference(actual, expected) {
 
 const same = (a, b) => JSON.stringify(a) === JSON.stringify(b);
 
-function* calls(story, history) {
-  for (const call of story.calls) {
+function* calls(trace, history) {
+  for (const call of trace.calls) {
     const { what, hung, error } = call;
     if (hung) yield ['call left hanging', what];
     const excused =
       (error?.code === 'storage_full' &&
         needsDiskSpace(call) &&
-        diskWasFull(call, story, history)) ||
-      (error?.code === 'invalid_lifecycle' && wasLost(story)) ||
-      (error?.code === 'already_settled' && keeperWasKilled(story, history));
+        diskWasFull(call, trace, history)) ||
+      (error?.code === 'invalid_lifecycle' && wasLost(trace)) ||
+      (error?.code === 'already_settled' && keeperWasKilled(trace, history));
     if (error && !excused) yield ['call failed', `${what}: ${error.code}: ${error.message}`];
   }
 }
 
-function* output(story) {
-  const { chunks, printed, stored, facts } = story;
+function* output(trace) {
+  const { chunks, printed, stored, facts } = trace;
   if (facts.kind !== 'terminal') return;
   let end = 0;
   for (const { offset, text, gap } of chunks) {
@@ -62,7 +62,7 @@ function* output(story) {
   const followed = chunks.map(({ text }) => text).join('');
   // A keeper's death may lose the tail of the output, but nothing earlier.
   const expected =
-    printed === undefined ? stored : wasLost(story) ? printed.slice(0, facts.cursor) : printed;
+    printed === undefined ? stored : wasLost(trace) ? printed.slice(0, facts.cursor) : printed;
   for (const [who, text] of Object.entries({ followed, stored })) {
     const kind = text.length > expected.length ? 'byte doubled' : 'byte lost';
     if (text !== expected || text.length !== facts.cursor)
@@ -70,47 +70,47 @@ function* output(story) {
   }
 }
 
-function* commands(story, history) {
-  const { starts } = story;
-  const wasSent = (number) => story.commands.some((command) => command.number === number);
-  const effects = story.effects.filter(wasSent);
-  if (effects.length < story.effects.length) yield ['command garbled', story.effects.join(' ')];
+function* commands(trace, history) {
+  const { starts } = trace;
+  const wasSent = (number) => trace.commands.some((command) => command.number === number);
+  const effects = trace.effects.filter(wasSent);
+  if (effects.length < trace.effects.length) yield ['command garbled', trace.effects.join(' ')];
   if (starts > 1) yield ['command doubled', `the program was started ${starts} times`];
   const doubled = effects.find((number, index) => effects.indexOf(number) < index);
   if (doubled) yield ['command doubled', `number ${doubled}`];
   const early = effects.find((number, index) => number < effects[index - 1] && number !== doubled);
   if (early) yield ['command out of order', `number ${early}`];
   // A keeper's death also loses queued input, or the turn in progress.
-  const cutShort = keeperWasKilled(story, history);
-  for (const { number, outcome, withoutEffect } of story.commands) {
+  const cutShort = keeperWasKilled(trace, history);
+  for (const { number, outcome, withoutEffect } of trace.commands) {
     const taken = effects.includes(number);
     if (taken && (outcome === 'refused' || withoutEffect))
       yield ['refused command carried out', `number ${number}`];
     const excused =
-      cutShort && (story.failedTurns?.includes(number) ?? number > (effects.at(-1) ?? 0));
+      cutShort && (trace.failedTurns?.includes(number) ?? number > (effects.at(-1) ?? 0));
     if (!taken && outcome === 'acknowledged' && !withoutEffect && !excused)
       yield ['command lost', `number ${number}`];
   }
-  for (const { what, actual, expected } of story.results ?? [])
-    if (!same(actual, expected) && !(actual?.kind === 'lost' && wasLost(story)))
+  for (const { what, actual, expected } of trace.results ?? [])
+    if (!same(actual, expected) && !(actual?.kind === 'lost' && wasLost(trace)))
       yield ['wrong result', `${what}: ${JSON.stringify({ actual, expected })}`];
 }
 
-function* events(story) {
-  const expected = Array.from({ length: story.facts.lastSeq }, (_, index) => index + 1);
-  const followed = story.events.map(({ seq }) => seq);
+function* events(trace) {
+  const expected = Array.from({ length: trace.facts.lastSeq }, (_, index) => index + 1);
+  const followed = trace.events.map(({ seq }) => seq);
   if (!same(followed, expected))
     yield ['hole in events', `followed: ${difference(followed, expected)}`];
-  else if (!same(story.events, story.storedEvents))
+  else if (!same(trace.events, trace.storedEvents))
     yield ['hole in events', 'the stored events differ from the streamed events'];
-  const missingFromFeed = expected.filter((seq) => !story.fed.includes(seq));
+  const missingFromFeed = expected.filter((seq) => !trace.fed.includes(seq));
   if (missingFromFeed.length > 0) yield ['hole in events', `the feed lacks ${missingFromFeed}`];
 }
 
 /** Checks that each opening event is followed by an ending with the same id before the next opens. */
-function* alternation(story, opening, endings, idOf) {
+function* alternation(trace, opening, endings, idOf) {
   let open;
-  for (const event of ofType(story, opening, ...endings)) {
+  for (const event of ofType(trace, opening, ...endings)) {
     const opens = event.type === opening;
     if (opens ? open : open !== idOf(event))
       yield ['illegal transition', `${event.type} at ${event.seq}`];
@@ -119,16 +119,16 @@ function* alternation(story, opening, endings, idOf) {
   if (open) yield ['illegal transition', `${open} never ended`];
 }
 
-function* transitions(story, history) {
-  const path = ofType(story, ...LIFECYCLE_EVENTS)
+function* transitions(trace, history) {
+  const path = ofType(trace, ...LIFECYCLE_EVENTS)
     .map(({ type }) => type)
     .join(' ');
-  if (!LIFECYCLES[story.facts.kind].includes(path) || story.events.at(-1).type !== 'closed')
+  if (!LIFECYCLES[trace.facts.kind].includes(path) || trace.events.at(-1).type !== 'closed')
     yield ['illegal transition', path];
-  yield* alternation(story, 'accepted', TURN_ENDINGS, ({ turnId }) => turnId);
-  yield* alternation(story, 'command_started', ['command_finished'], ({ data }) => data.commandId);
+  yield* alternation(trace, 'accepted', TURN_ENDINGS, ({ turnId }) => turnId);
+  yield* alternation(trace, 'command_started', ['command_finished'], ({ data }) => data.commandId);
   // Each keeper death may lose a terminal, or one turn of an agent.
-  const loss = ofType(story, 'lost', 'failed')[keeperKills(story, history)];
+  const loss = ofType(trace, 'lost', 'failed')[keeperKills(trace, history)];
   if (loss)
     yield ['session lost', `${loss.type} with its keeper alive: ${JSON.stringify(loss.data)}`];
 }
@@ -137,12 +137,12 @@ function* processes({ leftOver }) {
   if (leftOver.length > 0) yield ['process left over', leftOver.join(', ')];
 }
 
-export function check(story, history) {
+export function check(trace, history) {
   // If the history is incomplete, the cause is among its calls.
-  const rules = story.whole ? [calls, output, commands, events, transitions, processes] : [calls];
-  const found = rules.flatMap((rule) => [...rule(story, history)]);
-  if (!story.whole && found.length === 0) found.push(['call failed', 'the history is incomplete']);
-  const { workload, facts } = story;
+  const rules = trace.whole ? [calls, output, commands, events, transitions, processes] : [calls];
+  const found = rules.flatMap((rule) => [...rule(trace, history)]);
+  if (!trace.whole && found.length === 0) found.push(['call failed', 'the history is incomplete']);
+  const { workload, facts } = trace;
   return found.map(([kind, detail]) => ({
     kind,
     detail,

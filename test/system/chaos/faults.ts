@@ -33,7 +33,7 @@ async function restart(end, begin, { ms }) {
 async function breakLink({ link }, how, { ms }) {
   for (const proxy of link) proxy[how]();
   await sleep(ms);
-  for (const proxy of link) proxy.mend();
+  for (const proxy of link) proxy.restore();
 }
 
 async function fill({ name, disk }, { ms }, history) {

@@ -25,9 +25,9 @@ export class History {
   #ending = new AbortController();
   #begunAt = Date.now();
 
-  /** A call with no reply after `patienceMs` counts as hung. */
-  constructor({ patienceMs, say = () => {} }) {
-    Object.assign(this, { patienceMs, say });
+  /** A call with no reply after `callTimeoutMs` counts as hung. */
+  constructor({ callTimeoutMs, say = () => {} }) {
+    Object.assign(this, { callTimeoutMs, say });
     /** Aborted after too many violations, or when the test harness itself fails. */
     this.signal = this.#ending.signal;
   }
@@ -50,27 +50,27 @@ export class History {
 
   /** Starts the record of one session. */
   begin(workload) {
-    return new Story(workload, this.patienceMs);
+    return new Story(workload, this.callTimeoutMs);
   }
 
-  isSound(story) {
-    return check(story, this).length === 0;
+  isSound(trace) {
+    return check(trace, this).length === 0;
   }
 
-  end(story) {
+  end(trace) {
     const { totals } = this;
-    const found = check(story, this);
+    const found = check(trace, this);
     this.violations.push(...found);
     for (const violation of found) this.note(JSON.stringify(violation));
     if (this.violations.length >= MAX_VIOLATIONS) this.#ending.abort();
     totals.sessions++;
-    totals.lost += Number(story.events.some(({ type }) => type === 'lost'));
-    totals.calls += story.calls.length;
-    totals.commands += story.commands.filter(({ outcome }) => outcome === 'acknowledged').length;
-    totals.refused += story.calls.filter(({ error }) => error).length;
-    totals.bytes += story.chunks.reduce((sum, { text }) => sum + text.length, 0);
-    totals.events += story.events.length;
-    totals.slowestMs = Math.max(totals.slowestMs, ...story.calls.map(({ ms }) => ms));
+    totals.lost += Number(trace.events.some(({ type }) => type === 'lost'));
+    totals.calls += trace.calls.length;
+    totals.commands += trace.commands.filter(({ outcome }) => outcome === 'acknowledged').length;
+    totals.refused += trace.calls.filter(({ error }) => error).length;
+    totals.bytes += trace.chunks.reduce((sum, { text }) => sum + text.length, 0);
+    totals.events += trace.events.length;
+    totals.slowestMs = Math.max(totals.slowestMs, ...trace.calls.map(({ ms }) => ms));
   }
 }
 
@@ -85,8 +85,8 @@ class Story {
   chunks = [];
   events = [];
 
-  constructor(workload, patienceMs) {
-    Object.assign(this, { workload, patienceMs });
+  constructor(workload, callTimeoutMs) {
+    Object.assign(this, { workload, callTimeoutMs });
   }
 
   async call(what, work) {
@@ -94,7 +94,7 @@ class Story {
     this.calls.push(call);
     let timer;
     const timeout = new Promise(
-      (_, reject) => (timer = setTimeout(reject, this.patienceMs, new Hung())),
+      (_, reject) => (timer = setTimeout(reject, this.callTimeoutMs, new Hung())),
     );
     try {
       return await Promise.race([work, timeout]);

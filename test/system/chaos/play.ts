@@ -12,26 +12,26 @@ function numbersIn(path) {
   return existsSync(path) ? readFileSync(path, 'utf8').split('\n').slice(0, -1).map(Number) : [];
 }
 
-async function follow(handle, story, signal) {
+async function follow(handle, trace, signal) {
   const output = async () => {
     for await (const { offset, data, gap } of handle.output({ signal }))
-      story.chunks.push({ offset, text: textOf(data), gap });
+      trace.chunks.push({ offset, text: textOf(data), gap });
   };
   const events = async () => {
-    for await (const event of handle.events({ signal })) story.events.push(event);
+    for await (const event of handle.events({ signal })) trace.events.push(event);
   };
   await Promise.all([events(), handle.facts.kind === 'terminal' && output()]);
 }
 
-async function runSession(story, { clients, history, dice, cwd, signal }) {
-  const { params, play, review } = WORKLOADS[story.workload](dice);
+async function runSession(trace, { clients, history, dice, cwd, signal }) {
+  const { params, play, review } = WORKLOADS[trace.workload](dice);
   const [client, watcher, reader] = [0, 1, 2].map(() => dice.pick(clients));
-  story.results = [];
-  const expectThat = (what, actual, expected) => story.results.push({ what, actual, expected });
+  trace.results = [];
+  const expectThat = (what, actual, expected) => trace.results.push({ what, actual, expected });
   const insist = async (what, work) => {
-    for (const deadline = Date.now() + history.patienceMs; ; await sleep(200)) {
+    for (const deadline = Date.now() + history.callTimeoutMs; ; await sleep(200)) {
       try {
-        return await story.call(what, work());
+        return await trace.call(what, work());
       } catch (error) {
         if (error.code !== 'storage_full' || Date.now() > deadline) throw error;
       }
@@ -40,60 +40,62 @@ async function runSession(story, { clients, history, dice, cwd, signal }) {
   const session = await insist('start', () =>
     client[params.agentId ? 'createAgent' : 'start']({ ...params, cwd }),
   );
-  story.facts = session.facts;
-  const following = follow(await story.call('find', watcher.session(session.id)), story, signal);
+  trace.facts = session.facts;
+  const following = follow(await trace.call('find', watcher.session(session.id)), trace, signal);
   // It is awaited below.
   following.catch(() => {});
-  const scene = { session, story, client, insist, expectThat };
+  const scene = { session, trace, client, insist, expectThat };
   await play(scene).catch((error) => {
     // The checker decides whether the session was allowed to have ended.
     if (error.code !== 'invalid_lifecycle') throw error;
   });
-  await story.call('close', session.close());
-  await story.call('the followers', following);
-  const again = await story.call('find', reader.session(session.id));
+  await trace.call('close', session.close());
+  await trace.call('the followers', following);
+  const again = await trace.call('find', reader.session(session.id));
   // An unreachable node's replica may be stale.
   const reach = async () => {
     while (!again.facts.reachable)
       await sleep(200, undefined, { signal }).then(() => again.refresh());
   };
-  await story.call('get', reach());
-  story.facts = again.facts;
-  story.leftOver = processesOf(session);
-  story.storedEvents = await story.call('events', collect(again.events()));
+  await trace.call('get', reach());
+  trace.facts = again.facts;
+  trace.leftOver = processesOf(session);
+  trace.storedEvents = await trace.call('events', collect(again.events()));
   if (!params.agentId)
-    story.stored = (await story.call('read', collect(again.output())))
+    trace.stored = (await trace.call('read', collect(again.output())))
       .map(({ data }) => textOf(data))
       .join('');
   const fed = () => [...(history.fed.get(session.id) ?? [])];
   // On a timeout, the checker reports the missing events.
-  await eventually('the feed', () => fed().length >= story.facts.lastSeq, history.patienceMs).catch(
-    () => {},
-  );
-  story.fed = fed();
-  story.effects = numbersIn(`${cwd}/effects`);
-  story.starts = numbersIn(`${cwd}/starts`).length;
+  await eventually(
+    'the feed',
+    () => fed().length >= trace.facts.lastSeq,
+    history.callTimeoutMs,
+  ).catch(() => {});
+  trace.fed = fed();
+  trace.effects = numbersIn(`${cwd}/effects`);
+  trace.starts = numbersIn(`${cwd}/starts`).length;
   await review?.(scene);
-  story.whole = true;
+  trace.whole = true;
   return session;
 }
 
 export async function playSession(workload, { scratch, ...setting }) {
   const { history } = setting;
-  const story = history.begin(workload);
+  const trace = history.begin(workload);
   const cwd = mkdtempSync(scratch.path('work-'));
   const over = new AbortController();
   try {
-    const session = await runSession(story, { ...setting, cwd, signal: over.signal });
-    if (history.isSound(story)) await story.call('delete', session.delete());
+    const session = await runSession(trace, { ...setting, cwd, signal: over.signal });
+    if (history.isSound(trace)) await trace.call('delete', session.delete());
     history.fed.delete(session.id);
     rmSync(cwd, { recursive: true });
   } catch (error) {
-    if (!story.calls.some((call) => call.hung || call.error?.message === error.message))
+    if (!trace.calls.some((call) => call.hung || call.error?.message === error.message))
       history.fail(error);
   } finally {
     over.abort();
-    history.end(story);
+    history.end(trace);
   }
 }
 

@@ -22,16 +22,16 @@ export const WORKLOADS = {
     const print = `for n in $(seq 0 ${lines} ${(bursts - 1) * lines}); do seq $((n + 1)) $((n + ${lines})); ${pty ? '' : 'echo $n >&2; '}sleep 0.1; done`;
     return {
       params: sh(`${STRAY} ${print}; exit ${exitCode}`, { pty }),
-      async play({ session, story, expectThat }) {
-        story.printed = numbers(bursts * lines, pty ? '\r\n' : '\n');
-        expectThat('the wait', await story.call('wait', session.wait(EXIT, FOREVER)), {
+      async play({ session, trace, expectThat }) {
+        trace.printed = numbers(bursts * lines, pty ? '\r\n' : '\n');
+        expectThat('the wait', await trace.call('wait', session.wait(EXIT, FOREVER)), {
           kind: 'exited',
           exitCode,
         });
       },
-      async review({ session, story, expectThat }) {
+      async review({ session, trace, expectThat }) {
         if (pty) return;
-        const chunks = await story.call('read', collect(session.output({ stream: 'stderr' })));
+        const chunks = await trace.call('read', collect(session.output({ stream: 'stderr' })));
         const text = Buffer.concat(chunks.map(({ data }) => data)).toString();
         const expected = Array.from({ length: bursts }, (_, burst) => `${burst * lines}\n`).join(
           '',
@@ -39,7 +39,7 @@ export const WORKLOADS = {
         expectThat(
           'stderr',
           text,
-          story.facts.lostReason ? expected.slice(0, text.length) : expected,
+          trace.facts.lostReason ? expected.slice(0, text.length) : expected,
         );
       },
     };
@@ -49,24 +49,24 @@ export const WORKLOADS = {
     const [bursts, pty] = [between(10, 40), between(0, 1) > 0];
     return {
       params: sh('exec tee effects', { pty }),
-      async play({ session, story, insist }) {
+      async play({ session, trace, insist }) {
         for (let [burst, number] = [0, 0]; burst < bursts; burst++) {
           // These writes are concurrent, so the SDK must keep them in order.
           const writes = Array.from({ length: between(1, 6) }, () =>
-            story.command(++number, session.write(`${number}\n`)),
+            trace.command(++number, session.write(`${number}\n`)),
           );
           await Promise.allSettled(writes);
           await Promise.all(writes);
           await sleep(between(0, 150));
         }
         await insist('eof', () => session.write({ eof: true }));
-        await story.call('wait', session.wait(EXIT, FOREVER));
+        await trace.call('wait', session.wait(EXIT, FOREVER));
       },
-      review({ story }) {
+      review({ trace }) {
         // A terminal's echo interleaves with the output unpredictably.
         if (pty) return;
-        const taken = story.commands.filter(({ outcome }) => outcome !== 'refused');
-        story.printed = taken.map(({ number }) => `${number}\n`).join('');
+        const taken = trace.commands.filter(({ outcome }) => outcome !== 'refused');
+        trace.printed = taken.map(({ number }) => `${number}\n`).join('');
       },
     };
   },
@@ -79,11 +79,11 @@ export const WORKLOADS = {
     };
     return {
       params: { shell: pick(['bash', 'sh']), profile: 'clean', monitors: [monitor] },
-      async play({ session, story, insist, expectThat }) {
+      async play({ session, trace, insist, expectThat }) {
         for (let number = 1; number <= count; number++) {
           const pause = between(0, 3) === 0 ? 'sleep 0.4; ' : '';
           const command = `echo ${number} >> effects; ${pause}printf 'mark %s;\\n' ${number}; (exit ${number})`;
-          const result = await story.command(number, session.exec({ command, ...FOREVER }));
+          const result = await trace.command(number, session.exec({ command, ...FOREVER }));
           if (result)
             expectThat(
               `exec ${number}`,
@@ -93,16 +93,16 @@ export const WORKLOADS = {
           await sleep(between(0, 200));
         }
         await insist('exit', () => session.write('exit\n'));
-        await story.call('wait', session.wait(EXIT, FOREVER));
+        await trace.call('wait', session.wait(EXIT, FOREVER));
       },
-      review({ story, expectThat }) {
-        const matched = story.events.filter(
+      review({ trace, expectThat }) {
+        const matched = trace.events.filter(
           ({ type, data }) => type === 'monitor' && data.reason === 'matched',
         );
         expectThat(
           "the monitor's matches",
           matched.map(({ data }) => data.match),
-          story.stored.match(/mark \d+;/g) ?? [],
+          trace.stored.match(/mark \d+;/g) ?? [],
         );
       },
     };
@@ -117,10 +117,10 @@ export const WORKLOADS = {
         until: EXIT,
         ...FOREVER,
       }),
-      async play({ session, story, client, expectThat }) {
-        story.printed = 'done\n';
+      async play({ session, trace, client, expectThat }) {
+        trace.printed = 'done\n';
         expectThat('the start', session.outcome, { kind: 'exited', exitCode });
-        expectThat('its name', (await story.call('find', client.session('job'))).id, session.id);
+        expectThat('its name', (await trace.call('find', client.session('job'))).id, session.id);
         await sleep(between(0, 500));
       },
     };
@@ -131,16 +131,16 @@ export const WORKLOADS = {
     const turns = [];
     return {
       params: { agentId: 'scripted' },
-      async play({ session, story, insist, expectThat }) {
-        story.failedTurns = [];
+      async play({ session, trace, insist, expectThat }) {
+        trace.failedTurns = [];
         for (let number = 1; number <= count; number++) {
           const [words, answer] = [between(1, 200), between(0, 3) > 0 ? 'allow' : 'deny'];
           const text = script({ count: words }, shell(String(number)), { say: 'end' });
-          const turnId = await story.command(number, session.prompt(text));
+          const turnId = await trace.command(number, session.prompt(text));
           if (!turnId) continue;
           turns.push(text);
-          story.commands.at(-1).withoutEffect = answer === 'deny';
-          const next = () => story.call('wait', session.wait({ turnId, ...FOREVER }));
+          trace.commands.at(-1).withoutEffect = answer === 'deny';
+          const next = () => trace.call('wait', session.wait({ turnId, ...FOREVER }));
           let result = await next();
           if (result.outcome.kind === 'action') {
             await sleep(between(0, 500));
@@ -151,7 +151,7 @@ export const WORKLOADS = {
             });
             result = await next();
           }
-          if (result.outcome.phase === 'failed') story.failedTurns.push(number);
+          if (result.outcome.phase === 'failed') trace.failedTurns.push(number);
           else
             expectThat(
               `turn ${number}`,
@@ -160,13 +160,13 @@ export const WORKLOADS = {
             );
         }
       },
-      review({ session, story, expectThat }) {
-        story.effects = ran(session).map(({ command }) => Number(command));
+      review({ session, trace, expectThat }) {
+        trace.effects = ran(session).map(({ command }) => Number(command));
         const prompts = received(session, 'session/prompt').map(
           ({ params }) => params.prompt[0].text,
         );
         const expected =
-          story.failedTurns.length > 0 ? turns.filter((text) => prompts.includes(text)) : turns;
+          trace.failedTurns.length > 0 ? turns.filter((text) => prompts.includes(text)) : turns;
         expectThat('the prompts', prompts, expected);
       },
     };

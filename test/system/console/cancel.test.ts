@@ -42,7 +42,7 @@ describeWith(['chromium'], 'the console', () => {
       onTestFinished(() => proxy.stop());
       const [begin, end] =
         outage === OFFLINE
-          ? [() => proxy.stall(), () => proxy.mend()]
+          ? [() => proxy.stall(), () => proxy.restore()]
           : OUTAGES[outage](stack, gateway);
       const live = await stack.sh('cat', { title: 'Live' });
       const [broke, wanted] = await Promise.all(

@@ -119,7 +119,7 @@ describe('a session that keeps crashing its shard', () => {
       reachable: false,
       pid: poisoned.facts.pid,
     });
-    await failsWith(poisoned.write('x'), 'invalid_lifecycle', 'set aside');
+    await failsWith(poisoned.write('x'), 'invalid_lifecycle', 'quarantined');
     rmSync(`${stack.faults}/poison`);
     await stack.restartSupervisor();
     await expectWorking(poisoned);

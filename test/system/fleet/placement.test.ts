@@ -48,7 +48,7 @@ describe('three nodes', () => {
   });
 
   it('place a session on the least loaded node', async () => {
-    const heartbeats = await fleet.overhear('holdfast.presence');
+    const heartbeats = await fleet.recordMessages('holdfast.presence');
     await Promise.all(['a', 'a', 'a', 'c', 'c', 'c'].map((node) => fleet.sh('cat', { node })));
     const reportedLoad = (node) =>
       heartbeats.findLast(({ report }) => report?.node === node)?.report.sessions;

@@ -41,7 +41,7 @@ describe('a partitioned node', () => {
       const follower = await impatient.session('far');
       const waiting = follower.wait(EXIT, FOREVER);
       const [output, events] = [outputOf(follower), collect(follower.events())];
-      const published = await fleet.overhear();
+      const published = await fleet.recordMessages();
 
       proxy[how]();
       open();
@@ -74,7 +74,7 @@ describe('a partitioned node', () => {
       await failsWith(fleet.sh('cat', { name: 'far' }), 'name_taken');
       expect((await fleet.sh('true')).facts.node).toBe('a');
 
-      proxy.mend();
+      proxy.restore();
       await fleet.until('b', 'up');
       expect(await client.call('session.get', { sessionId })).toEqual({
         session: expect.objectContaining({ reachable: true, pid: session.facts.pid }),
@@ -97,7 +97,7 @@ describe('a partitioned node', () => {
       proxy.cut();
       await fleet.until('b', 'unreachable');
       proxy.refused = new RegExp(`shard 0 ${use}`);
-      proxy.mend();
+      proxy.restore();
       await fleet.until('b', 'up');
       expect((await fleet.request('terminal.read', { sessionId: session.id })).error).toMatchObject(
         { code: 'unavailable', details: { node: 'b' } },
@@ -113,7 +113,7 @@ describe('a partitioned node', () => {
     const session = await fleet.sh('cat', { node: 'b' });
     fleet.nodes.a.proxy.cut();
     await fleet.until('a', 'unreachable');
-    fleet.nodes.a.proxy.mend();
+    fleet.nodes.a.proxy.restore();
     await fleet.until('a', 'up');
     expect((await session.refresh()).lifecycle).toBe('running');
     expect(fleet.nodes.a.log).not.toMatch(/unreachable|forgotten/);
@@ -164,7 +164,7 @@ describe('a partitioned node', () => {
       stdout: '100000\n',
       stderr: expect.stringContaining('b is unreachable'),
     });
-    fleet.nodes.b.proxy.mend();
+    fleet.nodes.b.proxy.restore();
     for (const output of outputs) expectSameBytes(await output, all);
   });
 });
@@ -176,7 +176,7 @@ describe('a node that is killed with its keepers', () => {
       { settings: QUICK },
     );
     const { client } = fleet;
-    const published = await fleet.overhear();
+    const published = await fleet.recordMessages();
     const params = { node: 'b', name: 'doomed', pty: false, idempotencyKey: 'k' };
     const command = 'seq 30000; echo oops >&2; echo ready; cat';
     const session = await fleet.sh(command, params);
@@ -250,7 +250,7 @@ describe('a node that is killed with its keepers', () => {
     const fleet = await ownFleet({ a: { LIMITS_RETENTION: '3s' }, b: {} }, { settings });
     const session = await fleet.sh('echo ready; cat', { node: 'b' });
     await fleet.copied(session);
-    const published = await fleet.overhear();
+    const published = await fleet.recordMessages();
     await fleet.killMachine('b');
     await eventually('the event', () => published.some(({ type }) => type === 'lost'));
     const { streams } = await fleet.raw.jetstreamManager();
@@ -318,12 +318,12 @@ describe('a forgotten node that returns', () => {
     const { command, open } = gated(fleet, 'true', 'true');
     const session = await fleet.sh(command, { node: 'b', pty: false });
     await fleet.copied(session);
-    const published = await fleet.overhear();
+    const published = await fleet.recordMessages();
     fleet.nodes.b.proxy.stall();
     open();
     await fleet.until('b', 'unreachable');
     await fleet.client.call('node.forget', { node: 'b' });
-    fleet.nodes.b.proxy.mend();
+    fleet.nodes.b.proxy.restore();
     await eventually('the session to close', () => published.some(({ type }) => type === 'closed'));
     await fleet.copied(session);
     expect(summarise((await fleet.client.call('session.feed')).events)).toEqual([
@@ -352,8 +352,8 @@ describe('a forgotten node that returns', () => {
   });
 
   const WAYS = {
-    'after a partition': [({ proxy }) => proxy.cut(), ({ proxy }) => proxy.mend()],
-    'after a stalled connection': [({ proxy }) => proxy.stall(), ({ proxy }) => proxy.mend()],
+    'after a partition': [({ proxy }) => proxy.cut(), ({ proxy }) => proxy.restore()],
+    'after a stalled connection': [({ proxy }) => proxy.stall(), ({ proxy }) => proxy.restore()],
     'after a restart': [(node) => node.killSupervisor(), (node) => node.startSupervisor()],
   };
 
@@ -380,7 +380,7 @@ describe('a forgotten node that returns', () => {
       await nextEvent(agent, 'agent_started');
       for (const each of [running, exiting, closed, deleted, finished, agent])
         await fleet.copied(each);
-      const published = await fleet.overhear();
+      const published = await fleet.recordMessages();
 
       await leave(nodes.b);
       await fleet.until('b', 'unreachable');
