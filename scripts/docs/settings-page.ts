@@ -11,7 +11,7 @@ export function settingsPage(): string {
 
 A flag overrides an environment variable, which overrides the config file. [Inside a session](cli.md#inside-a-session), the settings of the installation that runs the session rank between the environment and the file.
 
-The config file is YAML in UTF-8. Its path is \`--config\`, else \`$HOLDFAST_CONFIG\`, else \`$XDG_CONFIG_HOME/holdfast/config.yaml\`, else \`~/.config/holdfast/config.yaml\`. The services read their settings when they start, so run \`holdfast down\` and \`holdfast up -d\` after a change. Sessions keep running.
+The config file is YAML in UTF-8. Its path is \`--config\`, else \`$HOLDFAST_CONFIG\`, else \`$XDG_CONFIG_HOME/holdfast/config.yaml\`, else \`~/.config/holdfast/config.yaml\`. The services read their settings when they start, so run \`holdfast up --restart\` after a change. Sessions keep running.
 
 \`\`\`yaml
 detachKey: ctrl+]
