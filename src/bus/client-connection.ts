@@ -8,11 +8,12 @@ import {
   type NatsConnection,
   type Subscription,
 } from 'nats';
+import { CLIENT_TRAITS } from '../protocol/client-traits.js';
 import { isLate, type LiveChunk, type Reply, type NoReplyReason } from '../protocol/codec.js';
 import { DEADLINE_MS } from '../protocol/defaults.js';
 import { codeOf, HoldfastError } from '../protocol/errors.js';
 import { pack, unpack } from '../protocol/msgpack.js';
-import { ANY, isAdminName, subjects } from '../protocol/subjects.js';
+import { ANY, subjects } from '../protocol/subjects.js';
 import { Notifier } from '../system/timers.js';
 import { maxPayloadOf, openConnection, type NatsLogin } from './connection.js';
 import { DEADLINE_HEADER } from './deadline.js';
@@ -116,7 +117,7 @@ export class ClientConnection {
     signal?: AbortSignal,
     deadlineMs = DEADLINE_MS,
   ): Promise<Reply | NoReplyReason> {
-    const admin = isAdminName(method);
+    const admin = CLIENT_TRAITS[method]?.admin ?? false;
     const send = async (to: string, mayRetry = true): Promise<Reply | NoReplyReason> => {
       const adminSubject = to === ANY ? subjects.admin(method) : subjects.adminVia(to, method);
       const subject = admin ? adminSubject : subjects.command(this.owner, to, method);

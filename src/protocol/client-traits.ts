@@ -5,9 +5,10 @@
 import type { ClientTraits } from './method.js';
 import { METHODS } from './methods.js';
 
-export const CLIENT_TRAITS: Partial<Record<string, ClientTraits>> = Object.fromEntries(
-  Object.entries(METHODS).map(([name, { slow, abortable, afterWrites, takesBlobs }]) => [
-    name,
-    { slow, abortable, afterWrites, takesBlobs },
-  ]),
-);
+export const CLIENT_TRAITS: Partial<Record<string, ClientTraits & { admin?: true }>> =
+  Object.fromEntries(
+    Object.entries(METHODS).map(([name, { effect, slow, abortable, afterWrites, takesBlobs }]) => [
+      name,
+      { admin: effect === 'admin' || undefined, slow, abortable, afterWrites, takesBlobs },
+    ]),
+  );

@@ -190,6 +190,11 @@ type Row<Params, Result, Valid> = Traits<NoInfer<keyof Params & string>> & {
   check?: (params: Partial<Record<keyof Params, unknown>>) => string | undefined;
 };
 
+/** Makes the compiler report a row that has a required `sessionId` but no `validWhen`. */
+type RequireValidity<Params, Valid> = [Params, Valid] extends [typeof target, undefined]
+  ? { 'validWhen, which a method on a session needs': never }
+  : unknown;
+
 export function method<
   Params extends z.ZodRawShape,
   Result extends z.ZodRawShape,
@@ -198,8 +203,7 @@ export function method<
   check,
   validWhen,
   ...row
-}: Row<Params, Result, Valid> &
-  NoInfer<Params extends typeof target ? { validWhen: Validity } : unknown>): Method<
+}: Row<Params, Result, Valid> & NoInfer<RequireValidity<Params, Valid>>): Method<
   Params,
   Result,
   NoInfer<Valid>

@@ -33,13 +33,6 @@ export const subjects = {
     `holdfast.copy.${owner}.${sessionId}.${rest}`,
 };
 
-/**
- * Whether a method is an admin method. Clients route by name, so that they need not load the table.
- */
-export function isAdminName(method: string): boolean {
-  return /^(?:token\.|node\.(?:drain|resume|forget)$)/.test(method);
-}
-
 export function parseCommandSubject(
   subject: string,
 ): { owner: string; method: string } | undefined {

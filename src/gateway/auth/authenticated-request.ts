@@ -10,7 +10,7 @@ import type { RawParams } from '../../client/transport.js';
 import { codeOf, HoldfastError } from '../../protocol/errors.js';
 import type { Params } from '../../protocol/methods.js';
 import { checkMethod, parseParams } from '../../protocol/parse-call.js';
-import { isAdminName } from '../../protocol/subjects.js';
+import { CLIENT_TRAITS } from '../../protocol/client-traits.js';
 import type { Logger } from '../../system/logger.js';
 import type { GatewayMetrics } from '../metrics.js';
 import type { Upstreams } from '../upstreams.js';
@@ -131,7 +131,7 @@ export class AuthenticatedRequest {
       const ms = performance.now() - startedAt;
       const { tokenId, owner } = this.token;
       metrics.recordCall(transport, method, code, ms);
-      log[code === 'forbidden' || isAdminName(method) ? 'info' : 'debug'](
+      log[code === 'forbidden' || CLIENT_TRAITS[method]?.admin ? 'info' : 'debug'](
         { transport, method: method.slice(0, 64), owner, tokenId, code, ms: Math.round(ms) },
         'call finished',
       );

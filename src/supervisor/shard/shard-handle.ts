@@ -74,7 +74,7 @@ export class ShardHandle implements ChildSpec {
   }
 
   readonly launch = (callbacks: ChildCallbacks): RunningChild => {
-    const { pool, toError } = this.setup;
+    const { pool, toError, log } = this.setup;
     const { port1: mainPort, port2: shardPort } = new MessageChannel();
     const vitals = new ShardVitals();
     const calls = new PortCalls<ShardProcedures>(mainPort);
@@ -103,7 +103,11 @@ export class ShardHandle implements ChildSpec {
       .run(task, { transferList: [shardPort], signal: killer.signal })
       .then(
         () => 'the shard stopped',
-        (error: unknown) => messageOf(killer.signal.reason ?? error),
+        (error: unknown) => {
+          const err: unknown = killer.signal.reason ?? error;
+          log.warn({ err, sessionId: vitals.activeSession }, 'a shard failed');
+          return messageOf(err);
+        },
       )
       .finally(() => {
         clearInterval(watchdog);

@@ -12,9 +12,8 @@ export function rejectionWithoutPty(
   if (description.pty) return undefined;
   if (method === 'terminal.screen') return noScreen();
   if (finished || !METHODS[method].needsPty) return undefined;
-  const missing = method === 'terminal.resize' ? 'size' : 'interactive shell';
   return new HoldfastError(
     'unsupported',
-    `A session with pipes has no ${missing}. Start it with a pty.`,
+    'A session with pipes has no terminal, and so no size or interactive shell. Start it with a pty.',
   );
 }

@@ -99,6 +99,15 @@ describe('on every path through the session chart', () => {
     ]);
   });
 
+  it('accepts each session method in some state', () => {
+    const states = [CONTEXT, { ...CONTEXT, pty: false, agent: true }].flatMap((context) =>
+      walkAll(() => {}, context),
+    );
+    expect(
+      ALL_SESSION_METHODS.filter((type) => !states.some((state) => state.can({ type }))),
+    ).toEqual([]);
+  });
+
   it('emits running, then exited or lost, then closed, each at most once', () => {
     const orders = new Set();
     walkAll(({ path }) => orders.add(lifecycleEvents(path)));
