@@ -53,6 +53,7 @@ export class ChartDriver<Machine extends AnyStateMachine> {
   }
 
   can(state: StateOf<Machine>, input: EventFromLogic<Machine>): boolean {
+    // The compiler cannot see the members of a generic machine's snapshot.
     return (this.snapshot(state) as AnyMachineSnapshot).can(input);
   }
 
@@ -73,6 +74,7 @@ export class ChartDriver<Machine extends AnyStateMachine> {
   }
 
   #remember(snapshot: SnapshotFrom<Machine>): StateOf<Machine> {
+    // The cast is needed for the same reason as in `can`.
     const { value, context } = snapshot as AnyMachineSnapshot;
     const state = { value, context };
     this.#snapshots.set(state, snapshot);

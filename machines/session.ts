@@ -1,5 +1,6 @@
 // A session's lifecycle. The `lifecycle` region follows its process, and `teardown` follows a close.
-// A method is valid exactly when the chart accepts the event of that name.
+// A method is valid exactly when the chart accepts the event of that name. State names and context
+// fields are a stored format.
 import { and, assign, not, or, setup, stateIn } from 'xstate';
 import type { Validity } from '../src/protocol/method.js';
 import {
@@ -19,11 +20,11 @@ import type {
 } from '../src/protocol/session.js';
 import { isDeleting, withOperation, withRunningSettled } from './session-operations.js';
 
-/** How long killed processes get to vanish before the close is reported as failed. */
+/** How long to wait for killed processes to exit before the close is reported as failed. */
 export const KILL_WAIT_MS = 5000;
 
 export interface SessionContext {
-  /** An agent session has no one process, and is `running` until it is closed. */
+  /** An agent session has no single process, and is `running` until it is closed. */
   agent?: true;
   pty: boolean;
   /**
@@ -43,11 +44,11 @@ export interface SessionContext {
   signal?: string;
   lostReason?: LostReason;
   closeReason?: CloseReason;
-  /** Its process was still running when a close began. */
+  /** The process was still running when a close began. */
   cutShort?: true;
   /** When the current step of the teardown times out. */
   deadline?: number;
-  /** When the retention time began. */
+  /** When the retention period began. */
   keptSince?: number;
 }
 
@@ -77,14 +78,18 @@ export type SessionInput =
   | { type: 'terminal.write' }
   | { type: MethodValid<Exclude<Validity, 'chart'>> };
 
-// This fails to compile, and names the method, if a row says `validWhen: 'chart'` but has no input here.
+// This fails to compile, and names the method, if its `METHODS` entry has `validWhen: 'chart'` but
+// `SessionInput` lacks it.
 void ({} satisfies Record<Exclude<SessionMethod, SessionInput['type']>, 'needs a SessionInput'>);
 
-/** A forgotten node may have seen a session exit, but the cluster has reported it as lost, and that wins. */
-const OVERRULED = { guard: 'nodeGone', target: 'lost' } as const;
+/**
+ * A forgotten node may have seen a session exit, but the cluster has already reported the session
+ * as lost, which takes precedence.
+ */
+const LOST_WITH_NODE = { guard: 'nodeGone', target: 'lost' } as const;
 
-/** Accepts each method whose row has one of these values for `validWhen`. */
-function allowing<Guard extends string>(
+/** Accepts each method whose `METHODS` entry has one of these values for `validWhen`. */
+function acceptMethods<Guard extends string>(
   when: Validity[],
   guard: Guard,
 ): Record<string, { guard: Guard; actions: 'allow' }> {
@@ -92,11 +97,13 @@ function allowing<Guard extends string>(
   return Object.fromEntries(methods.map((method) => [method, { guard, actions: 'allow' }]));
 }
 
-/** Whether the session's kind and condition are what the method's row asks for. */
+/** Whether the session's kind and condition meet the method's requirements in `METHODS`. */
 function supports({ agent, pty, condition }: SessionContext, method: SessionMethod): boolean {
   const { validWhen, needsPty } = METHODS[method];
   const kind = agent ? 'agent' : 'terminal';
-  if ((sessionKindOf(method) ?? kind) !== kind || (needsPty && !pty)) return false;
+  const requiredKind = sessionKindOf(method);
+  if (requiredKind !== undefined && requiredKind !== kind) return false;
+  if (needsPty && !pty) return false;
   if (validWhen === 'always') return true;
   return validWhen === 'notQuarantined' ? condition !== 'set_aside' : condition === 'sound';
 }
@@ -126,7 +133,7 @@ export const sessionMachine = setup({
     emitEvent: (_, _event: EventDraft) => {},
     /** Marks a method as valid. Its handler does the work. */
     allow: () => {},
-    remember: assign((_, facts: Partial<SessionContext>) => facts),
+    updateContext: assign((_, changes: Partial<SessionContext>) => changes),
     beginOperation: assign(({ context }, operation: Operation) => ({
       operations: withOperation(context.operations, operation),
     })),
@@ -174,15 +181,15 @@ export const sessionMachine = setup({
   type: 'parallel',
   context: ({ input }) => input,
   on: {
-    ...allowing(['always', 'notQuarantined', 'healthy'], 'supported'),
+    ...acceptMethods(['always', 'notQuarantined', 'healthy'], 'supported'),
     'session.assign': {
       guard: 'healthy',
-      actions: { type: 'remember', params: ({ event }) => ({ assignment: event.assignment }) },
+      actions: { type: 'updateContext', params: ({ event }) => ({ assignment: event.assignment }) },
     },
     'session.rename': {
       guard: 'healthy',
       actions: [
-        { type: 'remember', params: ({ event }) => ({ title: event.title }) },
+        { type: 'updateContext', params: ({ event }) => ({ title: event.title }) },
         {
           type: 'emitEvent',
           params: ({ event }) => ({ type: 'renamed' as const, data: { title: event.title } }),
@@ -207,7 +214,7 @@ export const sessionMachine = setup({
             started: {
               target: 'running',
               actions: [
-                { type: 'remember', params: ({ event }) => ({ pid: event.pid }) },
+                { type: 'updateContext', params: ({ event }) => ({ pid: event.pid }) },
                 {
                   type: 'emitEvent',
                   params: ({ event }) => ({ type: 'running' as const, data: { pid: event.pid } }),
@@ -221,16 +228,16 @@ export const sessionMachine = setup({
         running: {
           always: { guard: 'sweptAgent', target: 'closed' },
           on: {
-            ...allowing(['running'], 'supported'),
-            ...allowing(['open'], 'supportedAndOpen'),
+            ...acceptMethods(['running'], 'supported'),
+            ...acceptMethods(['open'], 'supportedAndOpen'),
             'terminal.write': {
               guard: and(['supportedAndOpen', not('inputClosed')]),
               actions: 'allow',
             },
-            input_closed: { actions: { type: 'remember', params: { inputClosed: true } } },
+            input_closed: { actions: { type: 'updateContext', params: { inputClosed: true } } },
             resized: {
               actions: [
-                { type: 'remember', params: ({ event: { rows, cols } }) => ({ rows, cols }) },
+                { type: 'updateContext', params: ({ event: { rows, cols } }) => ({ rows, cols }) },
                 {
                   type: 'emitEvent',
                   params: ({ event: { type, rows, cols, cursor } }) => ({
@@ -244,7 +251,7 @@ export const sessionMachine = setup({
               target: 'exited',
               actions: [
                 {
-                  type: 'remember',
+                  type: 'updateContext',
                   params: ({ context, event: { exitCode, signal, at } }) => ({
                     exitCode,
                     signal,
@@ -268,13 +275,13 @@ export const sessionMachine = setup({
           always: { guard: 'swept', target: 'closed' },
           on: {
             expired: { guard: and(['healthy', 'notClosing']), target: 'erased' },
-            lost: OVERRULED,
+            lost: LOST_WITH_NODE,
           },
         },
         lost: {
           entry: [
             {
-              type: 'remember',
+              type: 'updateContext',
               params: ({ event }) =>
                 event.type === 'lost'
                   ? {
@@ -296,7 +303,7 @@ export const sessionMachine = setup({
           always: { guard: 'swept', target: 'closed' },
           on: {
             expired: { guard: and(['healthy', 'notClosing']), target: 'erased' },
-            lost: { ...OVERRULED, reenter: true },
+            lost: { ...LOST_WITH_NODE, reenter: true },
           },
         },
         closed: {
@@ -308,7 +315,10 @@ export const sessionMachine = setup({
             }),
           },
           initial: 'settling',
-          on: { 'session.delete': { target: 'erased', actions: 'beginTeardown' }, lost: OVERRULED },
+          on: {
+            'session.delete': { target: 'erased', actions: 'beginTeardown' },
+            lost: LOST_WITH_NODE,
+          },
           states: {
             settling: {
               always: [
@@ -338,7 +348,7 @@ export const sessionMachine = setup({
                 'session.unarchive': {
                   target: 'kept',
                   actions: [
-                    { type: 'remember', params: ({ event }) => ({ keptSince: event.at }) },
+                    { type: 'updateContext', params: ({ event }) => ({ keptSince: event.at }) },
                     {
                       type: 'beginOperation',
                       params: ({ event: { operationId } }) =>
@@ -365,7 +375,7 @@ export const sessionMachine = setup({
             'session.delete': { guard: 'closable', target: 'asking', actions: 'beginTeardown' },
           },
         },
-        // Its processes have been sent SIGHUP and SIGTERM. A close with no grace time passes straight through.
+        // The processes have been sent SIGHUP and SIGTERM. A close with no grace period moves on at once.
         asking: {
           entry: 'shortenDeadline',
           on: {
@@ -374,7 +384,7 @@ export const sessionMachine = setup({
             deadline_passed: {
               target: 'killing',
               actions: {
-                type: 'remember',
+                type: 'updateContext',
                 params: ({ event }) => ({ deadline: event.at + KILL_WAIT_MS }),
               },
             },
@@ -389,7 +399,7 @@ export const sessionMachine = setup({
             deadline_passed: {
               target: 'idle',
               actions: [
-                { type: 'remember', params: { deadline: undefined, closeReason: undefined } },
+                { type: 'updateContext', params: { deadline: undefined, closeReason: undefined } },
                 {
                   type: 'settleOperations',
                   params: { status: 'failed', failureCode: 'processes_survived' },
@@ -398,10 +408,10 @@ export const sessionMachine = setup({
             },
           },
         },
-        // None of its processes is left. The session closes as soon as its exit has been recorded.
+        // No process is left. The session closes as soon as its exit has been recorded.
         swept: {
           entry: {
-            type: 'remember',
+            type: 'updateContext',
             params: ({ context, event }) => ({
               deadline: undefined,
               keptSince: context.keptSince ?? (event.type === 'swept' ? event.at : undefined),

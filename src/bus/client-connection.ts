@@ -296,7 +296,9 @@ class LiveFeed {
     const oldLimit = this.#consumed - RENEW_EVERY_CHUNKS + WINDOW_CHUNKS;
     this.#subscription.unsubscribe(this.#consumed + WINDOW_CHUNKS);
     this.connection.flush().then(
-      () => this.#subscription.getReceived() === oldLimit && this.close(),
+      () => {
+        if (this.#subscription.getReceived() === oldLimit) this.close();
+      },
       () => this.close(),
     );
   }

@@ -172,7 +172,9 @@ export class GatewayConnection implements Transport {
     const ids = { sessionId, subscriptionId: String(++this.#lastId) };
     const feed = new GatewayFeed(
       (consumed) => this.notify('', 'stream.ack', { ...ids, cursor: consumed }),
-      () => this.#feeds.delete(ids.subscriptionId) && this.notify('', 'stream.unsubscribe', ids),
+      () => {
+        if (this.#feeds.delete(ids.subscriptionId)) this.notify('', 'stream.unsubscribe', ids);
+      },
       cursor,
       stream,
     );
@@ -254,6 +256,7 @@ export class GatewayConnection implements Transport {
     }
     // Only output events carry a subscription's id and data. The event that ends a stream has no
     // data, and the empty chunk sends the follower to the log.
+    // The gateway's frames are trusted to have the documented shape.
     const {
       subscriptionId = '',
       offset = 0,

@@ -120,8 +120,9 @@ export class WriteQueue {
     if (batch.some(({ signal }) => !signal)) return this.send(mergeParams(first, batch));
     const signals = [...new Set(batch.flatMap(({ signal }) => signal ?? []))];
     const allAborted = new AbortController();
-    const onAbort = (): void =>
-      void (signals.every(({ aborted }) => aborted) && allAborted.abort());
+    const onAbort = (): void => {
+      if (signals.every(({ aborted }) => aborted)) allAborted.abort();
+    };
     for (const signal of signals) signal.addEventListener('abort', onAbort);
     try {
       return await this.send(mergeParams(first, batch), allAborted.signal);

@@ -63,6 +63,7 @@ export function parseConfigFile(bytes: Buffer, path: string): PartialSettings {
       JSON.stringify(value);
       return value;
     } catch (cause) {
+      // The parser's further lines quote the file.
       throw new SettingsError(`${source}: ${messageOf(cause).split('\n', 1)[0]}`);
     }
   };

@@ -10,6 +10,7 @@ import { streamEnd } from '../protocol/lifecycle.js';
 import type { TerminalFacts, Stream } from '../protocol/session.js';
 import { Notifier, waitAtMost } from '../system/timers.js';
 import type { GatewayMetrics } from './metrics.js';
+import { Semaphore } from './semaphore.js';
 import type { Upstreams } from './upstreams.js';
 
 /** Buffer limits for one stream and for all streams. A stream's newest chunk is always kept. */
@@ -53,7 +54,8 @@ class Follower {
   /** The buffered chunks are contiguous, and run from `start` to `end`. */
   start: number;
   end: number;
-  outcome?: { error?: unknown };
+  /** Set once the follower has stopped. */
+  outcome?: { status: 'ended' } | { status: 'failed'; error: unknown };
   readonly changed = new Notifier();
   readonly #chunks: OutputChunk[] = [];
   readonly #stop = new AbortController();
@@ -71,9 +73,9 @@ class Follower {
       this.outcome = outcome;
       this.changed.notify();
     };
-    this.#follow(open, stream).then(
-      () => finish({}),
-      (error: unknown) => finish({ error }),
+    this.#bufferOutput(open, stream).then(
+      () => finish({ status: 'ended' }),
+      (error: unknown) => finish({ status: 'failed', error }),
     );
   }
 
@@ -100,7 +102,7 @@ class Follower {
     this.#dropWhile(() => true);
   }
 
-  async #follow(
+  async #bufferOutput(
     open: (signal: AbortSignal) => Promise<TerminalHandle>,
     stream: Stream,
   ): Promise<void> {
@@ -111,6 +113,8 @@ class Follower {
       signal,
     })) {
       if (signal.aborted) return;
+      // The stream skipped output that is no longer kept. The buffer must stay contiguous, so it
+      // restarts after the gap.
       if (offset > this.end) {
         this.#dropWhile(() => true);
         this.start = offset;
@@ -124,10 +128,11 @@ class Follower {
         this.#chunks.length > MAX_STREAM_CHUNKS;
       this.#dropWhile(() => this.#chunks.length > 1 && isOverLimit());
       this.changed.notify();
-      while (
-        this.end - this.#furthest > READ_AHEAD_BYTES &&
-        (await this.#progress.wait(Infinity, signal))
-      );
+      // Backpressure: read no further until the fastest client is close enough.
+      while (this.end - this.#furthest > READ_AHEAD_BYTES) {
+        const progressed = await this.#progress.wait(Infinity, signal);
+        if (!progressed) break;
+      }
     }
   }
 
@@ -144,8 +149,7 @@ export type OutputReader = Pick<SharedOutputs, 'read'>;
 export class SharedOutputs {
   readonly #followers = new Map<string, Follower>();
   readonly #buffered: ByteCounter = { bytes: 0 };
-  #activePages = 0;
-  readonly #waitingForPage = new Set<Notifier>();
+  readonly #pageSlots = new Semaphore(MAX_CONCURRENT_PAGES);
 
   constructor(
     private readonly upstreams: Pick<Upstreams, 'of'>,
@@ -167,10 +171,13 @@ export class SharedOutputs {
   ): AsyncGenerator<OutputChunk, void> {
     const key = `${session.facts.owner} ${session.id} ${stream}`;
     const existing = this.#followers.get(key);
-    // A follower that a slow client has held far back is left to that client.
+    // If slow clients have held the follower far behind `cursor`, start a new one instead of waiting.
+    // The old follower keeps serving its own clients.
     const isReusable =
-      existing && !existing.outcome?.error && cursor <= existing.end + READ_AHEAD_BYTES;
-    const follower = isReusable ? existing : this.#follow(session, stream);
+      existing &&
+      existing.outcome?.status !== 'failed' &&
+      cursor <= existing.end + READ_AHEAD_BYTES;
+    const follower = isReusable ? existing : this.#startFollower(session, stream);
     this.#followers.set(key, follower);
     follower.readers++;
     this.metrics.readers.inc();
@@ -185,7 +192,7 @@ export class SharedOutputs {
         if (chunk) {
           cursor = chunk.offset + chunk.data.length;
           if (chunk.data.length > 0 || chunk.gap) yield chunk;
-        } else if (follower.outcome?.error) throw follower.outcome.error;
+        } else if (follower.outcome?.status === 'failed') throw follower.outcome.error;
         else if (follower.outcome) return;
         else await follower.changed.wait(Infinity, signal);
       }
@@ -197,7 +204,8 @@ export class SharedOutputs {
     }
   }
 
-  #follow({ id, facts }: TerminalHandle, stream: Stream): Follower {
+  #startFollower({ id, facts }: TerminalHandle, stream: Stream): Follower {
+    // `peek` leaves the session's `unread` range alone, since these reads are no one client's.
     const prepare = (method: string, params: RawParams): RawParams =>
       method === 'terminal.read' ? { ...params, peek: true } : params;
     const client = createClient(
@@ -218,14 +226,7 @@ export class SharedOutputs {
     cursor: number,
     signal: AbortSignal,
   ): Promise<OutputChunk> {
-    const slot = new Notifier();
-    if (this.#activePages < MAX_CONCURRENT_PAGES) this.#activePages++;
-    else {
-      this.#waitingForPage.add(slot);
-      await slot.wait(Infinity, signal);
-      // A waiter that is still queued was woken by the abort, and has no slot to give back.
-      if (this.#waitingForPage.delete(slot)) signal.throwIfAborted();
-    }
+    if (!this.#pageSlots.tryAcquire()) await this.#pageSlots.waitForSlot(signal);
     // `waitMs` waits for an unreachable node. Without it, a replica would report a gap for output
     // that the node still has.
     const reading = session.read(
@@ -234,15 +235,14 @@ export class SharedOutputs {
         stream,
         cursor,
         maxBytes: PAGE_BYTES,
+        // Streaming does not mark output as read.
         peek: true,
         waitMs: UNREACHABLE_NODE_WAIT_MS,
       },
       { signal },
     );
     await waitAtMost(SLOT_TIMEOUT_MS, Promise.allSettled([reading]));
-    const [next] = this.#waitingForPage;
-    if (next && this.#waitingForPage.delete(next)) next.notify();
-    else this.#activePages--;
+    this.#pageSlots.release();
     const { data = new Uint8Array(), range, gap } = await reading;
     return { offset: range.start, data, ...(gap && { gap }) };
   }

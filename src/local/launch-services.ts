@@ -70,7 +70,9 @@ export function launchNats(
     }
     if (!pid || signal.aborted) return;
     const server = identify(pid);
-    signal.addEventListener('abort', () => isAlive(server) && sendSignal(server.pid, 'SIGTERM'));
+    signal.addEventListener('abort', () => {
+      if (isAlive(server)) sendSignal(server.pid, 'SIGTERM');
+    });
     onListening(server);
     callbacks.ready();
     if (await waitUntilStuck(nats.url, layout, signal)) callbacks.unresponsive();

@@ -86,6 +86,7 @@ class ServiceRunner {
       if (only && only !== 'nats' && !externalUrl)
         throw new Error(`--only ${only} needs --nats URL.`);
       const program = externalUrl ? undefined : await obtainNatsServer(settings, onNotice);
+      // Start over whenever another program has taken the NATS port.
       while (await this.#supervise(program));
       this.#guard.check();
       removeServices(layout);
@@ -174,7 +175,7 @@ class ServiceRunner {
       }),
     );
     // These two do not depend on each other, so they start in one stage.
-    const wanted = [supervisor, gateway].filter(({ name }) => name === (only ?? name));
+    const wanted = [supervisor, gateway].filter(({ name }) => only === undefined || only === name);
     if (wanted.length > 0) stages.push(wanted);
     if (signal.aborted) return false;
     const tree = new SupervisionTree(stages, this.#log);

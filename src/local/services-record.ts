@@ -64,7 +64,7 @@ export function readServices(layout: Layout): ServicesRecord | undefined {
  */
 export function isInPlace(layout: Layout, { settings, directory }: ServicesRecord): boolean {
   const here = inodeId(layout.home);
-  return inodeId(settings.home) === here && (directory ?? here) === here;
+  return inodeId(settings.home) === here && (directory === undefined || directory === here);
 }
 
 export function writeServices(layout: Layout, record: ServicesRecord): void {

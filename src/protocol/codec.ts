@@ -44,20 +44,29 @@ export function isPlainObject(value: unknown): value is Record<string, unknown> 
 
 /** An empty body means no params. */
 export function decodeParams(body: Uint8Array): Record<string, unknown> {
+  return decodeObject(body, 'body', 'one object of params');
+}
+
+/** Errors call the input `noun`, and say that it must be `expected`. */
+export function decodeObject(
+  body: Uint8Array,
+  noun: string,
+  expected: string,
+): Record<string, unknown> {
   if (body.length === 0) return {};
   const encoding = encodingOf(body);
-  let params: unknown;
+  let decoded: unknown;
   try {
     if (encoding === 'msgpack') checkPlainMsgpack(body);
-    params = encoding === 'json' ? JSON.parse(utf8.decode(body)) : unpack(body);
+    decoded = encoding === 'json' ? JSON.parse(utf8.decode(body)) : unpack(body);
   } catch (error) {
     // The parser's message may quote the body, which may contain a typed password.
     const cause = messageOf(error).replace(/, (\.\.\.)?".*/s, '');
     const name = encoding === 'json' ? 'JSON' : 'MessagePack';
-    throw new HoldfastError('invalid_request', `The body is not valid ${name}: ${cause}.`);
+    throw new HoldfastError('invalid_request', `The ${noun} is not valid ${name}: ${cause}.`);
   }
-  if (isPlainObject(params)) return params;
-  throw new HoldfastError('invalid_request', 'The body must be one object of params.');
+  if (isPlainObject(decoded)) return decoded;
+  throw new HoldfastError('invalid_request', `The ${noun} must be ${expected}.`);
 }
 
 function bytesAsBase64(this: Record<string, unknown>, key: string, value: unknown): unknown {

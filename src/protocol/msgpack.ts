@@ -35,7 +35,10 @@ export function checkPlainMsgpack(bytes: Uint8Array): void {
     if (depth > MAX_DEPTH) throw new Error('it is nested too deeply');
     for (; count > 0; count--) {
       const tag = uint(1);
+      // The tags are the MessagePack spec's. A fixint, nil or boolean has nothing after its tag.
       if (tag < 0x80 || tag >= 0xe0 || tag === 0xc0 || tag === 0xc2 || tag === 0xc3) continue;
+      // In order: fixmap, fixarray, fixstr, bin, float, int, str, array and map. The first three hold
+      // their length in the tag. In the others, each next tag doubles the size of the value or length.
       if (tag < 0x90) values(2 * (tag & 0x0f), depth + 1);
       else if (tag < 0xa0) values(tag & 0x0f, depth + 1);
       else if (tag < 0xc0) skip(tag & 0x1f);

@@ -33,6 +33,7 @@ function describeIssue(issue: z.core.$ZodIssue): { param: string; problem: strin
   }
   const param = path.join('.').slice(0, 200);
   const missing = issue.code === 'invalid_type' && issue.message.endsWith('received undefined');
+  // Zod's prefix adds nothing after the param's name.
   const problem = missing ? 'is required' : issue.message.replace(/^Invalid input: /, '');
   return { param, problem: param ? `${quote(param)}: ${problem}` : problem };
 }

@@ -36,6 +36,7 @@ export const subjects = {
 export function parseCommandSubject(
   subject: string,
 ): { owner: string; method: string } | undefined {
+  // The subject is `holdfast.cmd.<owner>.<target>.<method>`, and a method's name has dots of its own.
   const [, , owner = '', , ...method] = subject.split('.');
   return NAME_PATTERN.test(owner) ? { owner, method: method.join('.') } : undefined;
 }

@@ -26,7 +26,11 @@ export async function readItem(
     [offset, end] = [range.end, Math.min(end, byteLength)];
   }
   const bytes = new Uint8Array(pieces.reduce((sum, { length }) => sum + length, 0));
-  pieces.reduce((at, piece) => (bytes.set(piece, at), at + piece.length), 0);
+  let filled = 0;
+  for (const piece of pieces) {
+    bytes.set(piece, filled);
+    filled += piece.length;
+  }
   return bytes;
 }
 

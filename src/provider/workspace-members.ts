@@ -184,8 +184,8 @@ export function workspaceMembers(
       ...promptParams(request),
       skills: request.skills?.map(skillOf),
     }).filter(([, value]) => value !== undefined);
-    const elsewhere =
-      (request.workspaceId ?? request.cwd ?? createParams.workspaceId) !== createParams.workspaceId;
+    const requested = request.workspaceId ?? request.cwd;
+    const elsewhere = requested !== undefined && requested !== createParams.workspaceId;
     const defaults = Object.entries(createParams).filter(
       ([name]) => !elsewhere || !LOCATION_PARAMS.includes(name),
     );

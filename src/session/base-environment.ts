@@ -6,7 +6,7 @@ import { userName } from '../system/user-name.js';
 /** The only variables that a child inherits from the supervisor. */
 const INHERITED = ['PATH', 'SHELL', 'LANG', 'LC_ALL', 'TZ'];
 
-/** These too, unless it is in a sandbox, which has no such directories. */
+/** Also inherited, except in a sandbox, where these directories do not exist. */
 const INHERITED_DIRECTORIES = ['TMPDIR', 'XDG_RUNTIME_DIR'];
 
 export function baseEnvironment(

@@ -37,12 +37,12 @@ async function applyOnce(
   const key = handler.apply && params.idempotencyKey;
   const fingerprint = key ? fingerprintOf(call) : '';
   if (key) {
-    // The first attempt has the place in the order. If it fails, this attempt fails the same way.
+    // A retry waits for the first attempt instead of queueing, and fails if that attempt fails.
     if (calls.inFlightByKey.has(key)) {
       releaseQueue();
       await calls.inFlightByKey.get(key);
     }
-    // After a restart, the receipt of a keeper operation is void if the keeper never got the operation.
+    // After a restart, a receipt is invalid if the keeper never received its operation.
     const reconciling = receipts.get(key)?.op !== undefined && target.whenOperationsReconciled();
     if (reconciling) await reconciling;
     const receipt = receipts.get(key);

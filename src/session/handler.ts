@@ -7,12 +7,12 @@ import type { EffectResult, Receipt } from '../store/journal.js';
 export interface ApplyContext {
   /** The journal fields that record the call's idempotency key. Store them in the same entry as the effect. */
   receipt(result: EffectResult): { receipts?: [key: string, receipt: Receipt][] };
-  /** The journal fields that withdraw that receipt. */
+  /** The journal fields that delete the receipt. */
   voidReceipt: { voided?: string[] };
-  /** Lets the next call start, once this call's place in the order is fixed. */
+  /** Lets the next call start, once it can no longer overtake this one. */
   releaseQueue(): void;
   signal: ReplyContext['signal'];
-  /** An effect that has waited for anything checks this again, with `requireInTime`. */
+  /** An effect must check this again after any wait, with `requireInTime`. */
   deadline?: Deadline;
 }
 

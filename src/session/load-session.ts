@@ -1,4 +1,4 @@
-// Loads a session from its directory. One whose files are unreadable is loaded as `lost`.
+// Loads a session from its directory. A session whose files are unreadable is loaded as `lost`.
 import { existsSync, rmSync } from 'node:fs';
 import type { SessionContext } from '../../machines/session.js';
 import { SESSION_FORMAT, readDescription, type SessionDescription } from '../store/description.js';
@@ -43,7 +43,7 @@ export function loadSession(
   try {
     if (deleted) throw new CorruptFile(`${directory} was deleted`);
     description = readDescription(directory);
-    // A finished session's record is read only to close it, but damage must show before that.
+    // A finished session's record is read only to close it, but corruption must be detected at load.
     const record = readProcessRecord(directory);
     if (!description && (record || hasJournal(directory)))
       throw new CorruptFile(`${directory} has no description`);

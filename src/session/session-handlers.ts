@@ -48,6 +48,7 @@ async function awaitOperation(
     session.store.chart.context.operations.some(
       (each) => each.operationId === operationId && each.status === 'running',
     );
+  // Check again after each transition, until the deadline.
   while (running() && (await session.store.transitioned.wait(deadline - steadyNow(), signal)));
   return { operationId };
 }

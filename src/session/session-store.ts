@@ -36,7 +36,7 @@ export class SessionStore<State extends CoreState = CoreState, T extends Tables 
 
   constructor(
     key: SessionKey,
-    /** What was fixed when the session was created. */
+    /** The immutable fields, set when the session was created. */
     readonly description: SessionDescription,
     readonly journal: Journal<State, T>,
     private readonly services: Pick<SessionServices, 'layout' | 'disk' | 'log' | 'runAs'>,

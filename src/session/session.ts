@@ -17,7 +17,7 @@ import { Teardown, type Processes } from './teardown.js';
 
 /** The shard, as its sessions see it. */
 export interface SessionHost extends SessionServices {
-  /** Something that the node's index holds may have changed. */
+  /** A field in the node's session index may have changed. */
   onSessionChanged(session: Session): void;
   /** Removes the files and replicas of a session whose chart is `erased`. */
   erase(session: Session): Promise<void>;

@@ -26,11 +26,11 @@ const GRACEFUL_SIGNALS = ['SIGHUP', 'SIGTERM', 'SIGCONT'];
 export interface Processes {
   /** Returns the session's pids in `table`. */
   find(finder: SessionProcesses, table: ProcessRow[]): number[];
-  /** Even if none is found, a process may still start, or an exit is still to be handled. */
+  /** Even if no process is found, one may be about to start, or its exit may be unhandled. */
   readonly pending: boolean;
-  /** Until this time backpressure holds the processes up, so they do not count as idle. */
+  /** Until this time backpressure blocks the processes, so they do not count as idle. */
   readonly pausedUntil: number;
-  /** Finds out again what state the processes are in. */
+  /** Refreshes the state of the processes. */
   recover(): void;
 }
 

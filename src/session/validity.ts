@@ -43,6 +43,7 @@ export function invalidMethodError(validity: MethodValidity, method: SessionMeth
   if (specific) return specific;
   return new HoldfastError(
     'invalid_lifecycle',
+    // src/mcp/server-messages.ts and src/console/state/errors.ts match on "Valid now:".
     `${method} is not valid: the session ${describeState(store, method)}. Valid now: ${nextActions.join(', ')}.`,
     { lifecycle, nextActions },
   );

@@ -7,6 +7,7 @@ import { hashOf } from '../system/hash.js';
 
 /** A retry may differ in these params. */
 const IGNORED_PARAMS = new Set<string>([
+  // One session can be addressed by its name or its id, and forwarding replaces a name with the id.
   'sessionId',
   'idempotencyKey',
   'requestId',
@@ -17,7 +18,8 @@ const IGNORED_PARAMS = new Set<string>([
 /** Typed input may be a secret, so not even its hash is kept. */
 const IGNORED_WRITE_PARAMS = new Set<string>([...IGNORED_PARAMS, ...INPUT_PARAMS]);
 
-function canonical(_key: string, value: unknown): unknown {
+/** A `JSON.stringify` replacer that makes equal params serialize identically. */
+function sortKeysAndHashBytes(_key: string, value: unknown): unknown {
   if (!isPlainObject(value)) return value;
   const entries = Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1));
   return Object.fromEntries(
@@ -30,7 +32,7 @@ export function fingerprintOf({ method, params }: Call): string {
   const compared = Object.entries(params).filter(([name]) => !ignored.has(name));
   // Writes usually have nothing left to compare, so the hot path needs no hash.
   if (compared.length === 0) return method;
-  return hashOf(method + JSON.stringify(Object.fromEntries(compared), canonical));
+  return hashOf(method + JSON.stringify(Object.fromEntries(compared), sortKeysAndHashBytes));
 }
 
 export function idempotencyConflict(): HoldfastError {

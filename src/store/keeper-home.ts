@@ -20,6 +20,7 @@ function directoryOf(keeper: Keeper): string | undefined {
 /** If true, the supervisor of `home` must not attach to or signal this keeper's children. */
 export function isForeignKeeper(keeper: Keeper, home: string): boolean {
   // Device numbers can change at a reboot, so inode ids are compared only within one boot.
-  const directory = (keeper.boot ?? bootId()) === bootId() && directoryOf(keeper);
+  const isThisBoot = keeper.boot === undefined || keeper.boot === bootId();
+  const directory = isThisBoot ? directoryOf(keeper) : undefined;
   return Boolean(directory) && directory !== inodeId(home);
 }

@@ -75,6 +75,7 @@ function lostRows(
   isTorn: boolean,
 ): RowChange<WorkspaceTables>[] {
   const known = journal.table('worktrees');
+  // A worktree that the journal does not know counts as still being prepared.
   const isUnsettled = ({ id }: WorktreeRecord): boolean =>
     (known.get(id)?.value ?? 'preparing') === 'preparing';
   return [...(isTorn ? known.values() : []), ...(backup?.worktrees ?? [])]

@@ -91,7 +91,8 @@ export class Uploads {
   ): Promise<Result<'workspace.uploadStatus'> | undefined> {
     return this.#serialize(async () => {
       const record = this.#records.get(`${owner}.${uploadId}`);
-      if (record?.state !== 'completed' || record.root !== (root ?? record.root)) return undefined;
+      if (record?.state !== 'completed' || (root !== undefined && root !== record.root))
+        return undefined;
       // The hash and size would reveal something about a hidden file to a viewer.
       const filter = restricted && new ViewerFilter({ host: this.host, owner }, record.root);
       const real = realPath(posix.join(record.root, record.upload.path));
@@ -121,7 +122,7 @@ export class Uploads {
           `The upload is larger than ${limit} bytes (limits.blob).`,
           { limit },
         );
-      if (sha256 !== (params.sha256 ?? sha256))
+      if (params.sha256 !== undefined && params.sha256 !== sha256)
         throw new HoldfastError(
           'invalid_request',
           `The data's SHA-256 is ${sha256}, which does not match the expected hash.`,
@@ -142,7 +143,7 @@ export class Uploads {
         );
       }
       const scopeRevision = await scope.revision();
-      if (scopeRevision !== (expectedScopeRevision ?? scopeRevision))
+      if (expectedScopeRevision !== undefined && expectedScopeRevision !== scopeRevision)
         throw revisionConflict('The directory', scopeRevision);
       if (disk.full) throw storageFull();
 
@@ -244,6 +245,7 @@ export class Uploads {
     if (existing && !overwrite) throw exists;
     const file = await open(from, 'wx');
     try {
+      // Keep the permissions, but not the setuid, setgid or sticky bit.
       if (existing) await file.chmod(existing.mode & 0o777);
       await file.writeFile(data);
       await file.sync();

@@ -162,6 +162,7 @@ function reconcileMode(step: Step, { mode, options = {} }: ModeSetting): boolean
   const { peer, offer, turn } = step.state;
   if (mode !== peer.mode || (peer.modeUnsure && !turn.context.inFlight))
     return requestSetting(step, 'mode', offer?.modeOption, mode);
+  // An option whose value the agent has not reported counts as matching.
   const mismatch = Object.entries(options).find(
     ([id, value]) => (peer.options?.[id] ?? value) !== value,
   );

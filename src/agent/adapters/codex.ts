@@ -155,6 +155,7 @@ export const codex: Adapter = {
     if (!String(toolCallId).startsWith('mcp_startup.')) return undefined;
     const server = /^mcp__(.+)__startup$/.exec(String(title))?.[1];
     const message = toolCall.parse({ toolCallId, content }).content[0]?.content?.text ?? '';
+    // Drop the bracketed tag at the start of the message.
     return [{ sessionUpdate: '_server_failed', server, error: message.replace(/^\[.*?\] /, '') }];
   },
 

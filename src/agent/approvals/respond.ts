@@ -44,9 +44,9 @@ function validateAnswer(
   params: Parsed<'agent.respond'>,
 ): void {
   const { optionId, inputRevision, policyRevision } = params;
-  if ((inputRevision ?? action.inputRevision) !== action.inputRevision)
+  if (inputRevision !== undefined && inputRevision !== action.inputRevision)
     throw revisionConflict("The action's input", action.inputRevision);
-  if ((policyRevision ?? action.policyRevision) !== action.policyRevision)
+  if (policyRevision !== undefined && policyRevision !== action.policyRevision)
     throw revisionConflict('The policy', action.policyRevision);
   const reason = optionId !== 'deny' && whyNotAllowable(step, request);
   if (reason) throw new HoldfastError('unsupported', `${reason} The request can only be denied.`);

@@ -21,6 +21,7 @@ async function commandsOf(session: CommonDeps, call?: ApplyContext): Promise<Sla
   if (state.offer?.commands) return state.offer.commands;
   await discoverOffer(session, call);
   const deadline = state.updatedAt + COMMAND_LIST_WAIT_MS;
+  // Wait until the agent lists its commands, or the deadline passes.
   while (!state.offer?.commands && (await session.store.transitioned.wait(deadline - steadyNow())));
   return state.offer?.commands ?? [];
 }

@@ -93,6 +93,7 @@ export const TASK_HANDLERS = {
         !monitor &&
         child.store.chart.lifecycle !== 'closed' &&
         child.store.chart.teardown !== 'idle';
+      // Wait until the task has closed, or the deadline passes.
       while (closing() && (await child.store.transitioned.wait(deadline - steadyNow(), signal)));
       return { operationId, task: taskOf(session, findTask(session, taskId)) };
     },

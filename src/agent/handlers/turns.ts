@@ -78,6 +78,7 @@ export const TURN_HANDLERS = {
     ) {
       const deadline = steadyNow() + timeoutMs;
       let reached: TurnOutcome | undefined;
+      // Check again after each transition, until the turn has an outcome or the deadline passes.
       while (
         !(reached = outcomeOf(session, turnId)) &&
         (await session.store.transitioned.wait(deadline - steadyNow(), signal)) &&
@@ -166,6 +167,7 @@ export const TURN_HANDLERS = {
       }),
     async reply(session, _, __, { signal }) {
       const deadline = steadyNow() + 2 * KILL_WAIT_MS;
+      // Wait until the agent's process has stopped, or the deadline passes.
       while (
         session.store.state.runtime.value === 'stopping' &&
         (await session.store.transitioned.wait(deadline - steadyNow(), signal))

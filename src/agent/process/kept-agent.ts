@@ -123,7 +123,9 @@ export class KeptAgent implements ChildOwner {
         .request({ type: 'write', op, parts, eof: !frame.message, queueLimit: QUEUE_BYTES })
         .then(
           () => (this.ackedOp = Math.max(this.ackedOp, op)),
-          (error: unknown) => codeOf(error) === 'queue_full' && this.#failAsNotReading(),
+          (error: unknown) => {
+            if (codeOf(error) === 'queue_full') this.#failAsNotReading();
+          },
         );
     }
   }

@@ -91,7 +91,7 @@ export function createChild(
       'path_outside_workspace',
       `${quote(params.cwd ?? '.')} is outside the agent's directory, ${quote(root)}.`,
     );
-  if (sandbox && (params.sandbox ?? sandbox.profile) !== sandbox.profile)
+  if (sandbox && params.sandbox !== undefined && params.sandbox !== sandbox.profile)
     throw forbidden(`This agent's tasks must run in its own sandbox, ${sandbox.profile}.`);
 
   const parentEnv = readCallerEnvironment(directory);

@@ -1,4 +1,4 @@
-// Collects the facts about the current turn that determine how it ends.
+// Merges changes into the current turn's progress: the facts that determine how the turn ends.
 import type { TurnProgress } from '../core/state.js';
 import type { Step } from '../core/step.js';
 

@@ -52,7 +52,7 @@ function requireChangeable(
       `That message is already running as ${message.turnId}. Cancel that turn.`,
     );
   }
-  if ((expectedRevision ?? message.revision) !== message.revision)
+  if (expectedRevision !== undefined && expectedRevision !== message.revision)
     throw revisionConflict('The message', message.revision);
   return message;
 }

@@ -53,7 +53,9 @@ export class Stepper implements Steps {
 
   runOrRetry(work: (step: Step) => void): void {
     this.store.runInBackground(
-      () => isActive(this.store) && this.run(work),
+      () => {
+        if (isActive(this.store)) this.run(work);
+      },
       () => this.runOrRetry(work),
     );
   }

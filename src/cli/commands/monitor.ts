@@ -41,7 +41,9 @@ async function printEvents(
       context.notify(
         `Events up to ${eventGapThrough} were dropped because too many were unacknowledged.`,
       );
-    for (const event of events.filter((each) => each.monitorId === (monitorId ?? each.monitorId))) {
+    for (const event of events.filter(
+      (each) => monitorId === undefined || monitorId === each.monitorId,
+    )) {
       await context.print(event, eventLine(event));
       printed = true;
     }
@@ -52,7 +54,9 @@ async function printEvents(
       continue;
     }
     if (printed || !wait) return 0;
-    const monitorExists = monitors.some((each) => each.monitorId === (monitorId ?? each.monitorId));
+    const monitorExists = monitors.some(
+      (each) => monitorId === undefined || monitorId === each.monitorId,
+    );
     if (!monitorExists || isFinished(page.session.lifecycle)) {
       context.notify(`The ${monitorExists ? 'session' : 'monitor'} ended without an event.`);
       return 1;

@@ -62,7 +62,7 @@ export async function showTurnEnd(
     );
     for (const event of late) await view.show(event);
     const last = events.at(-1);
-    if (!last || (last.turnId ?? endEvent.turnId) !== endEvent.turnId) break;
+    if (!last || (last.turnId !== undefined && last.turnId !== endEvent.turnId)) break;
     after = last.seq;
   }
   if (!context.json) await view.show(endEvent);

@@ -1,5 +1,5 @@
-// Manages the line on which the user types. Other output hides it, and it returns when that output
-// pauses.
+// Manages the line on which the user types. Other output suspends the prompt, which is redrawn when
+// that output pauses. A prompt that is hidden is discarded, and does not return.
 
 /** Longer than the gaps within a streamed answer. */
 const QUIET_MS = 400;
@@ -13,8 +13,8 @@ export class PromptLine {
   constructor(private readonly endLine: () => void) {}
 
   /**
-   * `reminder` is printed when the prompt returns, so that other output cannot pose as the
-   * question.
+   * `reminder` is a line that names what is being asked, such as `[still open: <tool call>]`. It is
+   * printed above a redrawn prompt, so that other output cannot pose as the question.
    */
   show(text: string, reminder?: string): void {
     if (this.#current?.text === text) return;
@@ -29,7 +29,7 @@ export class PromptLine {
     this.hide();
   }
 
-  /** With `\r`, the next output overwrites the prompt. */
+  /** Discards the prompt. With `\r`, the next output overwrites the prompt. */
   hide(lineEnd: '\n' | '\r' = '\n'): void {
     this.#current = undefined;
     this.#endPromptLine(lineEnd);

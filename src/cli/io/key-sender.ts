@@ -38,7 +38,9 @@ export class KeySender {
     this.unacknowledgedBytes += keys.length;
     this.#lastWrite = this.#leasing
       .then(() => this.session.write(keys))
-      .catch((error: unknown) => typedByUser && this.#reportError(error))
+      .catch((error: unknown) => {
+        if (typedByUser) this.#reportError(error);
+      })
       .finally(() => (this.unacknowledgedBytes -= keys.length));
   }
 

@@ -103,6 +103,7 @@ export class OutputPrinter {
   /** Prints what is new in the range. On the `last` call, also prints any unfinished text. */
   async printRange({ start, end }: Range, last: boolean): Promise<void> {
     this.position.cursor = Math.max(this.position.cursor, start);
+    // Each test of the condition prints one page.
     while (this.position.cursor < end && (await this.printPage({ end })));
     if (last) await this.printUnfinished('');
   }

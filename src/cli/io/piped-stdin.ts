@@ -88,6 +88,7 @@ export class PipedStdin {
 
   async #untilReading(): Promise<void> {
     const params = { commandId: this.commandId, waitMs: POLL_MS };
+    // Long-poll until the command reads its stdin.
     while (!this.#isClosed && !(await this.session.call('terminal.stdin', params)).reading);
   }
 

@@ -5,6 +5,8 @@ import { gapNotice } from './gap-notice.js';
 import type { Output } from './output.js';
 import { writeWithBackpressure } from './write-with-backpressure.js';
 
+const LF = 0x0a;
+
 /**
  * A hold applies backpressure: the program waits for this reader, as in any pipeline. If this
  * process dies, the hold expires after this long.
@@ -56,7 +58,7 @@ async function relayInput(session: TerminalHandle): Promise<void> {
   try {
     for await (const chunk of process.stdin) {
       await writeWithBackpressure(session, chunk);
-      lineOpen = chunk.at(-1) !== 0x0a;
+      lineOpen = chunk.at(-1) !== LF;
     }
     // In a terminal, the first Ctrl-D only ends an unfinished line.
     if (lineOpen && session.facts.pty) await session.write({ eof: true });

@@ -77,7 +77,9 @@ export async function relayTerminal(
     process.stdin.off('data', onKeys);
     void waitAtMost(FLUSH_KEYS_MS, Promise.resolve(keySender?.finish())).then(() => detach.abort());
   };
-  const onResize = (): void => void (readOnly || fit());
+  const onResize = (): void => {
+    if (!readOnly) void fit();
+  };
   const onHangUp = (): void => detach.abort();
   signal?.addEventListener('abort', onHangUp);
   const filter = new ViewerFilter();

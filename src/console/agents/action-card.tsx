@@ -91,7 +91,9 @@ export function ActionCard({ action, place }: { action: Action; place: number })
   const respond = async (response: Response, mutate: Mutate): Promise<void> => {
     setProblem(undefined);
     const call = mutate('agent.respond', { sessionId, actionId, inputRevision, ...response });
-    overview.note((await call.finally(() => can.browse && overview.refreshActions())).session);
+    overview.note(
+      (await call.finally(() => (can.browse ? overview.refreshActions() : undefined))).session,
+    );
   };
   // Each response has its own form, so that Enter in a denial's message cannot approve.
   const formOf = (
@@ -109,7 +111,9 @@ export function ActionCard({ action, place }: { action: Action; place: number })
     form: id + optionId,
     busy: busy || settling || !isReady(optionId),
     // Key presses have no `detail`. They are allowed, since the focus moves with the button.
-    onClick: (event) => settling && event.detail > 0 && event.preventDefault(),
+    onClick: (event) => {
+      if (settling && event.detail > 0) event.preventDefault();
+    },
   });
   return (
     <div className="approval" role="group" aria-label={labels.name}>

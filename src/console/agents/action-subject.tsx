@@ -39,11 +39,11 @@ function usePart(
   preview: Action['diff'],
   show: (text: string) => ReactNode,
 ): Subject {
-  const name = { sessionId, itemId, part };
-  const item = useItem(preview?.truncated ? name : undefined, SHOWN_BYTES);
+  const itemRef = { sessionId, itemId, part };
+  const item = useItem(preview?.truncated ? itemRef : undefined, SHOWN_BYTES);
   if (!preview?.truncated) return { view: preview && show(preview.text), complete: true };
   return {
-    view: <ItemText {...{ name, item }}>{show}</ItemText>,
+    view: <ItemText {...{ itemRef, item }}>{show}</ItemText>,
     complete: item.data !== undefined,
   };
 }

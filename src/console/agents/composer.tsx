@@ -97,7 +97,9 @@ export function Composer({ facts, onQueued }: { facts: AgentFacts; onQueued(): v
         event.preventDefault();
         void submit();
       }}
-      onDragOver={(event) => event.dataTransfer.types.includes('Files') && event.preventDefault()}
+      onDragOver={(event) => {
+        if (event.dataTransfer.types.includes('Files')) event.preventDefault();
+      }}
       onDrop={(event) => {
         if (event.dataTransfer.files.length > 0) event.preventDefault();
         attach(event.dataTransfer.files);

@@ -6,21 +6,21 @@ import { download } from '../components/download.js';
 import { formatBytes } from '../components/format.js';
 import { QueryView } from '../components/states.js';
 import { useAction, useApp, type Query } from '../state/hooks.js';
-import { readItem, useItem, type ItemBytes, type ItemName } from './stored-item.js';
+import { readItem, useItem, type ItemBytes, type ItemRef } from './stored-item.js';
 
 export function DownloadItem({
-  name,
+  itemRef,
   fileName,
   children,
 }: {
-  name: ItemName;
+  itemRef: ItemRef;
   fileName: string;
   children: ReactNode;
 }): ReactNode {
   const { client } = useApp();
   const [run, busy] = useAction();
   const save = async (): Promise<void> =>
-    download(fileName, [(await readItem(client, name, Infinity)).bytes]);
+    download(fileName, [(await readItem(client, itemRef, Infinity)).bytes]);
   return (
     <Button icon={Download} busy={busy} onClick={() => run('Download', save)}>
       {children}
@@ -29,25 +29,25 @@ export function DownloadItem({
 }
 
 interface TextProps {
-  name: ItemName;
+  itemRef: ItemRef;
   children: (text: string) => ReactNode;
 }
 
 export function ItemText({
-  name,
+  itemRef,
   item,
   children,
 }: TextProps & { item: Query<ItemBytes> }): ReactNode {
   const text = useMemo(() => new TextDecoder().decode(item.data?.bytes), [item.data]);
   return (
-    <QueryView to={item} what={`its ${name.part}`}>
+    <QueryView to={item} what={`its ${itemRef.part}`}>
       {({ bytes, byteLength }) => (
         <>
           {children(text)}
           {bytes.length < byteLength && (
             <div className="line wraps">
               <span className="caution">This is only the first {formatBytes(bytes.length)}.</span>
-              <DownloadItem name={name} fileName={`${name.itemId}-${name.part}.txt`}>
+              <DownloadItem itemRef={itemRef} fileName={`${itemRef.itemId}-${itemRef.part}.txt`}>
                 Download all {formatBytes(byteLength)}
               </DownloadItem>
             </div>
@@ -62,8 +62,8 @@ export function ItemText({
 export function FullText({
   whole,
   children,
-  ...name
-}: ItemName & Pick<TextProps, 'children'> & { whole?: string }): ReactNode {
-  const item = useItem(whole === undefined ? name : undefined);
-  return whole === undefined ? <ItemText {...{ name, item, children }} /> : children(whole);
+  ...itemRef
+}: ItemRef & Pick<TextProps, 'children'> & { whole?: string }): ReactNode {
+  const item = useItem(whole === undefined ? itemRef : undefined);
+  return whole === undefined ? <ItemText {...{ itemRef, item, children }} /> : children(whole);
 }

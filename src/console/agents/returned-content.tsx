@@ -7,7 +7,7 @@ import { Code } from '../components/code.js';
 import { stripAnsi, formatBytes, escapeInvisible } from '../components/format.js';
 import { QueryView } from '../components/states.js';
 import { Link } from './markdown.js';
-import { useItem, type ItemName } from './stored-item.js';
+import { useItem, type ItemRef } from './stored-item.js';
 import { DownloadItem, FullText } from './full-text.js';
 
 /** A larger image can only be downloaded. */
@@ -41,9 +41,9 @@ function ImageCanvas({ bytes, label }: { bytes: BlobPart; label: string }): Reac
   return <canvas ref={canvas} width={0} height={0} role="img" aria-label={label} />;
 }
 
-function StoredImage({ name, label }: { name: ItemName; label: string }): ReactNode {
+function StoredImage({ itemRef, label }: { itemRef: ItemRef; label: string }): ReactNode {
   return (
-    <QueryView to={useItem(name, MAX_IMAGE_BYTES)} what="the image">
+    <QueryView to={useItem(itemRef, MAX_IMAGE_BYTES)} what="the image">
       {({ bytes }) => <ImageCanvas bytes={bytes} label={label} />}
     </QueryView>
   );
@@ -66,7 +66,7 @@ export function ReturnedContent({
         {uri && content.name && <span className="hint"> {escapeInvisible(uri)}</span>}
       </p>
     );
-  const name = { sessionId, itemId, part: 'output' } as const;
+  const itemRef = { sessionId, itemId, part: 'output' } as const;
   const isImage = type === 'image' || RASTER_TYPE.test(mimeType ?? '');
   const isText = type === 'resource' && TEXT_TYPE.test(mimeType ?? 'text/plain');
   const fileName =
@@ -74,7 +74,7 @@ export function ReturnedContent({
     `${itemId}.${/\/(\w+)/.exec(mimeType ?? '')?.[1] ?? 'bin'}`;
   return (
     <div className="attached" role="group" aria-label={label}>
-      {isImage && byteLength <= MAX_IMAGE_BYTES && <StoredImage name={name} label={label} />}
+      {isImage && byteLength <= MAX_IMAGE_BYTES && <StoredImage itemRef={itemRef} label={label} />}
       <div className="line wraps">
         <Paperclip size={14} aria-hidden />
         <span>{label}</span>
@@ -86,11 +86,11 @@ export function ReturnedContent({
             {reading ? 'Hide' : 'Read'}
           </Button>
         )}
-        <DownloadItem name={name} fileName={fileName}>
+        <DownloadItem itemRef={itemRef} fileName={fileName}>
           Download
         </DownloadItem>
       </div>
-      {reading && <FullText {...name}>{(text) => <Code>{stripAnsi(text)}</Code>}</FullText>}
+      {reading && <FullText {...itemRef}>{(text) => <Code>{stripAnsi(text)}</Code>}</FullText>}
     </div>
   );
 }

@@ -4,7 +4,8 @@ import { useEffect, useState } from 'react';
 import { messageOf } from '../state/errors.js';
 import { useApp, type Query } from '../state/hooks.js';
 
-export type ItemName = Required<Pick<Params<'agent.toolResult'>, 'sessionId' | 'itemId' | 'part'>>;
+/** Identifies one part of a stored item. */
+export type ItemRef = Required<Pick<Params<'agent.toolResult'>, 'sessionId' | 'itemId' | 'part'>>;
 
 export interface ItemBytes {
   bytes: Uint8Array<ArrayBuffer>;
@@ -15,15 +16,16 @@ export interface ItemBytes {
 /** Stops after the read that reaches `minBytes`. */
 export async function readItem(
   client: Client,
-  name: ItemName,
+  itemRef: ItemRef,
   minBytes: number,
   signal?: AbortSignal,
 ): Promise<ItemBytes> {
   const reads: Uint8Array<ArrayBuffer>[] = [];
   for (let offset = 0; ;) {
+    // Despite its name, `agent.toolResult` also reads prompts and attachments.
     const { data, range, byteLength } = await client.call(
       'agent.toolResult',
-      { ...name, offset },
+      { ...itemRef, offset },
       { signal },
     );
     reads.push(new Uint8Array(data));
@@ -33,20 +35,25 @@ export async function readItem(
   }
 }
 
-/** Makes one read by default. Reads nothing if `name` is undefined. */
-export function useItem(name: ItemName | undefined, minBytes = 0): Query<ItemBytes> {
+/** Makes one read by default. Reads nothing if `itemRef` is undefined. */
+export function useItem(itemRef: ItemRef | undefined, minBytes = 0): Query<ItemBytes> {
   const { client } = useApp();
   const [attempt, setAttempt] = useState(0);
   const [outcome, setOutcome] = useState<{ key?: string; data?: ItemBytes; error?: string }>({});
-  const key = JSON.stringify(name);
+  // Callers pass a new object on every render, so the effect depends on its JSON, and parses that.
+  const key = JSON.stringify(itemRef);
   useEffect(() => {
     if (key === undefined) return;
     const controller = new AbortController();
     readItem(client, JSON.parse(key), minBytes, controller.signal).then(
       (data) => setOutcome({ key, data }),
-      (error: unknown) => controller.signal.aborted || setOutcome({ key, error: messageOf(error) }),
+      (error: unknown) => {
+        if (!controller.signal.aborted) setOutcome({ key, error: messageOf(error) });
+      },
     );
     return () => controller.abort();
   }, [client, key, minBytes, attempt]);
-  return { ...(outcome.key === key && outcome), reload: () => setAttempt(attempt + 1) };
+  // The outcome of reading a previous item must not be shown for this one.
+  const current = outcome.key === key ? outcome : {};
+  return { ...current, reload: () => setAttempt(attempt + 1) };
 }

@@ -44,7 +44,13 @@ function guardClicks(): void {
   };
   addEventListener('pointerdown', onDown, true);
   addEventListener('pointerup', (event) => (last = event), true);
-  addEventListener('pointermove', (event) => isNearLast(event) || (last = undefined), true);
+  addEventListener(
+    'pointermove',
+    (event) => {
+      if (!isNearLast(event)) last = undefined;
+    },
+    true,
+  );
   addEventListener('mousedown', onMouse, true);
   addEventListener('click', onMouse, true);
 }

@@ -28,7 +28,9 @@ export function Picker<Value>({
         name,
         icon: Check,
         checked: each === value,
-        pick: () => each === value || onPick(each, name),
+        pick: () => {
+          if (each !== value) onPick(each, name);
+        },
       }))}
     >
       <span className="picked clipped">{shown}</span>

@@ -35,7 +35,9 @@ let lastId = 0;
  * Calls `stop` when the connection is in error, which may be at once, unless `signal` aborts first.
  */
 export function onOutage(stop: () => void, signal: AbortSignal): void {
-  const check = (): void => void (connectionError.get() && !signal.aborted && stop());
+  const check = (): void => {
+    if (connectionError.get() && !signal.aborted) stop();
+  };
   signal.addEventListener('abort', connectionError.subscribe(check));
   check();
 }
@@ -102,8 +104,9 @@ export async function performAction(
 
   const onClosing = (): void => (closing?.reason === CANCELLED ? cancel() : quit());
   closing?.addEventListener('abort', onClosing, { signal });
-  const warn = (event: Event): void =>
-    void (hasMutated && inFlight === 0 && event.preventDefault());
+  const warn = (event: Event): void => {
+    if (hasMutated && inFlight === 0) event.preventDefault();
+  };
   addEventListener('beforeunload', warn, { signal });
   addEventListener('pagehide', quit, { signal });
   signal.addEventListener('abort', route.subscribe(leave));

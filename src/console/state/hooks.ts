@@ -42,7 +42,9 @@ export function useQuery<Name extends MethodName>(
     const call = (): Promise<unknown> =>
       client.call(method, JSON.parse(key), { signal }).then(
         (data) => setResult({ key, data }),
-        (error: unknown) => signal.aborted || setResult({ key, error: messageOf(error) }),
+        (error: unknown) => {
+          if (!signal.aborted) setResult({ key, error: messageOf(error) });
+        },
       );
     refetch.current = throttled(call, QUERY_REST_MS, signal);
     return () => controller.abort();

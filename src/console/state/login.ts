@@ -115,10 +115,12 @@ export async function logIn(
   { fromLink = false, fromCode = false } = {},
 ): Promise<void> {
   const signal = enter({ stage: 'connecting' });
-  const onTrouble = (cause: string | undefined): void =>
-    void (signal.aborted || connectionError.set(cause));
-  const onUnauthenticated = (error: unknown): void =>
-    void (signal.aborted || handleLoginError(error, token));
+  const onTrouble = (cause: string | undefined): void => {
+    if (!signal.aborted) connectionError.set(cause);
+  };
+  const onUnauthenticated = (error: unknown): void => {
+    if (!signal.aborted) handleLoginError(error, token);
+  };
   try {
     const client = await retryWhileUnavailable(
       () => connect({ url: GATEWAY_URL, token, retryForMs: Infinity, onTrouble }),
@@ -213,8 +215,12 @@ export function startLogin(): void {
   // Read first, because a missed logout replaces the URL.
   const { hash } = location;
   syncLogout();
-  addEventListener('storage', ({ key }) => key?.endsWith(LOGOUT_MARK) && syncLogout());
-  addEventListener('pageshow', ({ persisted }) => persisted && syncLogout());
+  addEventListener('storage', ({ key }) => {
+    if (key?.endsWith(LOGOUT_MARK)) syncLogout();
+  });
+  addEventListener('pageshow', ({ persisted }) => {
+    if (persisted) syncLogout();
+  });
   addEventListener('hashchange', () => logInByAddress());
   if (logInByAddress(hash)) return;
   const token = storedToken();

@@ -82,7 +82,9 @@ export class Overview {
 
   start(): void {
     const { signal } = this;
-    const relistIfVisible = (): void => void (document.hidden || this.relist());
+    const relistIfVisible = (): void => {
+      if (!document.hidden) void this.relist();
+    };
     every(RELIST_MS, relistIfVisible, signal);
     document.addEventListener('visibilitychange', relistIfVisible, { signal });
     every(NODES_MS, this.refreshNodes, signal);

@@ -25,7 +25,10 @@ export function go(href: string): void {
   location.hash = href;
 }
 
-/** Navigates and removes the current URL from the history. */
+/**
+ * Navigates and removes the current URL from the history, so that Back cannot return to a login
+ * link and its token.
+ */
 export function replaceAddress(href: string): void {
   history.replaceState(null, '', href);
   route.set(read());

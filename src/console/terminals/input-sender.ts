@@ -19,8 +19,13 @@ export class InputSender {
     this.#inFlight++;
     void this.client
       .call('terminal.write', { ...input, sessionId: this.sessionId }, { signal })
-      .catch((error: unknown) => signal.aborted || this.onError(error))
-      .finally(() => --this.#inFlight === 0 && this.#ended && this.#dropping.abort());
+      .catch((error: unknown) => {
+        if (!signal.aborted) this.onError(error);
+      })
+      .finally(() => {
+        this.#inFlight--;
+        if (this.#inFlight === 0 && this.#ended) this.#dropping.abort();
+      });
   };
 
   end(): void {

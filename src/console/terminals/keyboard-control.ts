@@ -145,7 +145,14 @@ export function attachKeyboard({
   display.onResize();
   every(
     RENEW_MS,
-    throttled(() => renew().catch((error: unknown) => signal.aborted || fail(error)), 0, signal),
+    throttled(
+      () =>
+        renew().catch((error: unknown) => {
+          if (!signal.aborted) fail(error);
+        }),
+      0,
+      signal,
+    ),
     signal,
   );
   // All tabs of one login share a lease, so the tab that took over last gets the keyboard.

@@ -86,7 +86,9 @@ export function Live({ facts, onReplay }: { facts: TerminalFacts; onReplay(): vo
       setOwned(asOwner);
       setTakenAt(taken.lastSeq);
     });
-  const arrive = useEffectEvent(() => hasJustStarted(sessionId) && takeOver(true));
+  const arrive = useEffectEvent(() => {
+    if (hasJustStarted(sessionId)) takeOver(true);
+  });
   useEffect(() => void arrive(), []);
   useEffect(() => {
     if (!hasControl || !display) return;

@@ -50,7 +50,9 @@ export class Mirror {
       .then((session) =>
         pty && reachable ? this.#followScreen(session, signal) : this.#followTail(session, signal),
       )
-      .catch((error: unknown) => signal.aborted || this.report({ error }));
+      .catch((error: unknown) => {
+        if (!signal.aborted) this.report({ error });
+      });
   }
 
   stop(): void {

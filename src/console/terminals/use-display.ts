@@ -7,7 +7,11 @@ export function useDisplay(): [box: RefObject<HTMLDivElement | null>, display?: 
   const [display, setDisplay] = useState<Display>();
   useEffect(() => {
     let created: Display | undefined;
-    void fontLoaded.then(() => box.current && setDisplay((created = new Display(box.current))));
+    void fontLoaded.then(() => {
+      if (!box.current) return;
+      created = new Display(box.current);
+      setDisplay(created);
+    });
     return () => created?.close();
   }, []);
   return [box, display];

@@ -15,7 +15,9 @@ export class McpCancellations {
   /** Returns a function that stops watching. */
   watch(key: string, onCancel: () => void): () => void {
     this.#watchers.set(key, onCancel);
-    return () => void (this.#watchers.get(key) === onCancel && this.#watchers.delete(key));
+    return () => {
+      if (this.#watchers.get(key) === onCancel) this.#watchers.delete(key);
+    };
   }
 
   /** Cancels a local request directly, and otherwise asks the other gateways. */

@@ -94,7 +94,9 @@ async function respond(
   response.writeHead(200, { ...headers, 'x-accel-buffering': 'no' }).flushHeaders();
   const heartbeatTimer =
     heartbeat &&
-    setInterval(() => response.writableNeedDrain || response.write(heartbeat), HEARTBEAT_MS);
+    setInterval(() => {
+      if (!response.writableNeedDrain) response.write(heartbeat);
+    }, HEARTBEAT_MS);
   try {
     for await (const piece of pieces)
       if (!response.write(piece)) await once(response, 'drain', auth);

@@ -159,10 +159,9 @@ export class SocketConnection {
       const { token, deviceId } = handshake;
       const auth = await deps.authenticate(token, this.request.socket);
       if (!writer.open) return auth.end();
-      auth.signal.addEventListener(
-        'abort',
-        () => writer.open && writer.close(CLOSE.refused, 'the token is no longer valid'),
-      );
+      auth.signal.addEventListener('abort', () => {
+        if (writer.open) writer.close(CLOSE.refused, 'the token is no longer valid');
+      });
       const ptys = new PtySessions(deps, auth, writer, { connId: this.#id, deviceId });
       const subscriptions = new Subscriptions(deps, auth, writer);
       this.#established = {
@@ -172,10 +171,9 @@ export class SocketConnection {
         requests: new OpenRequests(writer, auth.signal),
       };
       clearTimeout(this.#timer);
-      this.#timer = setInterval(
-        () => writer.backedUp || writer.emit('tick', { ts: Date.now() }),
-        TICK_MS,
-      );
+      this.#timer = setInterval(() => {
+        if (!writer.backedUp) writer.emit('tick', { ts: Date.now() });
+      }, TICK_MS);
       const payload = helloFor(handshake, auth.token, this.#id);
       writer.send({ type: 'res', id: frame.id, ok: true, payload, ...clockFor(frame) });
     } catch (thrown) {

@@ -50,6 +50,7 @@ const FRAMING_CODES: Partial<Record<ErrorCode, FramingCode>> = {
 export function framingErrorOf({ code, message }: HoldfastError): FramingError {
   return new FramingError(
     FRAMING_CODES[code] ?? 'UNAVAILABLE',
+    // The client called a `pty.*` method, so drop the name of the method that it was mapped to.
     message.replace(/^terminal\.\w+: /, ''),
     { reason: code },
   );

@@ -82,6 +82,7 @@ export class FrameWriter {
 
   /** Waits for room in the send buffer, and calls `send` before another stream can fill it. */
   async withRoom(signal: AbortSignal, send: () => void): Promise<void> {
+    // Backpressure: check again after each flush.
     while (this.backedUp && this.open && (await this.#flushed.wait(Infinity, signal)));
     signal.throwIfAborted();
     send();

@@ -52,7 +52,7 @@ export interface Handshake {
   /**
    * The client is OpenClaw's or a similarly recent one, and may reject a hello with unknown fields.
    */
-  strict: boolean;
+  rejectsUnknownFields: boolean;
 }
 
 export class ProtocolMismatchError extends Error {}
@@ -134,13 +134,13 @@ export function readConnect(params: object, nonce: string): Handshake {
   const connect = connectParams.safeParse(params);
   if (!connect.success) throw invalidParams('connect', connect.error);
   const { auth, caps, role } = connect.data;
-  const strict = caps !== undefined || !supported.includes(FRAME_PROTOCOL);
+  const rejectsUnknownFields = caps !== undefined || !supported.includes(FRAME_PROTOCOL);
   return {
     token: auth?.token ?? undefined,
     deviceId: verifyDevice(connect.data, nonce),
-    protocol: strict ? Math.max(...supported) : FRAME_PROTOCOL,
+    protocol: rejectsUnknownFields ? Math.max(...supported) : FRAME_PROTOCOL,
     role: role || DEFAULT_ROLE,
-    strict,
+    rejectsUnknownFields,
   };
 }
 

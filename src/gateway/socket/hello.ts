@@ -1,4 +1,6 @@
-// Builds the reply to a WebSocket's `connect`, in the shape of OpenClaw's `hello-ok`.
+// Builds the reply to a WebSocket's `connect`, in the shape of OpenClaw's `hello-ok`. OpenClaw is
+// another project, whose client can connect to this gateway: see "OpenClaw's client" in
+// docs/gateway.md.
 import type { StoredToken } from '../../bus/token-store.js';
 import { MAX_FRAME_BYTES } from '../../protocol/frames.js';
 import { METHODS } from '../../protocol/methods.js';
@@ -30,8 +32,8 @@ const ALL_SCOPES = ['operator.read', 'operator.approvals', 'operator.write', 'op
 
 /** Each role as OpenClaw scopes, from which OpenClaw's clients decide which actions to offer. */
 const SCOPES: Record<StoredToken['role'], string[]> = {
-  viewer: ALL_SCOPES.slice(0, 1),
-  approver: ALL_SCOPES.slice(0, 2),
+  viewer: ['operator.read'],
+  approver: ['operator.read', 'operator.approvals'],
   operator: ALL_SCOPES,
   admin: ALL_SCOPES,
 };
@@ -43,7 +45,7 @@ function loginOf(token: StoredToken, deviceId: string | undefined): object {
 }
 
 export function helloFor(
-  { protocol, role, deviceId, strict }: Handshake,
+  { protocol, role: clientRole, deviceId, rejectsUnknownFields }: Handshake,
   token: StoredToken,
   connId: string,
 ): object {
@@ -52,13 +54,14 @@ export function helloFor(
     protocol,
     server: { version: version(), connId },
     features: FEATURES,
-    auth: { role, scopes: SCOPES[token.role] },
+    // The role that the client claimed is only echoed. Its permissions come from the token's role.
+    auth: { role: clientRole, scopes: SCOPES[token.role] },
     snapshot: {
       // OpenClaw's schema requires these. Holdfast reports no presence, and serves health over
       // HTTP.
       ...{ presence: [], health: {}, stateVersion: { presence: 0, health: 0 } },
       uptimeMs: Math.round(performance.now()),
-      ...(!strict && loginOf(token, deviceId)),
+      ...(!rejectsUnknownFields && loginOf(token, deviceId)),
     },
     policy: POLICY,
   };

@@ -71,6 +71,7 @@ export class PtyDelivery {
 
   /** Resolves once the output up to `cursor` has been sent, or the delivery has ended. */
   async waitUntilSent(cursor: number): Promise<void> {
+    // Check again each time the delivery makes progress.
     while (
       this.#consumedTo < cursor &&
       !this.#sent.ended &&
@@ -136,6 +137,7 @@ export class PtyDelivery {
 
   async #watchForClaims(): Promise<void> {
     const watch = { action: 'watch', holder: this.holder, waitMs: 10_000 } as const;
+    // Long-poll for as long as this connection holds the delivery.
     while ((await this.session.call('terminal.delivery', watch, this.#stop)).held);
   }
 

@@ -129,7 +129,12 @@ export class PtySessions {
   async end(): Promise<void> {
     for (const delivery of this.#deliveries.values()) delivery.stop();
     await this.drain();
-    await Promise.all([...this.#deliveries.values()].map((each) => (each.stop(), each.stopped)));
+    await Promise.all(
+      [...this.#deliveries.values()].map((each) => {
+        each.stop();
+        return each.stopped;
+      }),
+    );
     if (this.identity.deviceId || !this.#hasCreated) return;
     try {
       // Exited sessions are closed too, because their shells may have left background jobs.
@@ -155,8 +160,9 @@ export class PtySessions {
   #serialize(sessionId: string, work: () => Promise<void>): Promise<void> {
     const previous = this.#lastCalls.get(sessionId);
     const done = previous ? previous.then(work) : work();
-    const forget = (): void =>
-      void (this.#lastCalls.get(sessionId) === last && this.#lastCalls.delete(sessionId));
+    const forget = (): void => {
+      if (this.#lastCalls.get(sessionId) === last) this.#lastCalls.delete(sessionId);
+    };
     const last: Promise<void> = done.then(forget, forget);
     this.#lastCalls.set(sessionId, last);
     return done;
@@ -248,9 +254,9 @@ export class PtySessions {
     if (ended && (from ?? cursor) >= cursor) return undefined;
     const delivery = new PtyDelivery(this.deps, this.writer, session, holder, from ?? cursor);
     this.#deliveries.set(sessionId, delivery);
-    void delivery.stopped.then(
-      () => this.#deliveries.get(sessionId) === delivery && this.#deliveries.delete(sessionId),
-    );
+    void delivery.stopped.then(() => {
+      if (this.#deliveries.get(sessionId) === delivery) this.#deliveries.delete(sessionId);
+    });
     return delivery;
   }
 }

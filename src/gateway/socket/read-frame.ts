@@ -1,12 +1,14 @@
 // Parses a WebSocket frame into a request.
 import type { RawParams } from '../../client/transport.js';
-import { decodeParams, isPlainObject } from '../../protocol/codec.js';
+import { decodeObject, isPlainObject } from '../../protocol/codec.js';
 import { messageOf } from '../../protocol/errors.js';
 import { FramingError } from './frame-error.js';
 import { isPtyMethod } from './pty-sessions.js';
 
 /** The id used in the reply to a frame that has no usable id. */
 const NO_ID = 'invalid';
+
+const MAX_ID_LENGTH = 256;
 
 export interface SocketRequest {
   id: string | number;
@@ -27,23 +29,26 @@ export function readFrame(
   });
   let frame: RawParams;
   try {
-    frame = decodeParams(data);
+    frame = decodeObject(data, 'frame', 'one object');
   } catch (error) {
-    // The codec words its errors for an HTTP body.
-    return invalid(messageOf(error).replace('body', 'frame').replace(' of params', ''));
+    return invalid(messageOf(error));
   }
   const { type, method, params } = frame;
   const sentAt = typeof frame.sentAt === 'number' ? frame.sentAt : undefined;
   if (
-    (typeof frame.id === 'string' && frame.id.length > 0 && frame.id.length <= 256) ||
+    (typeof frame.id === 'string' && frame.id.length > 0 && frame.id.length <= MAX_ID_LENGTH) ||
     typeof frame.id === 'number'
   )
     id = frame.id;
-  else return invalid('A request needs an "id" of 1 to 256 characters.');
+  else
+    return invalid(
+      `A request needs an "id": a number, or a string of 1 to ${MAX_ID_LENGTH} characters.`,
+    );
   if (type !== 'req' || typeof method !== 'string')
     return invalid('A request is {"type": "req", "id", "method", "params"}.');
   if (isPlainObject(params) || params === undefined || params === null)
     return { id, method, params: params ?? {}, sentAt };
+  // The `pty.*` methods have their own error codes (docs/gateway.md), with one for any bad params.
   return isPtyMethod(method)
     ? { id, error: new FramingError('INVALID_PARAMS', '"params" must be an object.') }
     : invalid('"params" must be an object.');

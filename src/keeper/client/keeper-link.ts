@@ -104,7 +104,9 @@ export class KeeperLink implements ChildListener {
 
   /** Calls `onGone` with the current record. An owner that could not finish in `onGone` calls this again. */
   reportGone(): void {
-    this.#run(() => this.#needed() && this.#reportGone());
+    this.#run(() => {
+      if (this.#needed()) this.#reportGone();
+    });
   }
 
   dispose(): void {

@@ -82,7 +82,10 @@ export class KeeperPool {
       this.onDiskFull,
       forget,
     ).then(
-      (opened) => (this.#socketMissingSince.delete(keeperId), opened),
+      (opened) => {
+        this.#socketMissingSince.delete(keeperId);
+        return opened;
+      },
       (error: unknown) => Promise.reject(this.#classifyConnectError(keeperId, error)),
     );
     this.#connections.set(keeperId, connection);

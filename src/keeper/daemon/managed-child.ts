@@ -66,7 +66,9 @@ export class ManagedChild {
     // Open the report pipe before the spawn, because data in a pipe with no reader is lost.
     if (program.reportPipe) this.#reports = new ShellReports(`${directory}/${program.reportPipe}`);
     try {
-      this.#process = start((exit) => started && this.#onExit(exit));
+      this.#process = start((exit) => {
+        if (started) this.#onExit(exit);
+      });
     } catch (error) {
       this.#reports?.close();
       throw error;

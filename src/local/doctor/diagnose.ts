@@ -77,7 +77,8 @@ function checkStateDirectory(home: string): CheckResult {
       `The disk that holds ${home} is full. Free some space, or delete sessions with "holdfast rm".`,
     ];
   if (nearest !== home) return ['ok', `${home} will be created.`];
-  return statSync(home).mode & 0o077
+  const groupAndOtherPermissions = statSync(home).mode & 0o077;
+  return groupAndOtherPermissions
     ? ['warning', `Other users can access ${home}. Fix that with "chmod 700 ${home}".`]
     : ['ok', home];
 }

@@ -171,7 +171,9 @@ export const wait = tool({
     // One session's timeout must not hide another's result.
     const woken = waits.map(async (each) => {
       const result = await each;
-      return result.outcome?.kind === 'timeout' ? (await Promise.all(waits), undefined) : result;
+      if (result.outcome?.kind !== 'timeout') return result;
+      await Promise.all(waits);
+      return undefined;
     });
     const first = await Promise.race(woken).finally(() => others.abort());
     const toReport = first ? [first.session] : sessions;

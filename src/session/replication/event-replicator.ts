@@ -164,7 +164,7 @@ export class EventReplicator {
       if (events.length === 0 && unacknowledged.length === 0) break;
       for (const event of events) {
         const stored = storeEvent(services.jetStream, store.owner, event, epoch);
-        // It is awaited below.
+        // A rejection is handled where the promise is awaited, below.
         stored.catch(() => {});
         unacknowledged.push(stored);
         renamed ||= event.type === 'renamed';

@@ -18,7 +18,7 @@ export interface ReplicatedSession {
   markNodeGone(): void;
 }
 
-/** Takes the registry record back, so that the cluster changes it no further. Returns what the cluster did. */
+/** Reclaims the registry record, so that the cluster stops updating it. Returns the cluster's changes. */
 async function reclaimRecord(
   store: SessionStore,
   { sessionRegistry, nodeId, jetStream }: RejoinServices,

@@ -37,7 +37,9 @@ export function matchesNodeSelector(
   { node, labels }: Pick<NodeReport, 'node' | 'labels'>,
   params: Parsed<CreatingMethod>,
 ): boolean {
-  return (params.node ?? node) === node && hasLabels(labels, params.nodeLabels);
+  return (
+    (params.node === undefined || params.node === node) && hasLabels(labels, params.nodeLabels)
+  );
 }
 
 export function noMatchingNode({
@@ -101,7 +103,7 @@ export class Placement {
     }
     // A peer that has not been seen since this node started might match.
     for (const node of candidates.length === 0 ? this.deps.roster.unseenPeers : []) {
-      if (node === (params.node ?? node))
+      if (params.node === undefined || params.node === node)
         rejections.push(new NodeUnavailable(node, 'unresponsive'));
     }
     return { rejection: mostRetryable(rejections) ?? noMatchingNode(params) };

@@ -45,6 +45,7 @@ export function invalidOnForgottenNode(method: string, session: SessionFacts): H
   const { lifecycle, nextActions, node } = session;
   return new HoldfastError(
     'invalid_lifecycle',
+    // src/mcp/server-messages.ts and src/console/state/errors.ts match on "Valid now:".
     `${method} is not valid: the session is ${lifecycle}, and its node, ${node}, was forgotten. Valid now: ${nextActions.join(', ')}.`,
     { lifecycle, nextActions },
   );
@@ -64,7 +65,8 @@ async function readEvents(
       ? await readReplicatedEvents(jetStream, record, query)
       : [];
   let events = replicated.filter(({ seq }) => seq <= lastNodeSeq);
-  if ((events.at(-1)?.seq ?? lastNodeSeq) === lastNodeSeq)
+  const last = events.at(-1);
+  if (!last || last.seq === lastNodeSeq)
     events = [...events, ...clusterEvents.filter(({ seq }) => seq > after)];
   const firstSeq = events[0]?.seq ?? lastSeq + 1;
   let gapThrough = firstSeq > after + 1 ? firstSeq - 1 : undefined;
@@ -111,7 +113,7 @@ async function waitForTurn(
 ): Promise<object> {
   const { turnId, ending } = (await lastTurn(jetStream, record)) ?? {};
   // Only the last turn's outcome can be looked up, and only if it was replicated.
-  if ((params.turnId ?? turnId) !== turnId || (turnId && !ending))
+  if ((params.turnId !== undefined && params.turnId !== turnId) || (turnId && !ending))
     throw invalidOnForgottenNode('agent.wait', session);
   const outcome = { kind: 'settled', turnId, phase: 'created', ...ending };
   return { outcome, text: '', truncated: true, session };

@@ -57,6 +57,7 @@ export class ReplicaReader {
     const { sessionRegistry, jetStream, forgottenSessions, roster, settings } = this.deps;
     const { membershipChanged } = roster;
     const changesAtStart = membershipChanged.count;
+    // Resolves at once if the membership has already changed since this call began.
     const waitForChange = async (ms: number): Promise<unknown> =>
       ms > 0 && membershipChanged.count === changesAtStart && membershipChanged.wait(ms, signal);
     for (;;) {

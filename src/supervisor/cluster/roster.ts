@@ -102,7 +102,7 @@ export class Roster {
    * Throws if a stored peer (or the one called `only`) is unseen, since it could change the result.
    */
   requirePeersSeen(only?: string): void {
-    const node = this.unseenPeers.find((name) => name === (only ?? name));
+    const node = this.unseenPeers.find((name) => only === undefined || only === name);
     if (node) throw new NodeUnavailable(node, 'unresponsive');
   }
 

@@ -63,7 +63,7 @@ export class TokenHandlers {
     for await (const { token, revision } of this.store.all(Number(page ?? 0))) {
       const endedAt = token.revoked?.at ?? token.codeUntil ?? token.expiresAt ?? Infinity;
       if (endedAt + CREATION_KEY_MS < Date.now()) await this.store.remove(token.tokenId, revision);
-      if (!isValid(token) || token.owner !== (owner ?? token.owner)) continue;
+      if (!isValid(token) || (owner !== undefined && owner !== token.owner)) continue;
       tokens.push(publicFacts(token));
       if (tokens.length >= limit) return { tokens, nextPage: String(revision) };
     }

@@ -19,7 +19,8 @@ function isCaughtUp(resident: Resident, epoch: Epoch): boolean {
   const { sessions, output } = (resident.session ?? resident).replicatedEpochs ?? {};
   // An agent has no output epoch, and neither has a node that does not replicate output.
   return (
-    sessions === epoch.sessions && (!epoch.output || (output ?? epoch.output) === epoch.output)
+    sessions === epoch.sessions &&
+    (!epoch.output || output === undefined || output === epoch.output)
   );
 }
 

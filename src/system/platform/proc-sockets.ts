@@ -19,6 +19,8 @@ function inodeListeningOn(port: number): string | undefined {
     for (let text = '', count; (count = readSync(fd, buffer)) > 0;) {
       const lines = (text + buffer.toString('latin1', 0, count)).split('\n');
       text = lines.pop() ?? '';
+      // A row reads `0: 0100007F:1F90 00000000:0000 0A …`: its number, local address, remote address
+      // and state. The tenth column is the socket's inode.
       const found = lines
         .map((line) => line.trim().split(/ +/))
         .find(([, local, , state]) => local === address && state === LISTEN);

@@ -78,6 +78,7 @@ export function descriptorTarget(pid: number, fd: number): string {
 
 function selectedDescriptors(set: Uint8Array, count: number): number[] {
   const all = Array.from({ length: Math.min(count, set.length * 8) }, (_, fd) => fd);
+  // An `fd_set` is a bitmap with one bit for each descriptor.
   return all.filter((fd) => (set[fd >> 3] ?? 0) & (1 << (fd & 7)));
 }
 
@@ -92,6 +93,7 @@ function polledDescriptors(entries: Uint8Array): number[] {
 
 function epolledDescriptors(pid: number, fd: number): number[] {
   const info = readProc(`${pid}/fdinfo/${fd}`) ?? '';
+  // Each watched descriptor has a line such as `tfd: 5 events: 19 data: …`, with the events in hex.
   return [...info.matchAll(/^tfd: *(\d+) events: *([\da-f]+)/gm)]
     .filter(([, , events = '']) => parseInt(events, 16) & READABLE)
     .map(([, target]) => Number(target))

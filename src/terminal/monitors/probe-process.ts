@@ -102,7 +102,9 @@ export class ProbeProcess {
       stdio: ['pipe', 'pipe', 'ignore'],
       detached: true,
     });
-    const onGone = (): void => void (this.#child === child && this.close());
+    const onGone = (): void => {
+      if (this.#child === child) this.close();
+    };
     child.on('error', onGone).on('exit', onGone).stdin?.on('error', onGone);
     return child;
   }

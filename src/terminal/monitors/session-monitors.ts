@@ -211,7 +211,9 @@ export class SessionMonitors {
     const stop = new AbortController();
     this.#running.set(monitorId, stop);
     // After an abort, the entry may belong to a newer loop.
-    const onEnded = (): void => void (stop.signal.aborted || this.#running.delete(monitorId));
+    const onEnded = (): void => {
+      if (!stop.signal.aborted) this.#running.delete(monitorId);
+    };
     // The loop starts in a microtask, so that it does not re-enter the change that is in progress.
     Promise.resolve()
       .then(() => runMonitor(this.sensorDeps, this, record, stop.signal))

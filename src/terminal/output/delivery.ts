@@ -58,6 +58,7 @@ export class Delivery {
 
   async #waitUntil(done: () => boolean, ms: number, signal?: AbortSignal): Promise<void> {
     const deadline = steadyNow() + ms;
+    // Check again after each transition, until the deadline.
     while (!done() && (await this.store.transitioned.wait(deadline - steadyNow(), signal)));
   }
 }

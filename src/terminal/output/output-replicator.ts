@@ -114,7 +114,8 @@ export class OutputReplicator {
     const epoch = services.epoch?.output;
     const fenced = this.deps.eventReplicator.needsRejoin || !services.holdsPublishLease;
     if (!epoch || this.#stopped || fenced || store.chart.lifecycle === 'created') return undefined;
-    return (this.replicatedEpoch ?? epoch) === epoch ? undefined : epoch;
+    const { replicatedEpoch } = this;
+    return replicatedEpoch === undefined || replicatedEpoch === epoch ? undefined : epoch;
   }
 
   /** Returns the number of bytes replicated. */

@@ -142,6 +142,7 @@ export class SessionOutput {
   /** Resolves once all the output so far has been scanned. */
   async catchUp(): Promise<void> {
     const { end } = this.logs.stdout;
+    // Check again after each change, and give up if the scan stalls.
     while (this.behind && this.scanned < end && (await this.store.changed.wait(STALL_MS)));
   }
 
@@ -269,7 +270,9 @@ export class SessionOutput {
 
   #createScanner(checkpoint: ScanCheckpoint): OutputScanner {
     const scanner: OutputScanner = new OutputScanner(checkpoint, {
-      mark: (body, range) => body.includes('holdfast=') && this.#pendingMarks.push([body, range]),
+      mark: (body, range) => {
+        if (body.includes('holdfast=')) this.#pendingMarks.push([body, range]);
+      },
       query: (query, cursor) => {
         // A query from before a restart was either answered then, or is too old to answer.
         if (cursor > this.recoveredTo) this.listener.onQuery(query, cursor, scanner.modes);

@@ -16,6 +16,7 @@ export function measureLines(
   let longest = 0;
   for (const part of parts) {
     for (const byte of part) {
+      // Only control bytes can end a line, so other bytes skip the lookup.
       if (byte < 0x20 && ENDS_LINE.has(byte)) pending = 0;
       else if (byte === ERASE) pending = Math.max(0, pending - 1);
       else if (++pending > longest) longest = pending;

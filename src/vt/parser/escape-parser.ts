@@ -91,6 +91,8 @@ export class EscapeParser {
       else [this.#state, this.#sequenceStart] = [State.Escape, cursorAfter - 2];
       return byte === BACKSLASH;
     }
+    // The ranges are ECMA-48's. A sequence holds only printable ASCII, 0x20 to 0x2f are
+    // intermediates, and a byte from 0x40 on ends a CSI.
     if (byte < 0x20 || byte > 0x7e) {
       this.#state = State.Ground;
       return false;

@@ -86,6 +86,7 @@ export function escapeQuery(final: string): Query | undefined {
   return final === 'Z' ? DEVICE_ATTRIBUTES : undefined;
 }
 
+/** xterm's palette: 16 basic colors, a 6×6×6 color cube, and from 232 on a ramp of 24 grays. */
 function paletteColor(index: number): number | undefined {
   if (index < 16 || index > 255) return BASIC_COLORS[index];
   if (index >= 232) return 0x010101 * (8 + 10 * (index - 232));

@@ -3,6 +3,7 @@
 import type { Attribute, Run } from '../../protocol/screen.js';
 import type { Pen } from './xterm-internals.js';
 
+// Two bits hold a color's kind. The bits below them hold a palette index (8 bits) or RGB (24 bits).
 const COLOR_KIND = 0x3000000;
 const BASIC = 0x1000000;
 const PALETTE = 0x2000000;

@@ -5,7 +5,10 @@
 import { countParam, EscapeParser, type EscapeHandler } from '../parser/escape-parser.js';
 import { isContinuation } from './utf8.js';
 
+const BACKSPACE = 0x08;
+const TAB = 0x09;
 const LF = 0x0a;
+const CR = 0x0d;
 const SPACE = 0x20;
 
 /** The most spaces that one cursor move expands to. */
@@ -59,12 +62,13 @@ export class FlatText implements EscapeHandler {
     const { dense } = this.options;
     for (let at = start; at < end; at++) {
       const byte = bytes[at] ?? 0;
-      if (byte > SPACE ? byte !== 0x7f : !dense && (byte === SPACE || byte === 0x09)) {
+      // Every byte above a space is text, except DEL (0x7f).
+      if (byte > SPACE ? byte !== 0x7f : !dense && (byte === SPACE || byte === TAB)) {
         if (this.#afterCarriageReturn) this.#endFrame(cursor + at - start - 1);
         this.#add(byte, cursor + at - start);
       } else if (dense) continue;
-      else if (byte === 0x0d) this.#afterCarriageReturn = true;
-      else if (byte === 0x08) this.#backspace();
+      else if (byte === CR) this.#afterCarriageReturn = true;
+      else if (byte === BACKSPACE) this.#backspace();
       else if (byte === LF) {
         this.#afterCarriageReturn = false;
         this.#add(LF, cursor + at - start);

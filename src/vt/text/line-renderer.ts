@@ -9,6 +9,10 @@ import { TextScreen, type RenderedLines } from './text-screen.js';
 import { plainLinesEnd } from './plain-lines.js';
 import { isContinuation, sequenceLength } from './utf8.js';
 
+const BACKSPACE = 0x08;
+const TAB = 0x09;
+const LF = 0x0a;
+const CR = 0x0d;
 const REPLACEMENT = 0xfffd;
 
 /** The smallest code point that needs each length. Anything lower is an overlong encoding. */
@@ -85,22 +89,23 @@ export class LineRenderer implements EscapeHandler {
     let [runEnd, plainEnd] = [start, start];
     for (let at = start; at < end && this.#beginUnit(offset + at, offset + at + 1);) {
       const byte = bytes[at] ?? 0;
+      // From 0x80 on is multi-byte UTF-8, and 0x20 to 0x7e is printable ASCII.
       if (byte >= 0x80) at = this.#putCharacter(bytes, at, end);
       else if (byte >= 0x20 && byte < 0x7f) {
         if (runEnd < at) runEnd = at;
         for (let next; runEnd < end && (next = bytes[runEnd] ?? 0) >= 0x20 && next < 0x7f;)
           runEnd++;
         at += screen.write(this.#latin1.slice(at, Math.min(runEnd, this.#nextResize - offset)));
-      } else if (byte === 0x0a) {
+      } else if (byte === LF) {
         screen.lineFeed();
         if (++at <= plainEnd || end - at <= screen.height || !screen.isInNewRow) continue;
         plainEnd = plainLinesEnd(this.#bytes, at, Math.min(end, this.#nextResize - offset));
         at = this.#addPlainLines(at, plainEnd, offset);
       } else {
         at++;
-        if (byte === 0x0d) screen.carriageReturn();
-        else if (byte === 0x08) screen.moveBy(-1);
-        else if (byte === 0x09) screen.tab();
+        if (byte === CR) screen.carriageReturn();
+        else if (byte === BACKSPACE) screen.moveBy(-1);
+        else if (byte === TAB) screen.tab();
       }
     }
   }
@@ -203,7 +208,7 @@ export class LineRenderer implements EscapeHandler {
     screen.seal();
     while (start < end && !this.full) {
       const next = latin1.indexOf('\n', start) + 1;
-      const textEnd = next - (next - start > 1 && this.#bytes[next - 2] === 0x0d ? 2 : 1);
+      const textEnd = next - (next - start > 1 && this.#bytes[next - 2] === CR ? 2 : 1);
       const text = ascii
         ? latin1.slice(start, textEnd)
         : this.#bytes.toString('utf8', start, textEnd);
@@ -235,12 +240,14 @@ export class LineRenderer implements EscapeHandler {
   #putCharacter(bytes: Uint8Array, start: number, end: number): number {
     const first = bytes[start] ?? 0;
     const length = sequenceLength(first);
+    // UTF-8: the first byte's payload follows its length prefix, and each further byte adds 6 bits.
     let codePoint = first & (0xff >> (length + 1));
     let at = start + 1;
     for (; at < Math.min(start + length, end) && isContinuation(bytes[at]); at++) {
       codePoint = (codePoint << 6) | ((bytes[at] ?? 0) & 0x3f);
     }
     const whole = length > 1 && at === start + length && codePoint >= (SMALLEST[length] ?? 0);
+    // Within Unicode's range, and not a surrogate.
     const scalar = codePoint <= 0x10ffff && (codePoint < 0xd800 || codePoint > 0xdfff);
     if (!whole || !scalar) codePoint = REPLACEMENT;
     this.screen.until = this.screen.at + at - start;

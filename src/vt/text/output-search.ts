@@ -4,6 +4,8 @@ import type { EchoFilter } from '../input/echo-filter.js';
 import { FlatText } from './flat-text.js';
 import { isContinuation, wholeCharactersEnd } from './utf8.js';
 
+const LF = 0x0a;
+
 export interface Match {
   match: string;
   /** The cursor just after the match. */
@@ -52,7 +54,7 @@ export class OutputSearch {
   get resumeFrom(): number {
     if (this.#start !== undefined) return this.#start;
     const { bytes } = this.#text;
-    const lineStart = bytes.lastIndexOf(0x0a, Math.max(0, bytes.length - this.pattern.reach)) + 1;
+    const lineStart = bytes.lastIndexOf(LF, Math.max(0, bytes.length - this.pattern.reach)) + 1;
     const index = Math.min(lineStart, bytes.length - 1);
     return index < 0 ? this.cursor : this.#text.cursorAt(index);
   }

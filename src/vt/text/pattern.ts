@@ -62,6 +62,7 @@ function compileRegex(source: string): RE2JS {
       return regex;
     }
   } catch (error) {
+    // RE2 quotes the pattern with the multiline flag prepended, which the user did not write.
     problem = messageOf(error).replace('(?m)', '').slice(0, 200);
   }
   throw new HoldfastError(

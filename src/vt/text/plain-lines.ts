@@ -5,6 +5,8 @@ export function plainLinesEnd(bytes: Uint8Array, start: number, end: number): nu
   let linesEnd = start;
   for (let at = start; at < end; at++) {
     const byte = bytes[at] ?? 0;
+    // In order: printable ASCII, LF, a C1 control (0xc2 0x80 to 0x9f in UTF-8), and any other control
+    // except a tab or the CR of a CRLF.
     if (byte >= 0x20 && byte < 0x7f) continue;
     if (byte === 0x0a) linesEnd = at + 1;
     else if (byte === 0xc2 && (bytes[at + 1] ?? 0) < 0xa0) break;

@@ -33,6 +33,7 @@ export function pathInPackage(path: string): string {
 }
 
 function isGzip(bytes: Uint8Array): boolean {
+  // gzip's magic number.
   return bytes[0] === 0x1f && bytes[1] === 0x8b;
 }
 
@@ -72,6 +73,7 @@ export async function readArchive(bytes: Uint8Array, limit: number): Promise<Arc
         `${quote(entry.path)} is a ${entry.type}, but only files and directories are allowed`,
       );
     if (files.has(path) || path === '.') throw invalidPackage(`it contains ${quote(path)} twice`);
+    // The file is executable if any of its three execute bits is set.
     const file = { data: Buffer.alloc(0), executable: ((entry.mode ?? 0) & 0o111) !== 0 };
     const chunks: Buffer[] = [];
     files.set(path, file);

@@ -57,8 +57,8 @@ export function requirePackage(
     );
   const found = all.findLast(
     (each) =>
-      each.packageRevision === (packageRevision ?? each.packageRevision) &&
-      each.packageDigest === (packageDigest ?? each.packageDigest),
+      (packageRevision === undefined || packageRevision === each.packageRevision) &&
+      (packageDigest === undefined || packageDigest === each.packageDigest),
   );
   if (found) return found;
   const revisions = all.map((each) => each.packageRevision).join(', ');

@@ -34,7 +34,8 @@ function savedSettings(
   const found = workspace
     .rows('settings')
     .findLast(
-      (each) => each.extensionId === extensionId && each.revision === (revision ?? each.revision),
+      (each) =>
+        each.extensionId === extensionId && (revision === undefined || revision === each.revision),
     );
   if (found || !revision) return found ?? { extensionId, revision: 0, values: {}, secrets: [] };
   throw new HoldfastError('not_found', `${extensionId} has no settings revision ${revision}.`);

@@ -23,6 +23,7 @@ export function readSkill(text: string): Skill | string {
   try {
     fields = parse(head, { schema: 'failsafe', logLevel: 'error' });
   } catch (error) {
+    // The parser's message continues with an excerpt of the file.
     return `does not begin with valid YAML: ${messageOf(error).split(':\n', 1)[0]}. Put a value that has a colon in quotes`;
   }
   const { name, description } = Object(fields);

@@ -37,7 +37,7 @@ export function indexPaths(lines: string[], pattern: RegExp): string[] {
  * Returns the files whose changes git ignores: those marked assume-unchanged, or skip-worktree yet
  * present.
  */
-export function unwatchedPaths(record: WorktreeRecord, lines: string[]): string[] {
+export function assumedUnchangedPaths(record: WorktreeRecord, lines: string[]): string[] {
   // A sparse checkout skips whole directories, so one check per directory covers all of its files.
   const directories = new Map([['.', true]]);
   const isPresent = (path: string): boolean => {

@@ -13,7 +13,7 @@ import {
   indexPaths,
   isInPlace,
   NO_SUBMODULES,
-  unwatchedPaths,
+  assumedUnchangedPaths,
   decodeGitText,
 } from './checkout.js';
 import { Git, GitFailed } from './git.js';
@@ -122,11 +122,11 @@ async function checkUnsavedFiles(git: Git, record: WorktreeRecord): Promise<Bloc
     );
 
   const index = await git.fields(['ls-files', '-z', '-v', '--stage']);
-  const unwatched = unwatchedPaths(record, index);
-  if (unwatched.length > 0)
+  const assumedUnchanged = assumedUnchangedPaths(record, index);
+  if (assumedUnchanged.length > 0)
     return blocked(
       'uncommitted_changes',
-      `git is set to ignore changes to ${summarizePaths(unwatched)} (assume-unchanged or skip-worktree). Undo that with "git update-index".`,
+      `git is set to ignore changes to ${summarizePaths(assumedUnchanged)} (assume-unchanged or skip-worktree). Undo that with "git update-index".`,
     );
   const nested = indexPaths(index, /^. 160000/).filter((path) =>
     existsInWorktree(record, `${path}/.git`),

@@ -10,7 +10,7 @@ import {
   adminDirectory,
   isInPlace,
   NO_SUBMODULES,
-  unwatchedPaths,
+  assumedUnchangedPaths,
   decodeGitText,
 } from './checkout.js';
 import { FAILED_FOR_VIEWERS, Git, GitFailed } from './git.js';
@@ -22,9 +22,11 @@ const MAX_FILES = 1000;
 const LF = 0x0a;
 const COLON = 0x3a;
 
+const MAX_CHARACTER_BYTES = 4;
+
 /**
- * A viewer's diff is recomputed without its hidden files, and an agent may change another one
- * meanwhile.
+ * If a viewer's diff contains files that are hidden from viewers, they are excluded and git runs
+ * again. An agent may change another hidden file in between, so one retry is not always enough.
  */
 const MAX_ATTEMPTS = 4;
 
@@ -48,7 +50,7 @@ interface Change {
 
 /**
  * git prints every file's status and path, then every file's line counts and path, and then the
- * patch.
+ * patch. Returns `undefined` if the output ends before the patch begins, as when it was truncated.
  */
 function parseDiff(output: Buffer): { changes: Change[]; bytes: Buffer } | undefined {
   let position = 0;
@@ -67,10 +69,12 @@ function parseDiff(output: Buffer): { changes: Change[]; bytes: Buffer } | undef
   const changes: Change[] = [];
   for (let line; (line = field()) !== '';) {
     if (line === undefined) return undefined;
+    // The counts read `3<tab>1<tab>path`, with `-` for both numbers if the file is binary.
     const [, added, deleted, path = ''] = /^(?:(\d+)|-)\t(?:(\d+)|-)\t(.*)$/s.exec(line) ?? [];
     const [additions, deletions] = [added, deleted].map((each) =>
       each ? Number(each) : undefined,
     );
+    // A status reads `:100644 100755 <old object id> <new object id> M`, starting with the old mode.
     const [mode, , object, , letter] = statuses.get(path) ?? [];
     const status = letter === 'A' ? 'added' : letter === 'D' ? 'deleted' : 'modified';
     const file = { path: decodeGitText(path), status, additions, deletions } as const;
@@ -92,7 +96,7 @@ async function withFullIndex(
   record: WorktreeRecord,
   pathspec: string,
 ): Promise<Git> {
-  const index = `${worktreeGit.scratch.seen}/index`;
+  const index = `${worktreeGit.scratch.pathForGit}/index`;
   // Preserve the index's timestamp, which git uses to decide which files it must re-read.
   await worktreeGit.runProgram('/bin/cp', ['-p', '--', `${adminDirectory(record)}/index`, index]);
   const git = worktreeGit.with({ env: { GIT_INDEX_FILE: index } });
@@ -102,12 +106,13 @@ async function withFullIndex(
   const untracked = (await listed('--others', '--exclude-standard')).filter(
     (each) => !each.endsWith('/'),
   );
-  const unknown = [...untracked, ...unwatchedPaths(record, await listed('-v', '--stage'))];
-  if (unknown.length === 0) return git;
+  // git would leave these files out of the diff without reading them.
+  const unchecked = [...untracked, ...assumedUnchangedPaths(record, await listed('-v', '--stage'))];
+  if (unchecked.length === 0) return git;
   // Add each as an empty file that git will re-read. `git add` would store its content in the
   // repository.
   const empty = await git.text(['hash-object', '-w', '--stdin']);
-  const input = nulTerminated(unknown.map((path) => `100644 ${empty}\t${path}`));
+  const input = nulTerminated(unchecked.map((path) => `100644 ${empty}\t${path}`));
   await git.text(['update-index', '-z', '--index-info'], { input });
   return git;
 }
@@ -126,16 +131,18 @@ async function runDiff(
   git: Git,
   { baseCommit, path: top }: WorktreeRecord,
   pathspec: string,
-  filter?: ViewerFilter,
+  viewerFilter?: ViewerFilter,
 ): Promise<Patch> {
   for (let attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
     const result = await git.run([...DIFF, baseCommit, '--', pathspec]);
     const truncated = result.outcome === 'overflow';
-    const parsed = (result.outcome === 0 || truncated) && parseDiff(result.stdout);
+    // `outcome` is git's exit code, or a string that says why git was killed.
+    const succeeded = result.outcome === 0;
+    const parsed = succeeded || truncated ? parseDiff(result.stdout) : undefined;
     if (!parsed) throw new GitFailed(result);
     const { changes, bytes } = parsed;
     const pathOf = ({ file }: Change): string => `${top}/${file.path}`;
-    const hidden = await filter?.hiddenAmong(changes.map(pathOf));
+    const hidden = await viewerFilter?.hiddenAmong(changes.map(pathOf));
     if (!hidden?.size)
       return { bytes, truncated, revision: hashOf(bytes), files: changes.map(({ file }) => file) };
     await excludeFromDiff(
@@ -150,10 +157,10 @@ function computePatch(
   context: TrustContext,
   record: WorktreeRecord,
   pathspec: string,
-  restricted?: boolean,
+  isViewer: boolean,
 ): Promise<Patch> {
   const { commonDir, path } = record;
-  const filter = restricted ? new ViewerFilter(context, path) : undefined;
+  const viewerFilter = isViewer ? new ViewerFilter(context, path) : undefined;
   return Git.use(context, { commonDir, gitDir: commonDir, files: path }, async (repositoryGit) => {
     const trusted = await trustedWorktreeGit(context, repositoryGit, record);
     try {
@@ -161,16 +168,32 @@ function computePatch(
         await withFullIndex(trusted.git, record, pathspec),
         record,
         pathspec,
-        filter,
+        viewerFilter,
       );
     } catch (error) {
       throw explainDownloadFailure(error, trusted);
     }
   }).catch((error: unknown) => {
-    if (restricted && error instanceof GitFailed)
+    if (isViewer && error instanceof GitFailed)
       throw new HoldfastError(error.code, FAILED_FOR_VIEWERS);
     throw error;
   });
+}
+
+/** The same test as in vt/text/utf8.ts, which this layer may not import. */
+function isUtf8Continuation(byte: number | undefined): boolean {
+  return byte !== undefined && (byte & 0xc0) === 0x80;
+}
+
+/** Returns about `size` bytes of whole lines. A longer line is split at a character boundary. */
+function pageAt(bytes: Buffer, offset: number, size: number): { page: Buffer; more: boolean } {
+  // Every page has room for one character, so that paging always advances.
+  const page = bytes.subarray(offset, offset + Math.max(size, MAX_CHARACTER_BYTES));
+  const more = offset + page.length < bytes.length;
+  const lastNewline = more ? page.lastIndexOf(LF) : -1;
+  let end = lastNewline >= 0 ? lastNewline + 1 : page.length;
+  while (end > 1 && page[end - 1] !== LF && isUtf8Continuation(bytes[offset + end])) end--;
+  return { page: page.subarray(0, end), more };
 }
 
 export async function diffWorktree(
@@ -180,36 +203,35 @@ export async function diffWorktree(
   fit: Fit,
 ): Promise<Result<'worktree.diff'>> {
   const pathspec = checkRelative(path ?? '.');
-  if (record.value !== 'ready' || !isInPlace(record))
+  const { value: state } = record;
+  if (state !== 'ready' || !isInPlace(record))
     throw new HoldfastError(
       'invalid_lifecycle',
-      record.value === 'preparing'
-        ? 'The worktree is being prepared.'
-        : 'The worktree has been removed.',
+      state === 'preparing' ? 'The worktree is being prepared.' : 'The worktree has been removed.',
     );
-  const key = `${record.id} ${restricted === true} ${pathspec}`;
-  const patch =
-    (offset > 0 && patches.find(key, expectedRevision)) ||
-    (await computePatch(context, record, pathspec, restricted));
+  // The gateway sets `restricted` on a viewer's call.
+  const isViewer = restricted === true;
+  const key = `${record.id} ${isViewer} ${pathspec}`;
+  const cached = offset > 0 ? patches.find(key, expectedRevision) : undefined;
+  const patch = cached ?? (await computePatch(context, record, pathspec, isViewer));
   const { bytes, files, revision, truncated } = patch;
-  if (revision !== (expectedRevision ?? revision)) throw revisionConflict('The diff', revision);
+  if (expectedRevision !== undefined && expectedRevision !== revision)
+    throw revisionConflict('The diff', revision);
 
   const maxBytes = context.host.settings['limits.read'];
   const result = fit(maxBytes, (size) => {
-    const page = bytes.subarray(offset, offset + Math.max(size, 4));
-    const more = offset + page.length < bytes.length;
-    let end = (more && page.lastIndexOf(LF) + 1) || page.length;
-    // A line that is longer than the page is split at a character boundary.
-    while (end > 1 && page[end - 1] !== LF && ((bytes[offset + end] ?? 0) & 0xc0) === 0x80) end--;
+    const { page, more } = pageAt(bytes, offset, size);
+    // `fit` lowers `size` until the reply fits, so the file list has to shrink along with the patch.
+    const maxFiles = Math.ceil((MAX_FILES * size) / maxBytes);
     return {
       baseCommit: record.baseCommit,
       revision,
       truncated,
       fileCount: files.length,
-      files: offset > 0 ? [] : files.slice(0, Math.ceil((MAX_FILES * size) / maxBytes)),
-      patch: format === 'text' ? page.toString('utf8', 0, end) : '',
-      data: format === 'raw' ? page.subarray(0, end) : undefined,
-      nextOffset: more ? offset + end : undefined,
+      files: offset > 0 ? [] : files.slice(0, maxFiles),
+      patch: format === 'text' ? page.toString('utf8') : '',
+      data: format === 'raw' ? page : undefined,
+      nextOffset: more ? offset + page.length : undefined,
     };
   });
   if (result.nextOffset === undefined) patches.delete(key, patch);

@@ -211,10 +211,9 @@ export class Git {
     private readonly owner: string,
     readonly location: GitLocation,
     /**
-     * A temporary directory for this `Git.use`: `seen` is its path for git, and `real` its path for
-     * Holdfast.
+     * A temporary directory for this `Git.use`. Its two paths differ when git runs in a sandbox.
      */
-    readonly scratch: { seen: string; real: string },
+    readonly scratch: { pathForGit: string; pathOnHost: string },
     private readonly sandbox?: SessionSandbox,
     private readonly env: Record<string, string> = {},
     private readonly online = false,
@@ -242,8 +241,8 @@ export class Git {
         : undefined;
       sandbox?.createFiles();
       const scratch = sandbox
-        ? { seen: '/tmp', real: `${directory}/sandbox/tmp` }
-        : { seen: directory, real: directory };
+        ? { pathForGit: '/tmp', pathOnHost: `${directory}/sandbox/tmp` }
+        : { pathForGit: directory, pathOnHost: directory };
       return await work(new Git(owner, location, scratch, sandbox));
     } finally {
       await rm(directory, { recursive: true, force: true });

@@ -37,7 +37,9 @@ async function requireTrustedFilters(
 ): Promise<void> {
   const filters = untrusted.filter(({ key }) => key.startsWith('filter.'));
   if (filters.length === 0) return;
-  const git = trustedGit.with({ env: { GIT_INDEX_FILE: `${trustedGit.scratch.seen}/index` } });
+  const git = trustedGit.with({
+    env: { GIT_INDEX_FILE: `${trustedGit.scratch.pathForGit}/index` },
+  });
   await git.text(['read-tree', commit], { timeoutMs: LONG_TIMEOUT_MS });
   const input = Buffer.from(await git.text(['ls-files', '-z'], {}, 'latin1'), 'latin1');
   const fields = await git.fields(['check-attr', '--cached', '-z', '--stdin', 'filter'], { input });

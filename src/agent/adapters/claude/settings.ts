@@ -47,7 +47,7 @@ const ASK_IN_PLAN_MODE = {
 };
 
 /**
- * The environment variable that holds how `file_path` begins, in JSON, for a file in the plans
+ * The environment variable that holds the JSON prefix of `file_path` for a file in the plans
  * directory.
  */
 const PLAN_FIELD_VARIABLE = 'HOLDFAST_PLAN_FIELD';

@@ -20,7 +20,7 @@ import type { GeminiSettings } from './settings.js';
 /** A rule of a higher tier outranks every priority of a lower one. */
 const TIERS = { extension: 0, user: 1000, admin: 2000 };
 
-/** An allow list in the settings denies everything else, at this much below its own priority. */
+/** An allow list in the settings denies everything else, at a priority this much lower than its own. */
 const BELOW_LIST = 10;
 
 /**

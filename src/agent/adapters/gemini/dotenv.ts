@@ -33,7 +33,7 @@ export function isInertDotenv(
   const text = context.readFile(path);
   // Python's virtual environments are often directories of this name.
   if (text === undefined) return context.listDirectory(path).length > 0;
-  // Every line's first word is checked, even inside a quoted value, so that no dialect can hide a
+  // Every line's first word is checked, even inside a quoted value, so no syntax variant can hide a
   // name.
   return text.split(/[\n\r\u2028\u2029]/).every((line) => {
     const assignment = line.trim().replace(/^export\s+/, '');

@@ -86,7 +86,7 @@ export const agentMcp: CliCommand = {
     await context.print(result, table([['SERVER', 'STATUS', 'TOOLS'], ...rows]));
     if (!context.json)
       for (const { serverId: id, error } of servers)
-        if (error && id === (serverId ?? id)) context.notify(`${id}: ${error}`);
+        if (error && (serverId === undefined || serverId === id)) context.notify(`${id}: ${error}`);
     return Number(outcome?.status === 'failed');
   },
 };

@@ -35,7 +35,9 @@ export const agentTrust: CliCommand<{ revoke?: boolean }> = {
     const agent = isHere ? await createTemporarySession(context) : await context.agent(target);
     const { session: _, ...result } = await agent
       .call('agent.trust', { trusted: !revoke })
-      .finally(() => isHere && agent.delete());
+      .finally(async () => {
+        if (isHere) await agent.delete();
+      });
     const [state, effect] = revoke ? ['no longer trusted', 'are off'] : ['trusted', 'apply'];
     await context.print(
       result,

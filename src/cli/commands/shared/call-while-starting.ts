@@ -16,7 +16,9 @@ export async function callWhileStarting<Name extends SessionMethod>(
   method: Name,
   params: SessionParams<Name>,
 ): Promise<Result<Name>> {
-  const notify = (message: string): unknown => output.json || output.notify(message);
+  const notify = (message: string): void => {
+    if (!output.json) output.notify(message);
+  };
   const timer = setTimeout(() => notify('Waiting for the agent.'), NOTICE_DELAY_MS);
   // One idempotency key across all attempts makes the call take effect once.
   const keyed = { ...params, idempotencyKey: randomUUID() };

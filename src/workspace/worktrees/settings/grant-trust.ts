@@ -48,7 +48,7 @@ export async function trustSettings(
   if (dryRun) return result;
   // Idempotent, so that a late retry does not trust what was written in the meantime.
   const { replayed } = await workspace.runOnce(call, (commit) => {
-    if (revision !== (expectedRevision ?? revision))
+    if (expectedRevision !== undefined && expectedRevision !== revision)
       throw revisionConflict("git's configuration", revision);
     writeTrustRecord(workspace, repository.commonDir, current);
     return commit({}, {});

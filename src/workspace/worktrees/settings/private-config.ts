@@ -72,11 +72,12 @@ function writeCopy(scratch: string, { from, path, content, executable }: NamedFi
  * `Git.use`.
  */
 export function withPrivateConfig(git: Git, allowed: TrustedSetting[], branch = 'none'): Git {
-  const { real, seen } = git.scratch;
+  const { pathOnHost, pathForGit } = git.scratch;
   const { commonDir } = git.location;
-  for (const name of ['top', 'commonDir/info']) mkdirSync(`${real}/${name}`, { recursive: true });
+  for (const name of ['top', 'commonDir/info'])
+    mkdirSync(`${pathOnHost}/${name}`, { recursive: true });
   for (const { key, files } of allowed)
-    if (key !== HOOK_KEY) for (const file of files) writeCopy(real, file);
+    if (key !== HOOK_KEY) for (const file of files) writeCopy(pathOnHost, file);
 
   const filters = new Set(
     allowed.flatMap(({ key }) => (CONVERTER.test(key) ? subsectionOf(key) : [])),
@@ -87,21 +88,24 @@ export function withPrivateConfig(git: Git, allowed: TrustedSetting[], branch = 
       : setting.key !== HOOK_KEY && (isHarmless(setting) || !EXCLUDED_KEYS.test(setting.key));
   const settings = allowed
     .filter(isUsed)
-    .map((each) => ({ ...each, value: confineCommand(each, seen) }));
-  writeFileSync(`${real}/global`, configFile(settings.filter(({ local }) => !local)));
-  writeFileSync(`${real}/commonDir/config`, configFile(settings.filter(({ local }) => local)));
-  writeFileSync(`${real}/commonDir/HEAD`, `ref: refs/heads/${branch}\n`);
+    .map((each) => ({ ...each, value: confineCommand(each, pathForGit) }));
+  writeFileSync(`${pathOnHost}/global`, configFile(settings.filter(({ local }) => !local)));
+  writeFileSync(
+    `${pathOnHost}/commonDir/config`,
+    configFile(settings.filter(({ local }) => local)),
+  );
+  writeFileSync(`${pathOnHost}/commonDir/HEAD`, `ref: refs/heads/${branch}\n`);
   const copied = allowed.flatMap(({ files }) => files).filter(({ from }) => from === 'commonDir');
   for (const name of SHARED_PATHS)
     if (
       existsSync(`${commonDir}/${name}`) &&
       !copied.some(({ path }) => `${path}/`.startsWith(`${name}/`))
     )
-      symlinkSync(`${commonDir}/${name}`, `${real}/commonDir/${name}`);
+      symlinkSync(`${commonDir}/${name}`, `${pathOnHost}/commonDir/${name}`);
   return git.with({
     env: {
-      GIT_COMMON_DIR: `${seen}/commonDir`,
-      GIT_CONFIG_GLOBAL: `${seen}/global`,
+      GIT_COMMON_DIR: `${pathForGit}/commonDir`,
+      GIT_CONFIG_GLOBAL: `${pathForGit}/global`,
       GIT_CONFIG_NOSYSTEM: '1',
     },
     online: true,
