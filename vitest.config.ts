@@ -8,6 +8,9 @@ const SYSTEM = ['test/{system,compat}/**/*.test.ts'];
 /** These need a network namespace of their own, which `npm run test:agents` makes. */
 const REAL_AGENTS = ['test/system/real-agents/*.test.ts'];
 
+/** Each of these saturates every core, so they run one at a time. */
+const LOAD = ['test/system/{load,chaos}/*.test.ts'];
+
 /** The quick tests of each area's main paths, for `npm test`. */
 const CORE = [
   'keeper/keeper',
@@ -41,9 +44,10 @@ const TIERS = {
   unit: { include: UNIT, globalSetup: [], maxWorkers: '100%' },
   core: { include: [...UNIT, ...CORE] },
   integration: { include: INTEGRATION },
-  system: { include: SYSTEM, exclude: REAL_AGENTS },
-  // What CI runs after `npm test`.
-  rest: { include: [...INTEGRATION, ...SYSTEM], exclude: [...CORE, ...REAL_AGENTS] },
+  system: { include: SYSTEM, exclude: [...LOAD, ...REAL_AGENTS] },
+  load: { include: LOAD, maxWorkers: 1 },
+  // The integration and system tiers without the core tests, which CI has already run.
+  rest: { include: [...INTEGRATION, ...SYSTEM], exclude: [...CORE, ...LOAD, ...REAL_AGENTS] },
   portable: { include: PORTABLE, env: { HOLDFAST_PLATFORM: 'portable' } },
   agents: { include: REAL_AGENTS, maxWorkers: 1, testTimeout: 240_000 },
 };

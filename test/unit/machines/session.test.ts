@@ -70,6 +70,20 @@ function walkAll(check, context = CONTEXT, more = []) {
   });
 }
 
+const walks = new Map();
+
+/** Every state that can be reached from a context with these changes. */
+function statesOf(changes = {}) {
+  const context = { ...CONTEXT, ...changes };
+  const key = JSON.stringify(context);
+  if (!walks.has(key))
+    walks.set(
+      key,
+      walkAll(() => {}, context),
+    );
+  return walks.get(key);
+}
+
 function validMethods(state) {
   return ALL_SESSION_METHODS.filter((type) => state.can({ type }));
 }
@@ -100,9 +114,7 @@ describe('on every path through the session chart', () => {
   });
 
   it('accepts each session method in some state', () => {
-    const states = [CONTEXT, { ...CONTEXT, pty: false, agent: true }].flatMap((context) =>
-      walkAll(() => {}, context),
-    );
+    const states = [...statesOf(), ...statesOf({ pty: false, agent: true })];
     expect(
       ALL_SESSION_METHODS.filter((type) => !states.some((state) => state.can({ type }))),
     ).toEqual([]);
@@ -121,7 +133,7 @@ describe('on every path through the session chart', () => {
     const kinds = [{}, { pty: false }, { pty: false, agent: true }];
     for (const kind of kinds) {
       for (const condition of ['sound', 'damaged', 'set_aside']) {
-        for (const state of walkAll(() => {}, { ...CONTEXT, ...kind, condition })) {
+        for (const state of statesOf({ ...kind, condition })) {
           expect(new SessionChart(state).nextActions).toEqual(validMethods(state));
         }
       }
@@ -129,9 +141,7 @@ describe('on every path through the session chart', () => {
   });
 
   it('is lost once its node is forgotten, however it had ended', () => {
-    for (const state of walkAll(() => {}).filter(
-      (each) => !each.matches({ lifecycle: 'erased' }),
-    )) {
+    for (const state of statesOf().filter((each) => !each.matches({ lifecycle: 'erased' }))) {
       const chart = new SessionChart(state);
       expect(chart.send(NODE_GONE, () => {})).toBe(true);
       expect(chart.context.lostReason).toBe('node_gone');
@@ -140,7 +150,7 @@ describe('on every path through the session chart', () => {
   });
 
   it('is closed only once its processes are gone, and then has no operation running', () => {
-    const closed = walkAll(() => {}).filter((state) => state.matches({ lifecycle: 'closed' }));
+    const closed = statesOf().filter((state) => state.matches({ lifecycle: 'closed' }));
     expect(closed.length).toBeGreaterThan(0);
     for (const { value, context } of closed) {
       expect(value.teardown).toBe('swept');
@@ -155,7 +165,7 @@ describe('on every path through the session chart', () => {
   });
 
   it('is the same after it was stored as JSON and restored', () => {
-    for (const { value, context } of walkAll(() => {})) {
+    for (const { value, context } of statesOf()) {
       const { snapshot } = new SessionChart(JSON.parse(JSON.stringify({ value, context })));
       expect({ value: snapshot.value, context: snapshot.context }).toEqual({ value, context });
     }
@@ -176,7 +186,7 @@ describe('on every path through the session chart', () => {
       'session.rename',
       'session.assign',
     ];
-    for (const state of walkAll(() => {}, { ...CONTEXT, condition })) {
+    for (const state of statesOf({ condition })) {
       expect(refused.filter((type) => state.can(event(type)))).toEqual([]);
     }
   });

@@ -1,4 +1,5 @@
 // Qwen Code, set up for the scripted model.
+import { cacheDirectory } from '../../../../src/config/load-settings.js';
 import { NODE_DIRECTORY, QWEN } from '../install.js';
 import { openaiChat } from '../models/openai-chat.js';
 import { writeJson } from './files.js';
@@ -30,6 +31,8 @@ export const qwen = {
       MODEL_KEY: 'none',
       QWEN_DISABLE_AUTO_TITLE: '1',
       QWEN_CODE_DISABLE_PRECONNECT: '1',
+      // Much of its start-up time is spent compiling its bundle.
+      NODE_COMPILE_CACHE: `${cacheDirectory()}/qwen-compiled`,
     },
   },
   configure: (home, url) =>
