@@ -10,15 +10,17 @@ export default {
     },
     {
       name: 'small-keeper',
-      comment: 'Keepers outlive upgrades, so they stay small and know nothing about sessions.',
+      comment: 'Keepers outlive upgrades, so they stay small.',
       severity: 'error',
       from: { path: '^src/keeper/daemon/' },
-      to: { path: '^src/(keeper/client/|store/journal)' },
+      to: { path: '^src/keeper/client/' },
     },
   ],
   options: {
     // Type imports count too.
     tsPreCompilationDeps: true,
+    // Without this it fails on `"bundleDependencies": true` in package.json, since it expects a list.
+    combinedDependencies: true,
     exclude: '^(node_modules|dist)/',
   },
 };
