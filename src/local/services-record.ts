@@ -50,6 +50,7 @@ export function originalHomeOf(layout: Layout, record = readRecord(layout)): str
   const here = inodeId(layout.home);
   if (!record || record.directory === here) return undefined;
   const { home } = record.settings;
+  // It is no copy if the recorded path leads to this directory, or no longer exists.
   return [here, undefined].includes(inodeId(home)) ? undefined : home;
 }
 

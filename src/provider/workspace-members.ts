@@ -1,4 +1,5 @@
-// The provider's `workspaceBinding` and `sessionWorktrees` members.
+// The provider's `workspaceBinding` and `sessionWorktrees` members, which map Qwen Code's workspace
+// and worktree calls onto Holdfast's methods. See docs/provider.md.
 import type { ApprovalMode, Model } from '../protocol/agent.js';
 import { quote } from '../protocol/errors.js';
 import type { Params, Result } from '../protocol/methods.js';
@@ -242,6 +243,7 @@ export function workspaceMembers(
             inputAttachments: true,
           },
           ...{ planModeSupported: planMode, skillsSupported: skills },
+          // Qwen Code's interface does not count `auto` among the modes that a session can start in.
           availableApprovalModes: modes.filter((mode) => mode !== 'auto'),
           // The front end locks its composer if this is false while a preset names a model.
           modelSelectionSupported:

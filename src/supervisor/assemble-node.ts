@@ -110,6 +110,7 @@ export function assembleNode(setup: NodeSetup, onFatal: (reason: Error) => void)
   const bus = new CommandBus(identity.instance, connections.commands);
   const peers = new Peers(connections.commands);
   const jetStream = new JetStream(connections.jetStream);
+  // Components see only its `JetStreamStatus` side. The supervisor starts it as `jetStreamMonitor`.
   const jetStreamStatus = new JetStreamMonitor(log);
   const sessionRegistry = new SessionRegistry(jetStream);
   const nodeRegistry = new NodeRegistry(jetStream);

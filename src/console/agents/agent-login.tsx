@@ -62,6 +62,7 @@ function LoginDialog({ facts: { sessionId, node }, close, onLoggedIn }: DialogPr
 export function AgentLogin({ facts }: { facts: AgentFacts }): ReactNode {
   const { can } = useApp();
   // The failure stays in the session's facts after a login, so the login is remembered here.
+  // `admittedAt` identifies the failed turn, so a later failure shows the button again.
   const [loggedInAfter, setLoggedInAfter] = useState<number>();
   const { failure, nextActions, admittedAt } = facts;
   if (failure?.code !== 'auth_required' || !can.operate) return null;
