@@ -174,7 +174,7 @@ describeIf(
             client.request({
               type: 'spawn',
               session: key.sessionId,
-              directory: layout.session(key),
+              folder: layout.session(key),
               program,
               keepBytes: 4096,
             }),
