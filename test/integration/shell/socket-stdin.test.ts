@@ -4,7 +4,7 @@ import { ROOT } from '../../support/scratch.js';
 
 it('the CLI detects input on a socket stdin, even if it is stalled past its timeout', async () => {
   const script = `
-    const { hasPipedStdin } = await import('./src/cli/piped-stdin.ts');
+    const { hasPipedStdin } = await import('./src/cli/io/piped-stdin.ts');
     // From here the event loop goes on to its timers before it polls.
     await new Promise(setImmediate);
     const asking = hasPipedStdin('wc');
