@@ -25,7 +25,8 @@ const CLIENTS = {
   Codex: {
     id: 'codex',
     program: `${BIN}/codex`,
-    run: 'codex exec --skip-git-repo-check --dangerously-bypass-approvals-and-sandbox',
+    // Unless a server is required, Codex may start its turn before the server has listed its tools.
+    run: 'codex exec -c mcp_servers.holdfast.required=true --skip-git-repo-check --dangerously-bypass-approvals-and-sandbox',
     dropsText: true,
     // With an unknown model, Codex passes results on directly instead of through a model-written script.
     configure: (home, url) =>
