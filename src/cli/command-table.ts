@@ -44,7 +44,7 @@ import { run } from './commands/run.js';
 import { screen } from './commands/screen.js';
 import { search } from './commands/search.js';
 import { send } from './commands/send.js';
-import type { CliCommand } from './commands/shared/command.js';
+import type { CliCommand } from './commands/common/command.js';
 import { signal } from './commands/signal.js';
 import { start } from './commands/start.js';
 import { status } from './commands/status.js';

@@ -6,7 +6,7 @@ import { relayTerminal } from '../io/relay-terminal.js';
 import { UsageError } from '../io/usage-error.js';
 import { fitWindow, windowSize } from '../io/window-size.js';
 import { nameOf } from '../resolve-session.js';
-import type { CliCommand } from './shared/command.js';
+import type { CliCommand } from './common/command.js';
 
 const SCROLLBACK_ROWS = 1000;
 

@@ -3,7 +3,7 @@ import { buffer } from 'node:stream/consumers';
 import { decodeParams, toJson } from '../../protocol/codec.js';
 import { HoldfastError } from '../../protocol/errors.js';
 import type { MethodName } from '../../protocol/methods.js';
-import type { CliCommand } from './shared/command.js';
+import type { CliCommand } from './common/command.js';
 
 export const call: CliCommand = {
   usage: 'call <method> [json]',

@@ -2,8 +2,8 @@
 import type { Finding } from '../../local/doctor/finding.js';
 import { messageOf } from '../../protocol/errors.js';
 import { printable } from '../io/printable.js';
-import type { CliCommand } from './shared/command.js';
-import type { Context } from './shared/context.js';
+import type { CliCommand } from './common/command.js';
+import type { Context } from './common/context.js';
 
 async function diagnoseGateway(context: Context, url: string): Promise<Finding[]> {
   const findings: Finding[] = [];

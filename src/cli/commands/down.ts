@@ -3,8 +3,8 @@ import pLimit from 'p-limit';
 import type { Settings } from '../../config/settings.js';
 import { codeOf } from '../../protocol/errors.js';
 import { UsageError } from '../io/usage-error.js';
-import type { CliCommand } from './shared/command.js';
-import { SESSION_CONCURRENCY } from './shared/for-each-session.js';
+import type { CliCommand } from './common/command.js';
+import { SESSION_CONCURRENCY } from './common/for-each-session.js';
 
 /** Sessions are listed across all nodes, so `localIds` selects those in this state directory. */
 async function closeRunningSessions(

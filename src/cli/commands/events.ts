@@ -5,8 +5,8 @@ import { printable } from '../io/printable.js';
 import { UsageError } from '../io/usage-error.js';
 import { parseWholeNumber } from '../options/option-values.js';
 import { shortId } from '../resolve-session.js';
-import type { CliCommand } from './shared/command.js';
-import type { Context } from './shared/context.js';
+import type { CliCommand } from './common/command.js';
+import type { Context } from './common/context.js';
 
 interface Options {
   follow?: boolean;

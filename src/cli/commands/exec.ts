@@ -13,8 +13,8 @@ import { hasPipedStdin, PipedStdin, reportUnusedStdin } from '../io/piped-stdin.
 import { UsageError } from '../io/usage-error.js';
 import { parseDuration } from '../options/option-values.js';
 import { nameOf } from '../resolve-session.js';
-import type { CliCommand } from './shared/command.js';
-import type { Context } from './shared/context.js';
+import type { CliCommand } from './common/command.js';
+import type { Context } from './common/context.js';
 
 interface Options {
   id?: string;

@@ -8,7 +8,7 @@ import { table } from '../io/table.js';
 import { collectPairs } from '../options/option-values.js';
 import { resolveWorkspace } from '../options/resolve-workspace.js';
 import { statArgument } from '../options/stat-argument.js';
-import type { CliCommand } from './shared/command.js';
+import type { CliCommand } from './common/command.js';
 
 async function pathsIn(directory: string, from = ''): Promise<string[]> {
   const paths: string[] = [];

@@ -1,7 +1,7 @@
 // `holdfast gateway`: runs one gateway in the foreground.
-import type { CliCommand } from './shared/command.js';
-import type { ServiceOptions } from './shared/context.js';
-import { runService } from './shared/run-service.js';
+import type { CliCommand } from './common/command.js';
+import type { ServiceOptions } from './common/context.js';
+import { runService } from './common/run-service.js';
 
 export const gateway: CliCommand<ServiceOptions> = {
   usage: 'gateway',

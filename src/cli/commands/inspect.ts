@@ -4,7 +4,7 @@ import { progressRows, todoBlock } from '../conversation/agent-state.js';
 import { monitorTable } from '../io/monitor-tables.js';
 import { table } from '../io/table.js';
 import { terminalOf } from '../resolve-session.js';
-import type { CliCommand } from './shared/command.js';
+import type { CliCommand } from './common/command.js';
 
 function describeAgent(facts: AgentFacts): string {
   const rows = [['Agent', facts.agentId], ...progressRows(facts), ['Directory', facts.cwd]];

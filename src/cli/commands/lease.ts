@@ -2,7 +2,7 @@
 import { printable } from '../io/printable.js';
 import { UsageError } from '../io/usage-error.js';
 import { parseDuration } from '../options/option-values.js';
-import type { CliCommand } from './shared/command.js';
+import type { CliCommand } from './common/command.js';
 
 export const lease: CliCommand<{ ttl?: number }> = {
   usage: 'lease <session> [action]',

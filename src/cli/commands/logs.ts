@@ -9,7 +9,7 @@ import { rejectFeedbackLoop } from '../io/feedback-loop.js';
 import { GATHER_MS, OutputPrinter, type ReadPosition } from '../io/output-printer.js';
 import { UsageError } from '../io/usage-error.js';
 import { parseWholeNumber } from '../options/option-values.js';
-import type { CliCommand } from './shared/command.js';
+import type { CliCommand } from './common/command.js';
 
 interface Options {
   follow?: boolean;

@@ -5,7 +5,7 @@ import { activityOf } from '../conversation/agent-state.js';
 import { table } from '../io/table.js';
 import { collectPairs, parseWholeNumber } from '../options/option-values.js';
 import { shortId } from '../resolve-session.js';
-import type { CliCommand } from './shared/command.js';
+import type { CliCommand } from './common/command.js';
 
 const AGE_UNITS = [
   ['d', 86_400_000],

@@ -4,7 +4,7 @@ import { InvalidArgumentError } from 'commander';
 import { messageOf } from '../../protocol/errors.js';
 import { chooseTools, type OwnTool } from '../../protocol/own-tools.js';
 import { ownEnvironment, ownUmask } from '../options/start-options.js';
-import type { CliCommand } from './shared/command.js';
+import type { CliCommand } from './common/command.js';
 
 function parseToolList(text: string): OwnTool[] {
   try {

@@ -11,8 +11,8 @@ import {
   type MonitorOptions,
 } from '../options/monitor-options.js';
 import { parseDuration } from '../options/option-values.js';
-import type { CliCommand } from './shared/command.js';
-import type { Context } from './shared/context.js';
+import type { CliCommand } from './common/command.js';
+import type { Context } from './common/context.js';
 
 interface Options extends MonitorOptions {
   wait?: boolean;

@@ -1,7 +1,7 @@
 // `holdfast nats user`: manages NATS users that are restricted to one owner.
 import { checkName } from '../../protocol/names.js';
 import { UsageError } from '../io/usage-error.js';
-import type { CliCommand } from './shared/command.js';
+import type { CliCommand } from './common/command.js';
 
 export const nats: CliCommand = {
   usage: 'nats <user> <action> <owner>',

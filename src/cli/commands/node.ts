@@ -3,8 +3,8 @@ import type { Client } from '../../client/client.js';
 import type { NodeFacts } from '../../protocol/node.js';
 import { Notifier } from '../../system/timers.js';
 import { table } from '../io/table.js';
-import type { CliCommand } from './shared/command.js';
-import type { Context } from './shared/context.js';
+import type { CliCommand } from './common/command.js';
+import type { Context } from './common/context.js';
 
 const POLL_MS = 500;
 

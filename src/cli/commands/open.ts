@@ -6,8 +6,8 @@ import type { Role } from '../../protocol/admin-methods.js';
 import { findProgram } from '../../system/find-program.js';
 import { UsageError } from '../io/usage-error.js';
 import { parseDuration } from '../options/option-values.js';
-import type { CliCommand } from './shared/command.js';
-import { createConsoleLoginUrl } from './shared/console-login.js';
+import type { CliCommand } from './common/command.js';
+import { createConsoleLoginUrl } from './common/console-login.js';
 
 interface Options {
   print?: boolean;

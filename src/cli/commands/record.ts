@@ -1,7 +1,7 @@
 // `holdfast record`: exports a session's output as an asciicast.
 import { open } from 'node:fs/promises';
 import { gapNotice } from '../io/gap-notice.js';
-import type { CliCommand } from './shared/command.js';
+import type { CliCommand } from './common/command.js';
 
 export const record: CliCommand<{ output?: string }> = {
   usage: 'record <session>',

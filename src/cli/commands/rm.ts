@@ -1,7 +1,7 @@
 // `holdfast rm`: deletes sessions.
 import { nameOf } from '../resolve-session.js';
-import type { CliCommand } from './shared/command.js';
-import { forEachSession } from './shared/for-each-session.js';
+import type { CliCommand } from './common/command.js';
+import { forEachSession } from './common/for-each-session.js';
 
 export const rm: CliCommand = {
   usage: 'rm <sessions...>',

@@ -13,8 +13,8 @@ import { parseDuration } from '../options/option-values.js';
 import { addStartOptions, startParams, type StartOptions } from '../options/start-options.js';
 import { deadlineSignal, REPLY_GRACE_MS } from '../options/wait-options.js';
 import { nameOf } from '../resolve-session.js';
-import type { CliCommand } from './shared/command.js';
-import type { Context } from './shared/context.js';
+import type { CliCommand } from './common/command.js';
+import type { Context } from './common/context.js';
 
 async function follow(
   context: Context,

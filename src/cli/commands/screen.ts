@@ -1,7 +1,7 @@
 // `holdfast screen`: prints a terminal's current screen.
 import { Option } from 'commander';
 import { parseWholeNumber } from '../options/option-values.js';
-import type { CliCommand } from './shared/command.js';
+import type { CliCommand } from './common/command.js';
 
 export const screen: CliCommand<{ format: 'text' | 'cells' | 'ansi'; scrollback: number }> = {
   usage: 'screen <session>',

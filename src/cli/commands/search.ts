@@ -1,7 +1,7 @@
 // `holdfast search`: prints the lines of output that match a pattern.
 import { gapNotice } from '../io/gap-notice.js';
 import { parseWholeNumber } from '../options/option-values.js';
-import type { CliCommand } from './shared/command.js';
+import type { CliCommand } from './common/command.js';
 
 interface Options {
   regex?: boolean;

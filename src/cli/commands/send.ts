@@ -6,7 +6,7 @@ import { UsageError } from '../io/usage-error.js';
 import { writeWithBackpressure } from '../io/write-with-backpressure.js';
 import { collectValues } from '../options/option-values.js';
 import { addWaitOptions, conditionsOf, type WaitOptions } from '../options/wait-options.js';
-import type { CliCommand } from './shared/command.js';
+import type { CliCommand } from './common/command.js';
 
 interface Options extends WaitOptions {
   enter?: boolean;

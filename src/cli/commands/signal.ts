@@ -2,7 +2,7 @@
 import { quote } from '../../protocol/errors.js';
 import { SIGNAL_NAMES, SIGNALS } from '../../protocol/signals.js';
 import { UsageError } from '../io/usage-error.js';
-import type { CliCommand } from './shared/command.js';
+import type { CliCommand } from './common/command.js';
 
 export const signal: CliCommand<{ job?: boolean }> = {
   usage: 'signal <session> <signal>',

@@ -2,7 +2,7 @@
 import { exitCodeOfReadiness } from '../io/exit-codes.js';
 import { addStartOptions, startParams, type StartOptions } from '../options/start-options.js';
 import { addWaitOptions, conditionsOf, type WaitOptions } from '../options/wait-options.js';
-import type { CliCommand } from './shared/command.js';
+import type { CliCommand } from './common/command.js';
 
 export const start: CliCommand<StartOptions & WaitOptions> = {
   usage: 'start [program...]',

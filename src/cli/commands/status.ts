@@ -1,8 +1,8 @@
 // `holdfast status`: shows the local services, or the nodes behind a gateway.
 import { withoutCredentials } from '../../protocol/address.js';
 import { table } from '../io/table.js';
-import type { CliCommand } from './shared/command.js';
-import type { Context } from './shared/context.js';
+import type { CliCommand } from './common/command.js';
+import type { Context } from './common/context.js';
 
 const NOT_RUNNING_EXIT_CODE = 3;
 

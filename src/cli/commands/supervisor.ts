@@ -1,8 +1,8 @@
 // `holdfast supervisor`: runs one supervisor in the foreground.
 import { collectPairs } from '../options/option-values.js';
-import type { CliCommand } from './shared/command.js';
-import type { ServiceOptions } from './shared/context.js';
-import { runService } from './shared/run-service.js';
+import type { CliCommand } from './common/command.js';
+import type { ServiceOptions } from './common/context.js';
+import { runService } from './common/run-service.js';
 
 export const supervisor: CliCommand<ServiceOptions> = {
   usage: 'supervisor',

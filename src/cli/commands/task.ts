@@ -5,8 +5,8 @@ import { printableText } from '../io/printable.js';
 import { table } from '../io/table.js';
 import { isIdPrefix, requireSingleMatch } from '../options/resolve-workspace.js';
 import { shortId } from '../resolve-session.js';
-import type { CliCommand } from './shared/command.js';
-import type { Context } from './shared/context.js';
+import type { CliCommand } from './common/command.js';
+import type { Context } from './common/context.js';
 
 const TASK_ID_HELP =
   'Refer to a task by its id from "holdfast task ls", or by the name that the agent gave it.';

@@ -4,8 +4,8 @@ import type { Role, TokenFacts } from '../../protocol/admin-methods.js';
 import { table } from '../io/table.js';
 import { UsageError } from '../io/usage-error.js';
 import { parseDuration } from '../options/option-values.js';
-import type { CliCommand } from './shared/command.js';
-import type { Context } from './shared/context.js';
+import type { CliCommand } from './common/command.js';
+import type { Context } from './common/context.js';
 
 interface Options {
   owner?: string;

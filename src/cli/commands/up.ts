@@ -6,9 +6,9 @@ import { messageOf } from '../../protocol/errors.js';
 import { closeInheritedDescriptors } from '../../system/inherited-descriptors.js';
 import { errorText } from '../io/error-text.js';
 import { stopSignal } from '../io/stop-signal.js';
-import type { CliCommand } from './shared/command.js';
-import { createConsoleLoginUrl } from './shared/console-login.js';
-import type { Context } from './shared/context.js';
+import type { CliCommand } from './common/command.js';
+import { createConsoleLoginUrl } from './common/console-login.js';
+import type { Context } from './common/context.js';
 import { printStatus } from './status.js';
 
 interface Options {

@@ -11,7 +11,7 @@ import {
   type WaitOptions,
 } from '../options/wait-options.js';
 import { resolveSession, terminalOf } from '../resolve-session.js';
-import type { CliCommand } from './shared/command.js';
+import type { CliCommand } from './common/command.js';
 
 export const wait: CliCommand<WaitOptions & { from?: number }> = {
   usage: 'wait <session>',

@@ -11,8 +11,8 @@ import { UsageError } from '../io/usage-error.js';
 import { parseWholeNumber } from '../options/option-values.js';
 import { resolveWorkspace } from '../options/resolve-workspace.js';
 import { statArgument } from '../options/stat-argument.js';
-import type { CliCommand } from './shared/command.js';
-import type { Context } from './shared/context.js';
+import type { CliCommand } from './common/command.js';
+import type { Context } from './common/context.js';
 
 /** The highest value that `limits.blob` accepts. A larger file is rejected without being read. */
 const MAX_UPLOAD_BYTES = 64 << 20;

@@ -6,8 +6,8 @@ import { table } from '../io/table.js';
 import { UsageError } from '../io/usage-error.js';
 import { allWorkspaces, reportDamage, resolveWorkspace } from '../options/resolve-workspace.js';
 import { shortId } from '../resolve-session.js';
-import type { CliCommand } from './shared/command.js';
-import type { Context } from './shared/context.js';
+import type { CliCommand } from './common/command.js';
+import type { Context } from './common/context.js';
 
 function printNew(context: Context, workspace: Workspace): Promise<void> {
   const { displayName, path, node, workspaceId } = workspace;

@@ -14,7 +14,7 @@ import {
   worktreesIn,
 } from '../options/resolve-workspace.js';
 import { shortId } from '../resolve-session.js';
-import type { CliCommand } from './shared/command.js';
+import type { CliCommand } from './common/command.js';
 
 const WORKTREE_ID_HELP = "Refer to a worktree by its session's name, its branch or its id.";
 

@@ -1,5 +1,5 @@
 import { expect, it, vi } from 'vitest';
-import { callWhileStarting } from '../../../src/cli/commands/shared/call-while-starting.js';
+import { callWhileStarting } from '../../../src/cli/commands/common/call-while-starting.js';
 import { HoldfastError } from '../../../src/protocol/errors.js';
 
 /** An agent whose calls are unavailable, and which reports these states in turn. */

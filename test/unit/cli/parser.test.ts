@@ -1,6 +1,6 @@
 import { describe, expect, it } from 'vitest';
 import { COMMANDS } from '../../../src/cli/command-table.js';
-import { buildParser } from '../../../src/cli/commands/shared/parser.js';
+import { buildParser } from '../../../src/cli/commands/common/parser.js';
 
 function helpOf(words) {
   const command = words.reduce(

@@ -3,7 +3,7 @@ import type { AgentHandle } from '../../../client/agent-handle.js';
 import { describeAction, detailsOf } from '../../conversation/action-details.js';
 import { paintFor } from '../../conversation/styles.js';
 import { nameOf } from '../../resolve-session.js';
-import type { CliCommand } from '../shared/command.js';
+import type { CliCommand } from '../common/command.js';
 
 export const agentActions: CliCommand = {
   usage: 'agent actions [session]',

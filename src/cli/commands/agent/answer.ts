@@ -11,8 +11,8 @@ import { block, paintFor } from '../../conversation/styles.js';
 import { printable } from '../../io/printable.js';
 import { UsageError } from '../../io/usage-error.js';
 import { nameOf, shortId } from '../../resolve-session.js';
-import type { CliCommand } from '../shared/command.js';
-import type { Context } from '../shared/context.js';
+import type { CliCommand } from '../common/command.js';
+import type { Context } from '../common/context.js';
 
 const ACTION_ID_HELP =
   'Pass the action\'s id, or a prefix of it, to be sure that you answer the one you saw. The id is required if several are open; "holdfast agent actions" lists them. This also works for actions of child agents.';

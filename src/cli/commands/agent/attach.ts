@@ -13,8 +13,8 @@ import { TurnView } from '../../conversation/turn-view.js';
 import { errorText } from '../../io/error-text.js';
 import { rejectFollowingSelf } from '../../io/feedback-loop.js';
 import { nameOf } from '../../resolve-session.js';
-import type { CliCommand } from '../shared/command.js';
-import type { Context } from '../shared/context.js';
+import type { CliCommand } from '../common/command.js';
+import type { Context } from '../common/context.js';
 
 /** For this long after a turn ends, the supervisor still accepts text as part of its answer. */
 const LATE_TEXT_MS = 1000;

@@ -1,6 +1,6 @@
 // `holdfast agent cancel`: cancels a turn.
 import { nameOf } from '../../resolve-session.js';
-import type { CliCommand } from '../shared/command.js';
+import type { CliCommand } from '../common/command.js';
 
 export const agentCancel: CliCommand = {
   usage: 'agent cancel <session> [turn]',

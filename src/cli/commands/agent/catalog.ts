@@ -1,6 +1,6 @@
 // `holdfast agent catalog`: lists the available agents and MCP servers.
 import { table } from '../../io/table.js';
-import type { CliCommand } from '../shared/command.js';
+import type { CliCommand } from '../common/command.js';
 
 export const agentCatalog: CliCommand = {
   usage: 'agent catalog',

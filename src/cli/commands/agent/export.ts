@@ -3,7 +3,7 @@ import type { ExportItem } from '../../../protocol/agent-methods.js';
 import { markdownOf, titleOf } from '../../conversation/markdown.js';
 import { readFullText } from '../../conversation/read-item.js';
 import { printableText } from '../../io/printable.js';
-import type { CliCommand } from '../shared/command.js';
+import type { CliCommand } from '../common/command.js';
 
 export const agentExport: CliCommand = {
   usage: 'agent export <session>',

@@ -2,8 +2,8 @@
 import { printable } from '../../io/printable.js';
 import { table } from '../../io/table.js';
 import { nameOf } from '../../resolve-session.js';
-import { callWhileStarting } from '../shared/call-while-starting.js';
-import type { CliCommand } from '../shared/command.js';
+import { callWhileStarting } from '../common/call-while-starting.js';
+import type { CliCommand } from '../common/command.js';
 
 export const agentLogin: CliCommand = {
   usage: 'agent login <session> [method]',

@@ -3,7 +3,7 @@ import { StringDecoder } from 'node:string_decoder';
 import { Option } from 'commander';
 import { PARTS, readItemChunks, type Part } from '../../conversation/read-item.js';
 import { printableText } from '../../io/printable.js';
-import type { CliCommand } from '../shared/command.js';
+import type { CliCommand } from '../common/command.js';
 
 export const agentOutput: CliCommand<{ part: Part }> = {
   usage: 'agent output <session> <item>',

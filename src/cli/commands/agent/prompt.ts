@@ -3,7 +3,7 @@ import { isInteractive } from '../../conversation/action-prompter.js';
 import { followTurn, TURN_EXIT_CODES } from '../../conversation/follow-turn.js';
 import { explainPause } from '../../conversation/queue-pause.js';
 import { addPromptOptions, promptOf, type PromptOptions } from '../../options/prompt-options.js';
-import type { CliCommand } from '../shared/command.js';
+import type { CliCommand } from '../common/command.js';
 
 export const agentPrompt: CliCommand<PromptOptions & { queue?: boolean }> = {
   usage: 'agent prompt <session> [prompt...]',

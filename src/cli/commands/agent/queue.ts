@@ -1,7 +1,7 @@
 // `holdfast agent queue`: lists, withdraws and resumes an agent's queued prompts.
 import { explainPause } from '../../conversation/queue-pause.js';
 import { table } from '../../io/table.js';
-import type { CliCommand } from '../shared/command.js';
+import type { CliCommand } from '../common/command.js';
 
 export const agentQueue: CliCommand<{ resume?: boolean; withdraw?: string }> = {
   usage: 'agent queue <session>',

@@ -15,7 +15,7 @@ import {
   type ToolingOptions,
 } from '../../options/tooling-options.js';
 import { nameOf } from '../../resolve-session.js';
-import type { CliCommand } from '../shared/command.js';
+import type { CliCommand } from '../common/command.js';
 
 interface Options extends PromptOptions, RuleOptions, ToolingOptions {
   model?: string;

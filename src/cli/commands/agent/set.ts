@@ -12,9 +12,9 @@ import { table } from '../../io/table.js';
 import { collectValues } from '../../options/option-values.js';
 import { addRuleOptions, interpretRules, type RuleOptions } from '../../options/rule-options.js';
 import { nameOf } from '../../resolve-session.js';
-import { callWhileStarting } from '../shared/call-while-starting.js';
-import type { CliCommand } from '../shared/command.js';
-import type { Context } from '../shared/context.js';
+import { callWhileStarting } from '../common/call-while-starting.js';
+import type { CliCommand } from '../common/command.js';
+import type { Context } from '../common/context.js';
 
 interface Options extends RuleOptions {
   model?: string;

@@ -2,8 +2,8 @@
 import { isInteractive } from '../../conversation/action-prompter.js';
 import { followTurn, TURN_EXIT_CODES } from '../../conversation/follow-turn.js';
 import { table } from '../../io/table.js';
-import { callWhileStarting } from '../shared/call-while-starting.js';
-import type { CliCommand } from '../shared/command.js';
+import { callWhileStarting } from '../common/call-while-starting.js';
+import type { CliCommand } from '../common/command.js';
 
 export const agentCommands: CliCommand = {
   usage: 'agent commands <session>',

@@ -9,8 +9,8 @@ import { UsageError } from '../../io/usage-error.js';
 import { collectValues } from '../../options/option-values.js';
 import { resolvePins } from '../../options/resolve-workspace.js';
 import { nameOf } from '../../resolve-session.js';
-import type { CliCommand } from '../shared/command.js';
-import type { Context } from '../shared/context.js';
+import type { CliCommand } from '../common/command.js';
+import type { Context } from '../common/context.js';
 
 const POLL_MS = 100;
 const ACTIONS = ['add', 'remove', 'enable', 'disable', 'restart'] as const;

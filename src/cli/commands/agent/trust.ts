@@ -2,8 +2,8 @@
 import type { AgentHandle } from '../../../client/agent-handle.js';
 import { printable } from '../../io/printable.js';
 import { UsageError } from '../../io/usage-error.js';
-import type { CliCommand } from '../shared/command.js';
-import type { Context } from '../shared/context.js';
+import type { CliCommand } from '../common/command.js';
+import type { Context } from '../common/context.js';
 
 /**
  * The protocol grants trust only through a session. With no prompt, the session starts no agent
