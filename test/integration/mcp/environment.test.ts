@@ -40,12 +40,8 @@ const run = async ({ call }, command, params) =>
   (await call('start', { session: 'job', command, until: [EXIT], ...params })).output;
 
 describe.each(TRANSPORTS)('over %s', (transport) => {
-  // Shells differ independently of the transport, so stdio, where each client costs a process, gets
-  // only the default shell and one other.
-  const shells = transport === 'http' ? SHELLS : ['bash', 'fish'];
-
   describeWith(SHELLS, 'in each shell', () => {
-    it.each(shells)(
+    it.each(SHELLS)(
       "start inherits the directory of %s, and exec's cwd applies to one command",
       async (shell) => {
         const client = await clientInOddDirectory(transport, { shell });
@@ -65,7 +61,7 @@ describe.each(TRANSPORTS)('over %s', (transport) => {
       },
     );
 
-    it.each(shells)(
+    it.each(SHELLS)(
       'a replacement for %s has the same program, size, directory and environment',
       async (shell) => {
         const { call, killShell, oddPath } = await clientInOddDirectory(transport, {
@@ -85,14 +81,12 @@ describe.each(TRANSPORTS)('over %s', (transport) => {
   });
 
   describeWith(SHELLS, 'a call queued behind a command that ends the shell', () => {
-    it.each(
-      [
-        ['fish', 'exit 3'],
-        ['dash', 'exit 3'],
-        ['bash', 'exec false'],
-        ['zsh', 'exec false'],
-      ].filter(([shell]) => shells.includes(shell)),
-    )('runs in the replacement for %s', async (shell, ending) => {
+    it.each([
+      ['fish', 'exit 3'],
+      ['dash', 'exit 3'],
+      ['bash', 'exec false'],
+      ['zsh', 'exec false'],
+    ])('runs in the replacement for %s', async (shell, ending) => {
       const { call, printed, gate, open, touch, touched, oddPath } = await clientInOddDirectory(
         transport,
         {

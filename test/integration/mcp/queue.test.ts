@@ -136,8 +136,7 @@ describe.each(TRANSPORTS)('over %s', (transport) => {
   });
 
   describeWith(['zsh', 'fish', 'dash'], 'a signal that comes after the command has ended', () => {
-    // Shells differ independently of the transport, and each stdio client costs a process.
-    it.each(transport === 'http' ? ['bash', 'zsh', 'fish', 'dash'] : ['bash'])(
+    it.each(['bash', 'zsh', 'fish', 'dash'])(
       'reports that nothing is running, and does not signal %s',
       async (shell) => {
         const { call, printed } = await newProject(transport).connect();
