@@ -28,7 +28,8 @@ export const keepByteOrderMarks = {
   },
 };
 
-async function evaluate(path) {
+/** Imports a TypeScript module into the build. */
+export async function evaluate(path) {
   const { outputFiles } = await build({
     entryPoints: [path],
     bundle: true,

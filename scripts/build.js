@@ -3,9 +3,9 @@ import { execFileSync } from 'node:child_process';
 import { cpSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { build } from 'esbuild';
-import { buildCommand } from './build-command.js';
 import { inlineClientTraits, keepByteOrderMarks } from './build-plugins.js';
 import { buildConsole } from './build-console.js';
+import { buildScripts } from './build-scripts.js';
 
 const common = {
   plugins: [keepByteOrderMarks, inlineClientTraits],
@@ -27,18 +27,8 @@ const common = {
 rmSync('dist', { recursive: true, force: true });
 
 const results = await Promise.all([
-  build({
-    ...common,
-    splitting: true,
-    entryPoints: {
-      services: 'src/cli/main.ts',
-      'launch-service': 'src/cli/launch-service.ts',
-      index: 'src/client/index.ts',
-      shard: 'workers/shard.ts',
-      jobs: 'workers/jobs.ts',
-    },
-  }),
-  buildCommand(common),
+  build({ ...common, splitting: true, entryPoints: { index: 'src/client/index.ts' } }),
+  buildScripts(common),
   build({
     ...common,
     platform: 'browser',
@@ -51,6 +41,8 @@ const results = await Promise.all([
   build({
     ...common,
     entryPoints: {
+      'launch-shard': 'workers/launch-shard.ts',
+      jobs: 'workers/jobs.ts',
       probe: 'workers/probe.ts',
       'agent-tools': 'workers/agent-tools.ts',
       'codex-relay': 'workers/codex-relay.ts',
@@ -63,7 +55,7 @@ cpSync('src/terminal/shell/hooks', 'dist/hooks', { recursive: true });
 cpSync('src/agent/adapters/plugins', 'dist/plugins', { recursive: true });
 
 const bundled = [
-  ...results.flatMap(({ metafile }) => Object.keys(metafile.inputs)),
+  ...results.flat().flatMap(({ metafile }) => Object.keys(metafile.inputs)),
   ...(await buildConsole()),
 ].flatMap((path) => /.*node_modules\/(?:@[^/]+\/)?[^/]+/.exec(path) ?? []);
 const licences = [...new Set(bundled)].sort().map((directory) => {

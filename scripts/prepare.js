@@ -23,7 +23,7 @@ function hashOf(paths) {
       ? readdirSync(path, { recursive: true }).map((name) => `${path}/${name}`)
       : [path],
   );
-  // The CLI's code cache is only valid for the Node version that built it.
+  // A code cache is only valid for the Node version that built it.
   const hash = createHash('sha256').update(paths.includes('src') ? process.version : '');
   for (const file of files.sort()) {
     if (statSync(file).isFile()) hash.update(file).update(readFileSync(file));
@@ -77,10 +77,10 @@ unlessCurrent(
     'machines',
     'workers',
     'scripts/build.js',
-    'scripts/build-command.js',
     'scripts/build-console.js',
     'scripts/build-plugins.js',
-    'scripts/cache-command.js',
+    'scripts/build-scripts.js',
+    'scripts/write-code-cache.js',
     'package-lock.json',
   ],
   () => {

@@ -1,8 +1,9 @@
 // The entry point of long-running commands, which run from a private copy of the build.
-import { pathToFileURL } from 'node:url';
+import { join } from 'node:path';
 import { usePrivateBuild } from '../local/private-build.js';
 import { messageOf } from '../protocol/errors.js';
 import { shippedFile } from '../system/installation.js';
+import { runPrecompiled } from '../system/precompiled-script.js';
 
 function codeDirectory(): string {
   try {
@@ -15,4 +16,8 @@ function codeDirectory(): string {
   }
 }
 
-await import(pathToFileURL(`${codeDirectory()}/services.js`).href);
+export function launchService(service: string): void {
+  const directory = codeDirectory();
+  const cache = join(directory, `${service}.cache`);
+  runPrecompiled<{ main(): void }>(join(directory, 'services.cjs'), { cache }).main();
+}

@@ -1,11 +1,10 @@
-// The `holdfast` executable. A short command spends most of its time loading code, so it runs from
-// one precompiled script. Services run from ES modules built from the same source.
-import { existsSync, readFileSync } from 'node:fs';
+// The `holdfast` executable. Short commands and services run from separate precompiled scripts, so
+// that a short command loads none of the services' code.
 import { createRequire } from 'node:module';
-import { Script } from 'node:vm';
 import { shippedFile } from '../system/installation.js';
+import { runPrecompiled } from '../system/precompiled-script.js';
 
-/** `scripts/build-command.js` leaves their code out of the script. */
+/** The keys of `SERVICE_CODE` in `scripts/build-scripts.js`. */
 const SERVICES = ['up', 'supervisor', 'gateway', 'mcp'];
 
 /** These modules each take milliseconds to load and few commands use them, so they load lazily. */
@@ -22,12 +21,7 @@ function requireLazily(name: string): unknown {
   );
 }
 
-if (process.argv.slice(2).some((word) => SERVICES.includes(word))) {
-  void import(new URL('./launch-service.js', import.meta.url).href);
-} else {
-  const [filename, cache] = [shippedFile('command.cjs'), shippedFile('command.cache')];
-  // V8 ignores a cache that was made by another version of V8.
-  const cachedData = existsSync(cache) ? readFileSync(cache) : undefined;
-  const script = new Script(readFileSync(filename, 'latin1'), { filename, cachedData });
-  script.runInThisContext()(requireLazily, import.meta.url);
-}
+// The services' script can run any command, so a word that only looks like a service is harmless.
+const service = process.argv.slice(2).find((word) => SERVICES.includes(word));
+if (service) load(shippedFile('launch-service.cjs')).launchService(service);
+else runPrecompiled(shippedFile('command.cjs'), { require: requireLazily });

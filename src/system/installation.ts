@@ -12,7 +12,9 @@ export function shippedFile(name: string): string {
   return fileURLToPath(new URL(`./${name}`, import.meta.url));
 }
 
-export function entryPoint(name: 'keeper' | 'shard' | 'jobs' | 'probe' | 'agent-tools'): string {
+export function entryPoint(
+  name: 'keeper' | 'launch-shard' | 'jobs' | 'probe' | 'agent-tools',
+): string {
   return shippedFile(`${name}.js`);
 }
 

@@ -12,16 +12,11 @@ import { entryPoint } from '../../system/installation.js';
 import type { Logger } from '../../system/logger.js';
 import { waitAtMost } from '../../system/timers.js';
 import type { NodeIdentity } from '../cluster/node-identity.js';
+import { SHARD_HEAP_FLAG } from './heap-flag.js';
 import { shardOf, type MainThreadProcedures, type ShardTask } from './shard-contract.js';
 import { ShardHandle } from './shard-handle.js';
 
 const MAX_DEFAULT_SHARDS = 8;
-
-/**
- * V8 counts output buffers against its small initial heap, and so runs ten full collections a
- * second during a flood of output. A higher initial limit halves a shard's CPU time in a flood.
- */
-const SHARD_HEAP_FLAG = '--initial-old-space-size=64';
 
 /**
  * Half of V8's default, with which a flood's dead buffers pile up until they force a full
@@ -52,7 +47,7 @@ export class ShardPool {
       Math.min(Math.ceil(availableParallelism() / 2), MAX_DEFAULT_SHARDS);
     setFlagsFromString(SHARD_HEAP_FLAG);
     this.#threads = new Piscina({
-      filename: entryPoint('shard'),
+      filename: entryPoint('launch-shard'),
       minThreads: count,
       maxThreads: count,
       // Each shard is one long-running task, which needs its thread's event loop to keep running.

@@ -7,7 +7,7 @@ import type { LineDiscipline } from './line-discipline.js';
 const CR = 0x0d;
 
 const PROMPT_WINDOW_BYTES = 512;
-const PROMPT = /[$#%>:?)❯](?: |$)/;
+const PROMPT = /[$#%>:?)\u276f](?: |$)/;
 
 /** Whether the unfinished last line looks like a prompt, such as a REPL's. */
 function endsWithPrompt(log: ReadableLog): boolean {
