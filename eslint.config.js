@@ -51,7 +51,7 @@ const LAYERS = {
   'src/supervisor': [...BELOW_SESSIONS, 'bus', 'session', 'terminal', 'workspace', 'agent'],
   workers: [
     ...['bus', 'store', 'jobs', 'supervisor', 'client', 'mcp/server', 'agent/adapters/codex'],
-    ...['terminal/monitors/network-probes', 'system/process-identity'],
+    ...['terminal/monitors/network-probes', 'system'],
   ],
   'src/local': ['protocol', 'system', 'config', 'store', 'bus', 'workspace/stored-workspace'],
   'src/client': ['protocol', 'system', 'config', 'bus', 'local'],

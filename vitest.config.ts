@@ -1,5 +1,6 @@
 // The test tiers. `--mode` picks one; CONTRIBUTING.md describes them.
 import { defineConfig } from 'vitest/config';
+import { BaseSequencer } from 'vitest/node';
 
 const UNIT = ['test/unit/**/*.test.ts'];
 const INTEGRATION = ['test/integration/**/*.test.ts'];
@@ -40,6 +41,14 @@ const PORTABLE = [
     : '{unit/system/ps,integration/{system/platform,keeper/pipe-end,shell/old-bash,shell/portable}}',
 ].map((name) => `test/${name}.test.ts`);
 
+/** System tests take longest. Starting them first keeps every worker busy until the run ends. */
+class SystemTestsFirst extends BaseSequencer {
+  async sort(files) {
+    const rank = ({ moduleId }) => Number(!/\/test\/(?:system|compat)\//.test(moduleId));
+    return (await super.sort(files)).sort((a, b) => rank(a) - rank(b));
+  }
+}
+
 const TIERS = {
   unit: { include: UNIT, globalSetup: [], maxWorkers: '100%' },
   core: { include: [...UNIT, ...CORE] },
@@ -58,6 +67,7 @@ export default defineConfig(({ mode }) => ({
     setupFiles: 'test/support/seed.ts',
     // Tests often wait for other processes, so there are more workers than cores.
     maxWorkers: 3,
+    sequence: { sequencer: SystemTestsFirst },
     // These limits only end a test that hangs.
     testTimeout: 90_000,
     hookTimeout: 90_000,
