@@ -6,6 +6,12 @@ import { makeToken } from './gateway.js';
 
 export const PERSON = { kind: 'human', id: 'pat' };
 
+/** Page options for `describe.each(Object.entries(WIDTHS))`. */
+export const WIDTHS = {
+  desk: { viewport: { width: 1280, height: 800 } },
+  phone: { viewport: { width: 390, height: 800 }, hasTouch: true, isMobile: true },
+};
+
 /** Returns a function that opens a page, by default logged in as an admin with a one-time code. */
 export function sharedConsole(defaultStack, defaultGateway) {
   let browser;

@@ -23,6 +23,7 @@ export function AgentView({ facts }: { facts: AgentFacts }): ReactNode {
     <div className="agent-view">
       <ContextUse facts={facts} />
       <Tabs
+        sessionId={sessionId}
         label="About this agent"
         tabs={[
           { name: 'Conversation', panel: <Conversation facts={facts} /> },

@@ -1,5 +1,6 @@
-// Tabs. Only the selected tab's panel is rendered.
-import { useId, useState, type ReactNode } from 'react';
+// A session's tabs. Only the selected tab's panel is rendered, and the choice is remembered.
+import { useId, type ReactNode } from 'react';
+import { usePlace } from '../state/place.js';
 import { moveFocus } from './arrow-keys.js';
 
 interface Tab {
@@ -9,13 +10,15 @@ interface Tab {
 }
 
 export function Tabs({
+  sessionId,
   label,
   tabs,
 }: {
+  sessionId: string;
   label: string;
   tabs: (Tab | false | undefined)[];
 }): ReactNode {
-  const [chosen, choose] = useState<string>();
+  const [chosen, choose] = usePlace(sessionId, 'tab');
   const id = useId();
   const offered = tabs.flatMap((tab) => tab || []);
   const shown = offered.find(({ name }) => name === chosen) ?? offered[0];

@@ -30,6 +30,7 @@ export function TerminalView({ facts }: { facts: TerminalFacts }): ReactNode {
       )}
       <div className="card side">
         <Tabs
+          sessionId={sessionId}
           label="About this terminal"
           tabs={[
             reachable && {
