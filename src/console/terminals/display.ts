@@ -95,7 +95,9 @@ export class Display {
     this.#observer.observe(box);
     terminal.onCursorMove(() => this.#keepCursorInView());
     terminal.attachCustomKeyEventHandler(
-      (event) => this.acceptsKey?.(event) ?? event.key.startsWith('Page'),
+      // A key that the page has already handled, such as a shortcut, is not typed.
+      (event) =>
+        !event.defaultPrevented && (this.acceptsKey?.(event) ?? event.key.startsWith('Page')),
     );
   }
 

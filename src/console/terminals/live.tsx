@@ -1,6 +1,6 @@
 // The live view of a terminal, with the bar that shows and changes who controls it.
 import type { TerminalFacts } from 'holdfast/browser';
-import { Eye, Hand, History, Keyboard } from 'lucide-react';
+import { Eye, Hand, Keyboard } from 'lucide-react';
 import { useEffect, useEffectEvent, useRef, useState, type ReactNode } from 'react';
 import { Button } from '../components/button.js';
 import { Loading, Problem } from '../components/states.js';
@@ -64,7 +64,8 @@ function LeaseStatus({
   );
 }
 
-export function Live({ facts, onReplay }: { facts: TerminalFacts; onReplay(): void }): ReactNode {
+/** `tools` are shown in the toolbar. */
+export function Live({ facts, tools }: { facts: TerminalFacts; tools?: ReactNode }): ReactNode {
   const { client, overview, can } = useApp();
   const { sessionId, pty, lease, lastSeq, activity } = facts;
   const [box, display] = useDisplay();
@@ -126,7 +127,7 @@ export function Live({ facts, onReplay }: { facts: TerminalFacts; onReplay(): vo
         <span className="holder" role="status">
           <LeaseStatus facts={facts} hasControl={hasControl} />
         </span>
-        {hasControl ? (
+        {hasControl && (
           <Button
             look="quiet"
             busy={interrupting}
@@ -135,13 +136,8 @@ export function Live({ facts, onReplay }: { facts: TerminalFacts; onReplay(): vo
           >
             Interrupt
           </Button>
-        ) : (
-          facts.reachable && (
-            <Button look="quiet" icon={History} onClick={onReplay}>
-              <span className="terse">Replay</span>
-            </Button>
-          )
         )}
+        {tools}
         {canTakeOver && !isHeldByPerson && (
           <Button
             ref={button}

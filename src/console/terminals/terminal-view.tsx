@@ -1,6 +1,8 @@
 // The page of a terminal session: its screen, with tabs beside it.
 import type { TerminalFacts } from 'holdfast/browser';
+import { History } from 'lucide-react';
 import { useState, type ReactNode } from 'react';
+import { Button } from '../components/button.js';
 import { QueryView } from '../components/states.js';
 import { Tabs } from '../components/tabs.js';
 import { Details } from '../sessions/details.js';
@@ -26,7 +28,16 @@ export function TerminalView({ facts }: { facts: TerminalFacts }): ReactNode {
       {replaying ? (
         <Replay sessionId={sessionId} onLeave={() => setReplaying(false)} />
       ) : (
-        <Live facts={facts} onReplay={() => setReplaying(true)} />
+        <Live
+          facts={facts}
+          tools={
+            reachable && (
+              <Button look="quiet" icon={History} onClick={() => setReplaying(true)}>
+                <span className="terse">Replay</span>
+              </Button>
+            )
+          }
+        />
       )}
       <div className="card side">
         <Tabs
