@@ -1,28 +1,68 @@
-// The current view. It is kept in the URL's fragment, so the gateway serves only one page.
+// The current view, and which of its panes is active. The view is kept in the URL's fragment, so the
+// gateway serves only one page.
 import { Observable } from './observable.js';
+import { readStored, writeStored } from './storage.js';
 
-type Route = { view: 'home' | 'nodes' } | { view: 'session'; sessionId: string };
+type Route = { view: 'home' | 'nodes' } | { view: 'session'; sessionId: string; besideId?: string };
 
 export const GATEWAY_URL = location.origin + location.pathname;
 
 export const HOME = '#/';
 export const NODES = '#/nodes';
 
-export function sessionHref(sessionId: string): string {
-  return `#/sessions/${sessionId}`;
+const SESSION_HREF = /^#\/sessions\/(\w{1,64})(?:\/beside\/(\w{1,64}))?$/;
+
+export function sessionHref(sessionId: string, besideId?: string): string {
+  return `#/sessions/${sessionId}${besideId ? `/beside/${besideId}` : ''}`;
 }
 
-function read(): Route {
-  const sessionId = /^#\/sessions\/(\w{1,64})$/.exec(location.hash)?.[1];
-  if (sessionId) return { view: 'session', sessionId };
-  return { view: location.hash === NODES ? 'nodes' : 'home' };
+export function parseRoute(href: string): Route {
+  const [, sessionId, besideId] = SESSION_HREF.exec(href) ?? [];
+  if (!sessionId) return { view: href === NODES ? 'nodes' : 'home' };
+  return { view: 'session', sessionId, besideId: besideId === sessionId ? undefined : besideId };
 }
 
-export const route = new Observable(read());
-addEventListener('hashchange', () => route.set(read()));
+/** The sessions that a route shows, from left to right. */
+export function panesOf(shown: Route): string[] {
+  if (shown.view !== 'session') return [];
+  return shown.besideId ? [shown.sessionId, shown.besideId] : [shown.sessionId];
+}
+
+export const route = new Observable(parseRoute(location.hash));
+
+function paneOrFirst(panes: string[], sessionId: string | undefined): string | undefined {
+  return panes.find((each) => each === sessionId) ?? panes[0];
+}
+
+/** The session that the person is working in. The sidebar and the palette act on its pane. */
+export const activePane = new Observable(
+  paneOrFirst(panesOf(route.get()), readStored('activePane', 'sessionStorage')),
+);
+activePane.subscribe(() => writeStored('activePane', activePane.get(), 'sessionStorage'));
+
+/** Asks a pane to take the focus. With `toQuestion`, the focus goes to what its agent is asking. */
+export const focusRequest = new Observable<{ sessionId: string; toQuestion: boolean } | undefined>(
+  undefined,
+);
+
+function focusPane(sessionId: string | undefined, toQuestion = false): void {
+  activePane.set(sessionId);
+  focusRequest.set(sessionId ? { sessionId, toQuestion } : undefined);
+}
+
+function followAddress(): void {
+  const [before, after] = [route.get(), parseRoute(location.hash)];
+  if (JSON.stringify(before) === JSON.stringify(after)) return;
+  const opened = panesOf(after).find((each) => !panesOf(before).includes(each));
+  focusPane(opened ?? paneOrFirst(panesOf(after), activePane.get()));
+  route.set(after);
+}
+addEventListener('hashchange', followAddress);
 
 export function go(href: string): void {
   location.hash = href;
+  // `hashchange` fires later, and the next key may arrive before it.
+  followAddress();
 }
 
 /**
@@ -31,5 +71,48 @@ export function go(href: string): void {
  */
 export function replaceAddress(href: string): void {
   history.replaceState(null, '', href);
-  route.set(read());
+  followAddress();
+}
+
+function goToPanes([first, second]: string[]): void {
+  go(first ? sessionHref(first, second) : HOME);
+}
+
+/** Shows a session in the active pane, or moves to the pane that already shows it. */
+export function showSession(sessionId: string, { toQuestion = false } = {}): void {
+  const panes = panesOf(route.get());
+  if (panes.length === 0) goToPanes([sessionId]);
+  else if (!panes.includes(sessionId))
+    goToPanes(panes.map((each) => (each === activePane.get() ? sessionId : each)));
+  focusPane(sessionId, toQuestion);
+}
+
+/** Shows a session in the other pane, and leaves the active one as it is. */
+export function showBeside(sessionId: string): void {
+  const [panes, active] = [panesOf(route.get()), activePane.get()];
+  if (!active || panes.includes(sessionId)) return showSession(sessionId);
+  goToPanes(panes[0] === active ? [active, sessionId] : [sessionId, active]);
+}
+
+export function focusOtherPane(): void {
+  const other = panesOf(route.get()).find((each) => each !== activePane.get());
+  if (other) focusPane(other);
+}
+
+/** Closes the pane that shows a session, if one does. Closing the last pane goes home. */
+export function closePane(sessionId: string): void {
+  const panes = panesOf(route.get());
+  if (panes.includes(sessionId)) goToPanes(panes.filter((each) => each !== sessionId));
+}
+
+/**
+ * Calls `listener` when the page or pane that the person is now in closes. A change to the other
+ * pane does not count. Returns a function that unsubscribes.
+ */
+export function onLeavingView(listener: () => void): () => void {
+  const [{ view }, pane] = [route.get(), activePane.get()];
+  return route.subscribe(() => {
+    const now = route.get();
+    if (pane ? !panesOf(now).includes(pane) : now.view !== view) listener();
+  });
 }
