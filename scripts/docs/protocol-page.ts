@@ -8,6 +8,7 @@ import {
 } from '../../src/protocol/agent-methods.js';
 import { content, question, todo, usage } from '../../src/protocol/agent-conversation.js';
 import { action, capabilities, FAILURE_CODES, recovery } from '../../src/protocol/agent.js';
+import { ERROR_CAUSES } from '../../src/protocol/error-causes.js';
 import { ERROR_CODES } from '../../src/protocol/errors.js';
 import { commonParams } from '../../src/protocol/method.js';
 import { METHODS } from '../../src/protocol/methods.js';
@@ -183,6 +184,7 @@ export function protocolPage(): string {
     inline(schemaOf(data)),
   ]);
   const errors = Object.entries(ERROR_CODES).map(([name, meaning]) => [code(name), meaning]);
+  const causes = Object.entries(ERROR_CAUSES).map(([name, meaning]) => [code(name), meaning]);
   return `# Protocol reference
 
 This page lists the [methods](#methods), [data shapes](#shapes), [events](#events), [error codes](#errors) and [agent failure codes](#failures) of protocol version 1. Call the methods through the [SDK](sdk.md), [HTTP or a WebSocket](gateway.md), [NATS](nats.md), or \`holdfast call\`. Their behaviour is described in [Terminals](terminals.md), [Agents](agents.md), [Approvals](approvals.md), [Workspaces](workspaces.md) and [An agent's tools](tools.md).
@@ -219,6 +221,10 @@ ${table(['`type`', '`data`'], events)}
 ## Errors
 
 ${table(['`code`', 'Meaning'], errors)}
+
+Many errors also have a \`details.cause\`, with the other details that its row names. Use these instead of matching on \`message\`, which may be reworded. Treat an unknown cause as absent.
+
+${table(['`details.cause`', 'Meaning'], causes)}
 
 ## Failures
 

@@ -1,5 +1,6 @@
 // Creates an agent session from the params of `agent.create`, or loads one from its directory.
 import { mkdirSync, readdirSync } from 'node:fs';
+import { because } from '../protocol/error-causes.js';
 import { HoldfastError } from '../protocol/errors.js';
 import { isPrompt } from '../protocol/prompt.js';
 import {
@@ -123,7 +124,11 @@ export async function createAgent(
     const session = new AgentSession(host, creation, description, journal);
     const { agent } = session;
     if (params.planMode && (agent.adapter ?? agent.likelyOffer.modes) && !modesOf(agent).plan)
-      throw new HoldfastError('unsupported', 'This agent has no plan mode.');
+      throw new HoldfastError(
+        'unsupported',
+        'This agent has no plan mode.',
+        because('no_plan_mode'),
+      );
     // An earlier session's list of modes may be out of date, so modes are
     // checked at the first turn instead.
     const unsafe = whyUnsafe(agent, constraintsOf(agent, policy), undefined);

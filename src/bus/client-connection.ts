@@ -11,6 +11,7 @@ import {
 import { CLIENT_TRAITS } from '../protocol/client-traits.js';
 import { isLate, type LiveChunk, type Reply, type NoReplyReason } from '../protocol/codec.js';
 import { DEADLINE_MS } from '../protocol/defaults.js';
+import { because } from '../protocol/error-causes.js';
 import { codeOf, HoldfastError } from '../protocol/errors.js';
 import { pack, unpack } from '../protocol/msgpack.js';
 import { ANY, subjects } from '../protocol/subjects.js';
@@ -169,6 +170,7 @@ export class ClientConnection {
       throw new HoldfastError(
         'payload_too_large',
         `${method}: the request is ${body.length} bytes, and the NATS server accepts at most ${limit}.`,
+        because('too_many_bytes', { limit }),
       );
     }
     const inbox = admin ? (this.#adminInbox ??= this.#openInbox('_INBOX')) : this.#inbox;

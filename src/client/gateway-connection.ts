@@ -1,5 +1,6 @@
 // The SDK's transport over a WebSocket to a gateway. Uses no Node API, so it also runs in browsers.
 import type { LiveChunk, NoReplyReason, Reply } from '../protocol/codec.js';
+import { because } from '../protocol/error-causes.js';
 import { ERROR_CODES, HoldfastError, type ErrorBody, type ErrorCode } from '../protocol/errors.js';
 import {
   FRAME_PROTOCOL,
@@ -225,6 +226,7 @@ export class GatewayConnection implements Transport {
       throw new HoldfastError(
         'payload_too_large',
         `${method}: the request is ${frame.length} bytes, over the gateway's limit of ${MAX_FRAME_BYTES}.`,
+        because('too_many_bytes', { limit: MAX_FRAME_BYTES }),
       );
     }
     // Copy, because the packer may reuse its buffer before the socket has sent it.

@@ -33,6 +33,8 @@ const MAX_BACKOFF_MS = 500;
 export interface RetryOptions {
   /** How long to retry a call that gets no reply. Default: 60 s. May be `Infinity`. */
   retryForMs?: number;
+  /** Returns false for an `unavailable` reply that should fail the call at once. */
+  retryIf?: (error: ErrorBody) => boolean;
   /** Called with messages meant for the user, such as that the services are unavailable. */
   onNotice?: (message: string) => void;
   /** Called with the cause when an outage starts, and with `undefined` when it ends. */
@@ -42,7 +44,7 @@ export interface RetryOptions {
 /** Ordered from less to more specific. */
 const OUTAGE = { none: 0, services: 1, node: 2 } as const;
 
-export interface RequesterOptions extends Pick<RetryOptions, 'onTrouble'> {
+export interface RequesterOptions extends Pick<RetryOptions, 'onTrouble' | 'retryIf'> {
   open(address: string): Promise<Transport>;
   /** The default for calls that have no `caller` param. */
   caller?: Caller;
@@ -53,11 +55,13 @@ export interface RequesterOptions extends Pick<RetryOptions, 'onTrouble'> {
 
 export function requesterOptions({
   retryForMs = 60_000,
+  retryIf,
   onNotice,
   onTrouble,
-}: RetryOptions): Pick<RequesterOptions, 'retryForMs' | 'onTrouble'> {
+}: RetryOptions): Pick<RequesterOptions, 'retryForMs' | 'retryIf' | 'onTrouble'> {
   return {
     retryForMs,
+    retryIf,
     onTrouble(cause) {
       onTrouble?.(cause);
       onNotice?.(
@@ -141,7 +145,7 @@ export class Requester implements RequestSender {
         lateAttempts++;
         continue;
       }
-      if (typeof reply === 'object' && (reply.ok || reply.error.code !== 'unavailable')) {
+      if (typeof reply === 'object' && (reply.ok || !this.#retries(reply.error))) {
         // A reply from an unreachable node's replica does not end the outage.
         if (!reply.ok || Object(reply.result).session?.reachable !== false)
           this.#reportOutage(undefined);
@@ -174,7 +178,8 @@ export class Requester implements RequestSender {
       if (steadyNow() >= giveUpAt && !keepWaiting) {
         if (!this.#closed)
           await this.#closing.wait(Math.max(0, inDoubtUntil - steadyNow()), signal);
-        throw new HoldfastError('unavailable', cause, nodeError?.details);
+        const lastError = typeof reply === 'object' ? reply.error : nodeError;
+        throw new HoldfastError('unavailable', cause, lastError?.details);
       }
       if (backoffMs === MAX_BACKOFF_MS || reply === 'timeout')
         this.#reportOutage(cause, nodeError !== undefined);
@@ -193,6 +198,10 @@ export class Requester implements RequestSender {
     this.#closed = true;
     this.#closing.notify();
     await this.connection.close();
+  }
+
+  #retries(error: ErrorBody): boolean {
+    return error.code === 'unavailable' && this.options.retryIf?.(error) !== false;
   }
 
   #trackReachability(sessionId: unknown, { session }: { session?: { reachable: boolean } }): void {

@@ -13,6 +13,7 @@ export type { ExportItem, TurnOutcome } from '../protocol/agent-methods.js';
 export type { Action } from '../protocol/agent.js';
 export type { Caller } from '../protocol/caller.js';
 export type { Condition, Outcome } from '../protocol/conditions.js';
+export type { ErrorCause } from '../protocol/error-causes.js';
 export { HoldfastError, type ErrorCode } from '../protocol/errors.js';
 export type { MethodName, Params, Result } from '../protocol/methods.js';
 export type { Screen } from '../protocol/screen.js';

@@ -2,6 +2,7 @@
 import { accessSync, constants, mkdirSync, statSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { resolve } from 'node:path';
+import { because, type ErrorCause } from '../protocol/error-causes.js';
 import { codeOf, HoldfastError, quote } from '../protocol/errors.js';
 import { isWithin, realPath } from '../system/paths.js';
 
@@ -26,6 +27,7 @@ export function requireWithinRoots(real: string, given: string, roots: string[] 
   throw new HoldfastError(
     'forbidden',
     `Sessions may not start in ${quote(given)}. Give a "cwd" within ${roots.join(' or ')}.`,
+    because('outside_roots', { roots }),
   );
 }
 
@@ -38,13 +40,20 @@ export function requireStartDirectory(given = '.', roots?: string[]): string {
   // Check the roots first, so that errors reveal nothing about paths outside them.
   if (roots) requireWithinRoots(realPath(cwd), cwd, roots);
   let problem = 'is not a directory';
+  let cause: ErrorCause = 'not_a_directory';
   try {
     if (statSync(cwd).isDirectory()) {
       accessSync(cwd, constants.X_OK);
       return cwd;
     }
   } catch (error) {
-    problem = codeOf(error) === 'ENOENT' ? 'does not exist' : `can't be entered (${codeOf(error)})`;
+    const code = codeOf(error);
+    problem = code === 'ENOENT' ? 'does not exist' : `can't be entered (${code})`;
+    cause = code === 'EACCES' ? 'access_denied' : 'no_such_path';
   }
-  throw new HoldfastError('startup_failed', `The directory ${quote(cwd)} ${problem}. Check "cwd".`);
+  throw new HoldfastError(
+    'startup_failed',
+    `The directory ${quote(cwd)} ${problem}. Check "cwd".`,
+    because(cause, { path: cwd }),
+  );
 }

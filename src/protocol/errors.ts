@@ -101,8 +101,8 @@ export function quote(text: string): string {
   return JSON.stringify(text.length > 200 ? `${text.slice(0, 200)}…` : text);
 }
 
-export function forbidden(message: string): HoldfastError {
-  return new HoldfastError('forbidden', message);
+export function forbidden(message: string, details?: Record<string, unknown>): HoldfastError {
+  return new HoldfastError('forbidden', message, details);
 }
 
 export function revisionConflict(what: string, revision: number | string): HoldfastError {

@@ -1,6 +1,7 @@
 // Parses a request body into a typed call, or throws an error that names the invalid param.
 import type * as z from 'zod';
 import { decodeParams, isPlainObject } from './codec.js';
+import { because } from './error-causes.js';
 import { HoldfastError, quote } from './errors.js';
 import { isMethod, METHODS, type Call, type MethodName } from './methods.js';
 
@@ -25,6 +26,26 @@ function dropNulls(value: unknown, depth: number): number {
   return count;
 }
 
+function isMissing(issue: z.core.$ZodIssue): boolean {
+  return issue.code === 'invalid_type' && issue.message.endsWith('received undefined');
+}
+
+function causeOf(issue: z.core.$ZodIssue): Record<string, unknown> {
+  if (isMissing(issue)) return because('required');
+  if (issue.code === 'custom' && issue.params?.cause) return issue.params;
+  if (issue.code === 'too_big' && issue.inclusive) {
+    const limit = Number(issue.maximum);
+    if (issue.origin === 'string') return because('too_long', { limit });
+    return because(issue.origin === 'array' ? 'too_many' : 'too_large', { limit });
+  }
+  if (issue.code === 'too_small' && issue.inclusive) {
+    const limit = Number(issue.minimum);
+    if (issue.origin === 'number') return because('too_small', { limit });
+    if (limit === 1) return because('required');
+  }
+  return because('invalid_value');
+}
+
 function describeIssue(issue: z.core.$ZodIssue): { param: string; problem: string } {
   const path = issue.path.map(String);
   if (issue.code === 'unrecognized_keys') {
@@ -32,9 +53,8 @@ function describeIssue(issue: z.core.$ZodIssue): { param: string; problem: strin
     return { param, problem: `${quote(param)} is not a known param` };
   }
   const param = path.join('.').slice(0, 200);
-  const missing = issue.code === 'invalid_type' && issue.message.endsWith('received undefined');
   // Zod's prefix adds nothing after the param's name.
-  const problem = missing ? 'is required' : issue.message.replace(/^Invalid input: /, '');
+  const problem = isMissing(issue) ? 'is required' : issue.message.replace(/^Invalid input: /, '');
   return { param, problem: param ? `${quote(param)}: ${problem}` : problem };
 }
 
@@ -85,10 +105,10 @@ export function parseParams(
 export function invalidParams(method: string, error: z.ZodError): HoldfastError {
   const issues = error.issues.slice(0, 3).map(describeIssue);
   const problems = issues.map(({ problem }) => problem).join('; ');
-  const param = issues[0]?.param;
+  const [[first], param] = [error.issues, issues[0]?.param];
   return new HoldfastError(
     'invalid_request',
     `${method}: ${problems}.`,
-    param ? { param } : undefined,
+    first && { ...causeOf(first), ...(param && { param }) },
   );
 }

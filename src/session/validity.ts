@@ -1,4 +1,5 @@
 // Rejects a method that is not valid in a session's current state, with an error that says why.
+import { because } from '../protocol/error-causes.js';
 import { HoldfastError, sessionNotFound } from '../protocol/errors.js';
 import type { SessionMethod } from '../protocol/methods.js';
 import type { SessionStore } from './session-store.js';
@@ -13,15 +14,23 @@ export interface MethodValidity {
   rejectionFor(method: SessionMethod): HoldfastError | undefined;
 }
 
-function describeState({ chart, finished }: ChartView, method: SessionMethod): string {
+/** Returns the state that rules out the method, and the words for that state. */
+function describeState(
+  { chart, finished }: ChartView,
+  method: SessionMethod,
+): [state: string, words: string] {
   const { condition, inputClosed } = chart.context;
-  if (condition === 'damaged') return "is lost, since its files can't be read";
+  if (condition === 'damaged') return ['damaged', "is lost, since its files can't be read"];
   if (condition === 'set_aside')
-    return 'is quarantined until the supervisor restarts, because it kept crashing its shard';
-  if (chart.archived) return 'is archived';
-  if (!finished && chart.teardown !== 'idle') return 'is being closed';
-  if (!finished && inputClosed && method === 'terminal.write') return 'has had its input closed';
-  return `${chart.lifecycle === 'exited' ? 'has' : 'is'} ${chart.lifecycle}`;
+    return [
+      'quarantined',
+      'is quarantined until the supervisor restarts, because it kept crashing its shard',
+    ];
+  if (chart.archived) return ['archived', 'is archived'];
+  if (!finished && chart.teardown !== 'idle') return ['closing', 'is being closed'];
+  if (!finished && inputClosed && method === 'terminal.write')
+    return ['input_closed', 'has had its input closed'];
+  return [chart.lifecycle, `${chart.lifecycle === 'exited' ? 'has' : 'is'} ${chart.lifecycle}`];
 }
 
 export function noScreen(): HoldfastError {
@@ -41,11 +50,12 @@ export function invalidMethodError(validity: MethodValidity, method: SessionMeth
   const { lifecycle, erased } = store.chart;
   const specific = erased ? sessionNotFound(store.id) : validity.rejectionFor(method);
   if (specific) return specific;
+  const [state, words] = describeState(store, method);
   return new HoldfastError(
     'invalid_lifecycle',
-    // src/mcp/server-messages.ts and src/console/state/errors.ts match on "Valid now:".
-    `${method} is not valid: the session ${describeState(store, method)}. Valid now: ${nextActions.join(', ')}.`,
-    { lifecycle, nextActions },
+    // src/mcp/server-messages.ts matches on "Valid now:".
+    `${method} is not valid: the session ${words}. Valid now: ${nextActions.join(', ')}.`,
+    because('session_state', { state, lifecycle, nextActions }),
   );
 }
 

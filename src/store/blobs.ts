@@ -14,6 +14,7 @@ import {
   utimesSync,
   writeSync,
 } from 'node:fs';
+import { because } from '../protocol/error-causes.js';
 import { HoldfastError, quote } from '../protocol/errors.js';
 import type { Parsed, Result } from '../protocol/methods.js';
 import type { BlobReference } from '../protocol/prompt.js';
@@ -62,7 +63,7 @@ export function putBlob(
     throw new HoldfastError(
       'payload_too_large',
       `A blob, and so an upload or a file of a prompt, has at most ${limit} bytes (limits.blob).`,
-      { limit },
+      because('file_too_large', { limit }),
     );
   const completeSize = sizeOf(path);
   if (completeSize !== undefined) {
@@ -100,6 +101,7 @@ export function noSuchBlob(blobId: string): HoldfastError {
   return new HoldfastError(
     'not_found',
     `There is no complete blob ${quote(blobId)}. Send it with blob.put, with "final" on its last piece.`,
+    because('no_such_object', { kind: 'blob' }),
   );
 }
 

@@ -5,6 +5,7 @@ import { homedir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { dataDirectory } from '../config/load-settings.js';
 import type { Settings } from '../config/settings.js';
+import { because } from '../protocol/error-causes.js';
 import { codeOf, HoldfastError, quote } from '../protocol/errors.js';
 import { toName } from '../protocol/names.js';
 import { createExclusively } from '../system/files.js';
@@ -25,6 +26,7 @@ export function requireInRoots(
   throw new HoldfastError(
     'forbidden',
     `${subject} is not within ${roots.join(' or ')} (sessions.roots).`,
+    because('outside_roots', { roots }),
   );
 }
 

@@ -6,6 +6,7 @@ import { lookup } from 'mrmime';
 import pLimit from 'p-limit';
 import type { JobPool } from '../jobs/job-pool.js';
 import type { ListFilesPage, ListFilesJob } from '../jobs/list-files.js';
+import { because } from '../protocol/error-causes.js';
 import { HoldfastError, quote } from '../protocol/errors.js';
 import type { Parsed, Result } from '../protocol/methods.js';
 import { checkRelative, type Scope } from './scope.js';
@@ -200,6 +201,7 @@ export async function readPage(
       throw new HoldfastError(
         'unsupported',
         `${quote(path)} is not UTF-8 text. Read it with the format "raw".`,
+        because('not_text', { path }),
       );
     const end = start + Buffer.byteLength(format === 'text' ? (text ?? '') : data);
     return {

@@ -5,6 +5,7 @@ import { open, realpath } from 'node:fs/promises';
 import { posix } from 'node:path';
 import { secretFiles } from '../config/secret-files.js';
 import type { Settings } from '../config/settings.js';
+import { because } from '../protocol/error-causes.js';
 import { codeOf, HoldfastError, quote } from '../protocol/errors.js';
 import { hashOf } from '../system/hash.js';
 import { pathOfDescriptor, isWithin, O_PATH, realPath } from '../system/paths.js';
@@ -40,9 +41,18 @@ export function checkRelative(path: string): string {
  */
 export function fileError(error: unknown, path: string): unknown {
   const code = codeOf(error) ?? '';
-  if (code === 'ENOENT') return new HoldfastError('not_found', `There is no ${quote(path)}.`);
+  if (code === 'ENOENT')
+    return new HoldfastError(
+      'not_found',
+      `There is no ${quote(path)}.`,
+      because('no_such_path', { path }),
+    );
   if (['EACCES', 'EPERM', 'EROFS'].includes(code))
-    return new HoldfastError('forbidden', `Access to ${quote(path)} is denied (${code}).`);
+    return new HoldfastError(
+      'forbidden',
+      `Access to ${quote(path)} is denied (${code}).`,
+      because('access_denied', { path }),
+    );
   const problems: Record<string, string> = {
     ENOTDIR: 'has a file where a directory should be',
     EISDIR: 'is a directory',
@@ -113,7 +123,11 @@ export class Scope {
   withDirectory<T>(path: string, work: (directory: OpenFile) => Promise<T> | T): Promise<T> {
     return this.withFile(path, (directory) => {
       if (directory.stats.isDirectory()) return work(directory);
-      throw new HoldfastError('invalid_request', `${quote(path)} is not a directory.`);
+      throw new HoldfastError(
+        'invalid_request',
+        `${quote(path)} is not a directory.`,
+        because('not_a_directory', { path }),
+      );
     });
   }
 

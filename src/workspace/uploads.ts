@@ -6,6 +6,7 @@ import { readdirSync, readFileSync, rmSync } from 'node:fs';
 import { link, lstat, mkdir, open, rename, rm } from 'node:fs/promises';
 import { posix } from 'node:path';
 import pLimit from 'p-limit';
+import { because } from '../protocol/error-causes.js';
 import { codeOf, HoldfastError, quote, revisionConflict } from '../protocol/errors.js';
 import type { Parsed, Result } from '../protocol/methods.js';
 import type { Upload } from '../protocol/workspace.js';
@@ -120,7 +121,7 @@ export class Uploads {
         throw new HoldfastError(
           'payload_too_large',
           `The upload is larger than ${limit} bytes (limits.blob).`,
-          { limit },
+          because('file_too_large', { limit }),
         );
       if (params.sha256 !== undefined && params.sha256 !== sha256)
         throw new HoldfastError(
@@ -233,6 +234,7 @@ export class Uploads {
     const exists = new HoldfastError(
       'name_taken',
       `${quote(path)} already exists, and "overwrite" is off.`,
+      because('file_exists', { path }),
     );
     const existing = await lstat(to).catch((error: unknown) => {
       if (codeOf(error) !== 'ENOENT') throw error;

@@ -2,6 +2,7 @@
 // receipts.
 import { statSync } from 'node:fs';
 import pLimit from 'p-limit';
+import { because } from '../protocol/error-causes.js';
 import { HoldfastError, quote } from '../protocol/errors.js';
 import { METHODS, type Call } from '../protocol/methods.js';
 import type { Workspace } from '../protocol/workspace.js';
@@ -24,6 +25,7 @@ export function noSuchWorkspace(workspaceId: string): HoldfastError {
   return new HoldfastError(
     'not_found',
     `There is no workspace ${quote(workspaceId)}. workspace.list shows those that exist.`,
+    because('no_such_object', { kind: 'workspace' }),
   );
 }
 

@@ -1,5 +1,6 @@
 // Carries out `agent.respond`: validates a person's answer to an action, and settles the action.
 import type { Action } from '../../protocol/agent.js';
+import { because } from '../../protocol/error-causes.js';
 import { HoldfastError, quote, revisionConflict } from '../../protocol/errors.js';
 import type { Parsed } from '../../protocol/methods.js';
 import { requestCancel } from '../acp/frames.js';
@@ -64,6 +65,7 @@ export function respond(step: Step, params: Parsed<'agent.respond'>): void {
     throw new HoldfastError(
       'not_found',
       `The session has no action ${quote(actionId)}. See agent.actions.`,
+      because('no_such_object', { kind: 'action' }),
     );
   const { action, request, said } = record;
   const input = {

@@ -1,5 +1,6 @@
 // Handlers for the agent's slash commands and login methods.
 import type { SlashCommand } from '../../protocol/agent-conversation.js';
+import { because } from '../../protocol/error-causes.js';
 import { HoldfastError, quote } from '../../protocol/errors.js';
 import type { ApplyContext } from '../../session/handler.js';
 import { requireValid } from '../../session/validity.js';
@@ -45,6 +46,7 @@ export const COMMAND_HANDLERS = {
         throw new HoldfastError(
           'not_found',
           `The agent has no command ${quote(`/${name}`)}. "holdfast agent commands" lists its commands.`,
+          because('no_such_object', { kind: 'command' }),
         );
       requireValid(session, 'agent.command');
       const text = input ? `/${name} ${input}` : `/${name}`;
@@ -73,6 +75,7 @@ export const COMMAND_HANDLERS = {
         throw new HoldfastError(
           'not_found',
           `The agent has no login method ${quote(methodId)}. It has ${offered.join(', ') || 'none'}.`,
+          because('no_such_object', { kind: 'login method' }),
         );
       requireValid(session, 'agent.authenticate');
       // Logging in is part of the handshake, so the process is restarted.

@@ -1,4 +1,5 @@
 // Handlers that read an agent's history: its transcript, its export and its tool calls.
+import { because } from '../../protocol/error-causes.js';
 import { HoldfastError, quote } from '../../protocol/errors.js';
 import type { ItemFiles } from '../../store/item-files.js';
 import type { AgentHost } from '../agent-host.js';
@@ -17,13 +18,18 @@ const DETAILS_BYTES = 64 << 10;
 
 function checkItem({ store }: Deps, itemId: string): void {
   if (Number(/^item_([1-9]\d*)$/.exec(itemId)?.[1]) <= store.state.items.count) return;
-  throw new HoldfastError('not_found', `The session has no item ${quote(itemId)}.`);
+  throw new HoldfastError(
+    'not_found',
+    `The session has no item ${quote(itemId)}.`,
+    because('no_such_object', { kind: 'item' }),
+  );
 }
 
 function notStored(itemId: string): HoldfastError {
   return new HoldfastError(
     'not_found',
     `No data is stored for ${itemId}: it is not a tool call, had no input or output, or was evicted by newer ones.`,
+    because('no_such_object', { kind: 'item' }),
   );
 }
 

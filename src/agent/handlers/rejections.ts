@@ -1,4 +1,5 @@
 // Rejects methods that the session chart accepts but the turn, runtime or extensions chart does not.
+import { because } from '../../protocol/error-causes.js';
 import type { HoldfastError } from '../../protocol/errors.js';
 import type { SessionMethod } from '../../protocol/methods.js';
 import type { AgentState } from '../core/state.js';
@@ -18,7 +19,8 @@ function rejectNewWork(
   state: AgentState,
   method: 'agent.prompt' | 'agent.compress',
 ): Rejection | undefined {
-  if (state.runtime.value === 'stuck') return ['invalid_lifecycle', STUCK_MESSAGE];
+  if (state.runtime.value === 'stuck')
+    return ['invalid_lifecycle', STUCK_MESSAGE, because('agent_stuck')];
   const turnId = activeTurnIdOf(state);
   if (!turnAccepts(state, method))
     return [
@@ -33,7 +35,7 @@ function rejectNewWork(
   return [
     'invalid_lifecycle',
     "The agent's extensions could not be applied. Retry or roll back with agent.resumeExtensions.",
-    { operationId },
+    because('extensions_failed', { operationId }),
   ];
 }
 

@@ -1,4 +1,5 @@
 // Handlers that read and change the approval policy, trust, the model and the context.
+import { because } from '../../protocol/error-causes.js';
 import { HoldfastError, revisionConflict, type ErrorCode } from '../../protocol/errors.js';
 import type { Result } from '../../protocol/methods.js';
 import { requireValid } from '../../session/validity.js';
@@ -49,12 +50,13 @@ function requireEnforceable(session: Deps, policy: Policy): void {
       throw new HoldfastError(
         'unsupported',
         isChild ? `The child agent ${store.id}: ${unsafe}` : unsafe,
+        isChild ? because('child_policy', { problem: unsafe }) : undefined,
       );
     if (needsRestartFor(agent, constraints))
       throw new HoldfastError(
         'turn_active',
         `${isChild ? `The child agent ${store.id}` : 'The agent'} must be restarted to enforce this policy, but is in a turn. Wait for the turn or cancel it, and try again.`,
-        { turnId: activeTurnIdOf(store.state) },
+        because('restart_needed', { turnId: activeTurnIdOf(store.state) }),
       );
   }
 }

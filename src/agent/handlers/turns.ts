@@ -2,6 +2,7 @@
 import { KILL_WAIT_MS } from '../../../machines/session.js';
 import type { TurnOutcome } from '../../protocol/agent-methods.js';
 import type { Action } from '../../protocol/agent.js';
+import { because } from '../../protocol/error-causes.js';
 import { HoldfastError, quote } from '../../protocol/errors.js';
 import { putBlob } from '../../store/blobs.js';
 import { steadyNow } from '../../system/clock.js';
@@ -38,7 +39,11 @@ export function actionsOf({
 function turnOf({ store: { journal } }: Deps, turnId: string): TurnRecord {
   const record = journal.table('turns').get(turnId);
   if (record) return record;
-  throw new HoldfastError('not_found', `The session has no recent turn ${quote(turnId)}.`);
+  throw new HoldfastError(
+    'not_found',
+    `The session has no recent turn ${quote(turnId)}.`,
+    because('no_such_object', { kind: 'turn' }),
+  );
 }
 
 /** What `agent.wait` returns for, or `undefined` if it must keep waiting. */

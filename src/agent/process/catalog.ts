@@ -6,6 +6,7 @@ import {
 } from '../../config/agent-definitions.js';
 import type { Settings } from '../../config/settings.js';
 import type { ApprovalMode } from '../../protocol/agent.js';
+import { because } from '../../protocol/error-causes.js';
 import { HoldfastError, quote } from '../../protocol/errors.js';
 import type { Result } from '../../protocol/methods.js';
 import type { Layout } from '../../store/layout.js';
@@ -60,6 +61,7 @@ export function definitionOf(agentId: string, settings: Settings): AgentDefiniti
     'not_found',
     howToInstall(agentId) ??
       `There is no agent ${quote(agentId)}. ${others} Add more with the "agents" setting.`,
+    because('no_such_object', { kind: 'agent' }),
   );
 }
 

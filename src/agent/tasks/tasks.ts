@@ -1,4 +1,5 @@
 // Finds and describes an agent's tasks: its child sessions, and the monitors that it has set on them.
+import { because } from '../../protocol/error-causes.js';
 import { HoldfastError, quote } from '../../protocol/errors.js';
 import type { Parsed } from '../../protocol/methods.js';
 import type { Operation } from '../../protocol/session.js';
@@ -49,6 +50,7 @@ export function findTask(parent: TaskOwner, taskId: string): FoundTask {
   throw new HoldfastError(
     'not_found',
     `The agent has no task ${quote(taskId)}. task.list lists its tasks.`,
+    because('no_such_object', { kind: 'task' }),
   );
 }
 

@@ -2,6 +2,7 @@
 // can be too large for the journal.
 import { mkdirSync, readdirSync, readFileSync, rmSync } from 'node:fs';
 import type { QueuedMessage } from '../../protocol/agent-methods.js';
+import { because } from '../../protocol/error-causes.js';
 import { HoldfastError } from '../../protocol/errors.js';
 import { pack, unpack } from '../../protocol/msgpack.js';
 import type { BlobReference, PromptParams } from '../../protocol/prompt.js';
@@ -133,7 +134,7 @@ export class PromptFiles {
       throw new HoldfastError(
         'payload_too_large',
         `The prompt is over ${limit} bytes in total (limits.prompt).`,
-        { limit },
+        because('prompt_too_large', { limit }),
       );
     });
   }

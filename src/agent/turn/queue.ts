@@ -1,5 +1,6 @@
 // The queue of follow-ups: prompts that wait for the earlier turns to end.
 import type { QueuedMessage } from '../../protocol/agent-methods.js';
+import { because } from '../../protocol/error-causes.js';
 import { HoldfastError, quote, revisionConflict } from '../../protocol/errors.js';
 import type { Parsed } from '../../protocol/methods.js';
 import { newId } from '../../system/new-id.js';
@@ -45,6 +46,7 @@ function requireChangeable(
     throw new HoldfastError(
       'not_found',
       `The queue has no message ${quote(messageId)}. It may have run already.`,
+      because('no_such_object', { kind: 'follow-up' }),
     );
   if (message.turnId) {
     throw new HoldfastError(

@@ -2,6 +2,7 @@
 // traits in its row.
 import type { RawParams } from '../../client/transport.js';
 import type { TokenFacts } from '../../protocol/admin-methods.js';
+import { because } from '../../protocol/error-causes.js';
 import { forbidden } from '../../protocol/errors.js';
 import { METHODS, type MethodName } from '../../protocol/methods.js';
 
@@ -23,28 +24,37 @@ export function authorize(
     params: schema,
   } = METHODS[method];
   if (effect === 'admin' && role !== 'admin')
-    throw forbidden(`${method} needs a token with the role admin.`);
+    throw forbidden(`${method} needs a token with the role admin.`, because('role', { role }));
   if (sessionId !== undefined && !('sessionId' in schema.shape && params.sessionId === sessionId)) {
     throw forbidden(
       `This token is a link to the session ${sessionId}, and can only access that session, by its id.`,
+      because('link'),
     );
   }
   if (sessionId !== undefined && beyondSession)
     throw forbidden(
       `${method} affects other sessions too, and this token is a link to a single session.`,
+      because('link'),
     );
   if (role === 'operator' || role === 'admin' || (role === 'approver' && forApprovers))
     return { ...params, caller };
   if ((effect !== 'query' && !isReadOnly?.(params)) || hasSideEffects === true)
-    throw forbidden(`${method} changes something, and this token's role is ${role}.`);
+    throw forbidden(
+      `${method} changes something, and this token's role is ${role}.`,
+      because('role', { role }),
+    );
   if (notForSharing && sessionId !== undefined)
-    throw forbidden(`${method} shows more than the session, and this link's role is ${role}.`);
+    throw forbidden(
+      `${method} shows more than the session, and this link's role is ${role}.`,
+      because('link'),
+    );
   const forbiddenParam = hasSideEffects?.find(
     (param) => params[param] !== undefined && params[param] !== null,
   );
   if (forbiddenParam)
     throw forbidden(
       `${method}: "${forbiddenParam}" changes something, and this token's role is ${role}.`,
+      because('role', { role }),
     );
   // The token is read-only from here on. Its idempotency key is dropped: a wait stores a receipt
   // for each key, and enough of those would evict other callers' receipts.

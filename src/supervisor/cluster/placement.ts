@@ -4,6 +4,7 @@ import { howToInstall } from '../../agent/process/catalog.js';
 import type { IncomingRequest } from '../../bus/commands.js';
 import type { Deadline } from '../../bus/deadline.js';
 import type { NodeReport } from '../../bus/node-registry.js';
+import { because } from '../../protocol/error-causes.js';
 import { HoldfastError, quote } from '../../protocol/errors.js';
 import type { Call, CreatingMethod, Parsed } from '../../protocol/methods.js';
 import { hasLabels } from '../index/session-index.js';
@@ -54,13 +55,26 @@ export function noMatchingNode({
   return new HoldfastError(
     'not_found',
     `No node has ${requirements.filter(Boolean).join(' and ')}. node.list shows the nodes.`,
+    because('no_such_object', { kind: 'node' }),
   );
 }
 
-export function nodeDraining(node: string): HoldfastError {
+/** Says what rules out the other nodes. */
+function whyNoOtherNode(call?: Call<CreatingMethod>): string {
+  if (call?.params.workspaceId) return "and a workspace's sessions run only on its own node";
+  if (call?.params.node) return 'so it accepts no new sessions';
+  if (call?.method !== 'agent.create') return 'and no other node is suitable';
+  return `and no other node can run the agent ${quote(call.params.agentId)}`;
+}
+
+/** The details have no `node`, which would tell clients that the node is unreachable. */
+export function nodesDraining(names: string[], call?: Call<CreatingMethod>): HoldfastError {
+  const nodes = names.toSorted();
+  const subject = nodes.length > 1 ? `nodes ${nodes.join(', ')} are` : `node ${nodes[0]} is`;
   return new HoldfastError(
     'unavailable',
-    `The node ${node} is draining, and no other node is suitable. Add a node, or end the drain with node.resume.`,
+    `The ${subject} draining, ${whyNoOtherNode(call)}. "holdfast node resume ${nodes[0]}" ends the drain.`,
+    because('draining', { nodes }),
   );
 }
 
@@ -94,13 +108,16 @@ export class Placement {
     const { params } = start.call;
     const candidates = this.#candidates(start.call);
     const rejections: HoldfastError[] = [];
-    for (const { member } of candidates) {
+    const draining: string[] = [];
+    for (const { member, report } of candidates) {
       const rejection = member
         ? (this.#unavailability(member) ?? (await this.#offer(member, start)))
         : local.rejection();
       if (!rejection) return member ? { forwarded: true } : { admitted: await local.admit() };
-      rejections.push(rejection);
+      if (rejection.details?.cause === 'draining') draining.push(report.node);
+      else rejections.push(rejection);
     }
+    if (draining.length > 0) rejections.push(nodesDraining(draining, start.call));
     // A peer that has not been seen since this node started might match.
     for (const node of candidates.length === 0 ? this.deps.roster.unseenPeers : []) {
       if (params.node === undefined || params.node === node)
@@ -135,6 +152,7 @@ export class Placement {
       'not_found',
       howToInstall(agentId) ??
         `No matching node has the agent ${quote(agentId)}. agent.catalog shows which nodes have each agent.`,
+      because('no_such_object', { kind: 'agent' }),
     );
   }
 

@@ -4,6 +4,7 @@ import { readReplicatedEvents } from '../../bus/event-replica.js';
 import type { JetStream } from '../../bus/jetstream.js';
 import type { SessionRecord } from '../../bus/session-registry.js';
 import type { Outcome } from '../../protocol/conditions.js';
+import { because } from '../../protocol/error-causes.js';
 import { HoldfastError } from '../../protocol/errors.js';
 import { isReadToEnd } from '../../protocol/lifecycle.js';
 import type { Parsed, Result, SessionMethod } from '../../protocol/methods.js';
@@ -45,9 +46,9 @@ export function invalidOnForgottenNode(method: string, session: SessionFacts): H
   const { lifecycle, nextActions, node } = session;
   return new HoldfastError(
     'invalid_lifecycle',
-    // src/mcp/server-messages.ts and src/console/state/errors.ts match on "Valid now:".
+    // src/mcp/server-messages.ts matches on "Valid now:".
     `${method} is not valid: the session is ${lifecycle}, and its node, ${node}, was forgotten. Valid now: ${nextActions.join(', ')}.`,
-    { lifecycle, nextActions },
+    because('session_state', { state: 'node_forgotten', lifecycle, nextActions }),
   );
 }
 

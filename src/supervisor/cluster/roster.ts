@@ -36,7 +36,7 @@ export class NodeUnavailable extends HoldfastError {
     const message =
       status === 'unresponsive'
         ? `The node ${node} is not responding. Try again.`
-        : `The node ${node} is unreachable. Its sessions continue when it returns. To give them up, use node.forget.`;
+        : `The node ${node} is unreachable. Its sessions continue when it returns. To give them up, run "holdfast node forget ${node}".`;
     super('unavailable', message, { node });
   }
 }

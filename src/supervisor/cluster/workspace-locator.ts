@@ -7,7 +7,7 @@ import type { ClaimRegistry } from './claim-registry.js';
 import type { NodeIdentity } from './node-identity.js';
 import type { PeerCalls } from './peer-calls.js';
 import type { WorkspaceQuery } from './peer-protocol.js';
-import { loadOf, nodeDraining, noMatchingNode } from './placement.js';
+import { loadOf, nodesDraining, noMatchingNode } from './placement.js';
 import type { Presence } from './presence.js';
 import { memberUnavailable, type Member, type Roster } from './roster.js';
 
@@ -106,7 +106,7 @@ export class WorkspaceLocator {
   }
 
   #leastLoaded(): WorkspaceNode {
-    const { roster, presence, identity } = this.deps;
+    const { roster, presence } = this.deps;
     const candidates = [
       { report: presence.report(), member: undefined },
       ...roster.responsive.map((member) => ({ report: member.report, member })),
@@ -114,7 +114,7 @@ export class WorkspaceLocator {
     const [best] = candidates
       .filter(({ report }) => !report.draining)
       .sort((a, b) => loadOf(a.report) - loadOf(b.report));
-    if (!best) throw nodeDraining(identity.node);
+    if (!best) throw nodesDraining(candidates.map(({ report }) => report.node));
     return best.member ?? 'here';
   }
 

@@ -1,6 +1,7 @@
 // Handles the `node.*` methods, with which operators list, drain and forget nodes.
 import type { Deadline } from '../../bus/deadline.js';
 import type { NodeReport } from '../../bus/node-registry.js';
+import { because } from '../../protocol/error-causes.js';
 import { HoldfastError, quote } from '../../protocol/errors.js';
 import type { Result } from '../../protocol/methods.js';
 import type { NodeFacts } from '../../protocol/node.js';
@@ -18,6 +19,7 @@ function noSuchNode(node: string): HoldfastError {
   return new HoldfastError(
     'not_found',
     `There is no node ${quote(node)}. node.list shows the nodes.`,
+    because('no_such_object', { kind: 'node' }),
   );
 }
 

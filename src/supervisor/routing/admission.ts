@@ -2,6 +2,7 @@
 // key. The limits are exact, because the check and the reservation happen in the same tick.
 import type { Deadline } from '../../bus/deadline.js';
 import type { Settings } from '../../config/settings.js';
+import { because } from '../../protocol/error-causes.js';
 import { HoldfastError } from '../../protocol/errors.js';
 import { isFinished } from '../../protocol/lifecycle.js';
 import type { Call, CreatingMethod } from '../../protocol/methods.js';
@@ -16,7 +17,7 @@ import type { NodeFile } from '../../store/node-file.js';
 import { steadyNow } from '../../system/clock.js';
 import { newId } from '../../system/new-id.js';
 import { noSuchServer } from '../../workspace/extensions/server-commands.js';
-import { matchesNodeSelector, nodeDraining, noMatchingNode } from '../cluster/placement.js';
+import { matchesNodeSelector, nodesDraining, noMatchingNode } from '../cluster/placement.js';
 import type { SessionLocation } from '../cluster/session-locator.js';
 import { isCreationKeyLive } from '../index/retention.js';
 import type { SessionIndex } from '../index/session-index.js';
@@ -71,7 +72,7 @@ export class Admission {
     if (!matchesNodeSelector({ node, labels: settings.labels ?? {} }, call.params))
       return noMatchingNode(call.params);
     // Agents keep running on a draining node, so they may still start tasks.
-    if (nodeFile.state.draining && !lineage) return nodeDraining(node);
+    if (nodeFile.state.draining && !lineage) return nodesDraining([node], call);
     if (disk.full) return storageFull();
     const counts = {
       'limits.sessions': index.live,
@@ -80,7 +81,11 @@ export class Admission {
     for (const limit of ['limits.sessions', 'limits.sessionsPerOwner'] as const) {
       if (counts[limit] < settings[limit]) continue;
       const message = `The limit of ${settings[limit]} live sessions is reached (${limit}). Close one first.`;
-      return new HoldfastError('capacity_exceeded', message, { limit: settings[limit] });
+      return new HoldfastError(
+        'capacity_exceeded',
+        message,
+        because('limit_reached', { kind: 'session', limit: settings[limit] }),
+      );
     }
     if (call.method !== 'agent.create') return undefined;
     const unknownServer = call.params.mcpServers?.find(

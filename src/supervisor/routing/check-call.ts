@@ -4,6 +4,7 @@ import type { IncomingRequest } from '../../bus/commands.js';
 import { parseDeadline, requireInTime, type Deadline } from '../../bus/deadline.js';
 import type { SettingKey, Settings } from '../../config/settings.js';
 import { DEFAULT_TIMEOUT_MS } from '../../protocol/defaults.js';
+import { because } from '../../protocol/error-causes.js';
 import { HoldfastError, type ErrorCode } from '../../protocol/errors.js';
 import { hasSideEffects, isAdminCall, type Call } from '../../protocol/methods.js';
 import { parseCall } from '../../protocol/parse-call.js';
@@ -76,7 +77,11 @@ export function checkCall(
     if (amount <= settings[limit]) return;
     const unit = code === 'payload_too_large' ? ' bytes' : '';
     const message = `"${param}" is ${amount}${unit}, and the limit is ${settings[limit]} (${limit}).`;
-    throw new HoldfastError(code, `${call.method}: ${message}`, { param, limit: settings[limit] });
+    const details = because(unit ? 'too_many_bytes' : 'too_large', {
+      param,
+      limit: settings[limit],
+    });
+    throw new HoldfastError(code, `${call.method}: ${message}`, details);
   };
   for (const [param, value] of Object.entries(call.params)) {
     const valueLimit = VALUE_LIMITS[param];

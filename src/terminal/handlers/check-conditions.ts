@@ -1,5 +1,6 @@
 // Validates a call's patterns, wait conditions and monitors before the call has any effect.
 import type { Settings } from '../../config/settings.js';
+import { because } from '../../protocol/error-causes.js';
 import { HoldfastError } from '../../protocol/errors.js';
 import type { Call } from '../../protocol/methods.js';
 import type { MonitorCondition } from '../../protocol/monitor.js';
@@ -13,7 +14,11 @@ function checkPattern(pattern: string, regex: boolean | undefined, settings: Set
   const [bytes, limit] = [Buffer.byteLength(pattern), settings['limits.pattern']];
   if (bytes > limit) {
     const message = `"pattern" is ${bytes} bytes, and the limit is ${limit} (limits.pattern).`;
-    throw new HoldfastError('payload_too_large', message, { param: 'pattern', limit });
+    throw new HoldfastError(
+      'payload_too_large',
+      message,
+      because('too_many_bytes', { param: 'pattern', limit }),
+    );
   }
   if (regex) compilePattern(pattern, true);
 }

@@ -1,4 +1,5 @@
 // The errors for methods that need a PTY, in a session that has pipes.
+import { because } from '../../protocol/error-causes.js';
 import { HoldfastError } from '../../protocol/errors.js';
 import { METHODS, type SessionMethod } from '../../protocol/methods.js';
 import { noScreen } from '../../session/validity.js';
@@ -15,5 +16,6 @@ export function rejectionWithoutPty(
   return new HoldfastError(
     'unsupported',
     'A session with pipes has no terminal, and so no size or interactive shell. Start it with a pty.',
+    because('needs_pty'),
   );
 }

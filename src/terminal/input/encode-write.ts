@@ -1,4 +1,5 @@
 // Turns `terminal.write`'s params into bytes, and checks that the terminal can take them. No I/O.
+import { because } from '../../protocol/error-causes.js';
 import { HoldfastError } from '../../protocol/errors.js';
 import type { Parsed } from '../../protocol/methods.js';
 import { encodeInput } from '../../vt/input/input-encoding.js';
@@ -57,5 +58,6 @@ export function checkLineLength(write: EncodedWrite, discipline: LineDiscipline 
     'invalid_request',
     `The terminal is in line mode, where the kernel would cut this line of ${write.lines.longest} bytes ` +
       `to ${MAX_LINE_BYTES}. Send shorter lines, or start the program with pty: false.`,
+    because('line_too_long', { limit: MAX_LINE_BYTES }),
   );
 }

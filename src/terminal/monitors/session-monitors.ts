@@ -2,6 +2,7 @@
 // atomically with the event that it emits.
 import type { MonitorInput } from '../../../machines/monitor.js';
 import type { Settings } from '../../config/settings.js';
+import { because } from '../../protocol/error-causes.js';
 import { HoldfastError, quote } from '../../protocol/errors.js';
 import type { MonitorDefinition } from '../../protocol/monitor.js';
 import type { MonitorEvent } from '../../protocol/session.js';
@@ -103,6 +104,7 @@ export class SessionMonitors {
       throw new HoldfastError(
         'not_found',
         `The session has no monitor ${quote(monitorId)}. terminal.inspect lists its monitors.`,
+        because('no_such_object', { kind: 'monitor' }),
       );
     }
     const isUpdate = input.type === 'update';

@@ -1,5 +1,6 @@
 // `terminal.read`: returns one page of a session's output, and waits for output if asked to.
 import type { KeeperLink } from '../../keeper/client/keeper-link.js';
+import { because } from '../../protocol/error-causes.js';
 import { HoldfastError } from '../../protocol/errors.js';
 import type { Parsed, Result } from '../../protocol/methods.js';
 import type { Stream, TerminalFacts } from '../../protocol/session.js';
@@ -32,6 +33,7 @@ export function noStderrStream(): HoldfastError {
   return new HoldfastError(
     'unsupported',
     'A terminal has one stream. To read stderr separately, start the program with pty: false.',
+    because('needs_pipes'),
   );
 }
 

@@ -4,6 +4,7 @@ import { closeSync, constants, fstatSync, openSync, readSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { resolveAllowedShell } from '../../config/allowed-shells.js';
 import type { Program } from '../../keeper/wire.js';
+import { because } from '../../protocol/error-causes.js';
 import { HoldfastError, quote } from '../../protocol/errors.js';
 import type { Parsed } from '../../protocol/methods.js';
 import type { SandboxView } from '../../sandbox/view.js';
@@ -55,6 +56,7 @@ export function checkSize({ args, env }: LaunchPlan['program']): void {
   throw new HoldfastError(
     'payload_too_large',
     'An argument or environment variable exceeds the system limit of 128 KiB. Pass it in a file.',
+    because('argument_too_large', { limit: MAX_STRING_BYTES }),
   );
 }
 

@@ -1,4 +1,5 @@
 // The reply of `terminal.exec`: waits for a command, and returns its status and its output.
+import { because } from '../../protocol/error-causes.js';
 import { HoldfastError, quote } from '../../protocol/errors.js';
 import type { Parsed, Result } from '../../protocol/methods.js';
 import type { TerminalFacts } from '../../protocol/session.js';
@@ -33,6 +34,7 @@ function requireCommand({ commands }: AwaitCommandDeps, commandId: string): Comm
   throw new HoldfastError(
     'not_found',
     `The session has no command ${quote(commandId)}. terminal.inspect lists the most recent commands.`,
+    because('no_such_object', { kind: 'command' }),
   );
 }
 

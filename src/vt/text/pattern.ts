@@ -1,5 +1,6 @@
 // Compiles a user's literal or RE2 pattern into a search that runs in time linear in the text.
 import { RE2JS } from 're2js';
+import { because } from '../../protocol/error-causes.js';
 import { HoldfastError, messageOf, quote } from '../../protocol/errors.js';
 import type { Range } from '../../protocol/session.js';
 
@@ -68,6 +69,7 @@ function compileRegex(source: string): RE2JS {
   throw new HoldfastError(
     'invalid_request',
     `The pattern ${quote(source)} is not a usable RE2 expression: ${problem}.`,
+    because('invalid_pattern', { problem }),
   );
 }
 

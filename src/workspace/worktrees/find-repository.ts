@@ -1,5 +1,6 @@
 // Finds the git repository that contains a directory.
 import { relative } from 'node:path';
+import { because } from '../../protocol/error-causes.js';
 import { HoldfastError, quote } from '../../protocol/errors.js';
 import { isWithin, realPath } from '../../system/paths.js';
 import { requireInRoots } from '../directories.js';
@@ -44,6 +45,7 @@ export async function repositoryAt(
     throw new HoldfastError(
       'unsupported',
       `${quote(root)} is not in a git repository, so it can't have a worktree.`,
+      because('not_a_repository', { path: root }),
     );
   if (result.outcome !== 0) throw new GitFailed(result);
   const paths = result.stdout.toString().split('\n').slice(0, -1);

@@ -5,6 +5,7 @@ import { basename, join, resolve } from 'node:path';
 import type { StateValue } from 'xstate';
 import { ChartDriver } from '../../../machines/driver.js';
 import { worktreeMachine, type WorktreeInput } from '../../../machines/worktree.js';
+import { because } from '../../protocol/error-causes.js';
 import { HoldfastError, quote } from '../../protocol/errors.js';
 import type { Call, Parsed, Result } from '../../protocol/methods.js';
 import type { Worktree } from '../../protocol/workspace.js';
@@ -96,6 +97,7 @@ export function requireWorktree(
   throw new HoldfastError(
     'not_found',
     `The workspace has no worktree ${quote(worktreeId)}. worktree.list shows the existing worktrees.`,
+    because('no_such_object', { kind: 'worktree' }),
   );
 }
 
@@ -165,7 +167,7 @@ export async function prepareWorktree(
     throw new HoldfastError(
       'capacity_exceeded',
       `The workspace has ${limit} worktrees (limits.worktrees). Clean one up first.`,
-      { limit },
+      because('limit_reached', { kind: 'worktree', limit }),
     );
 
   const id = newId('wt');
