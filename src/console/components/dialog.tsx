@@ -3,11 +3,11 @@ import { X } from 'lucide-react';
 import { useEffect, useId, useLayoutEffect, useRef, useState, type ReactNode } from 'react';
 import { CANCELLED, type Mutate, type ActionWork } from '../state/actions.js';
 import { useObservable } from '../state/observable.js';
-import { messageOf } from '../state/errors.js';
 import { connectionError } from '../state/login.js';
 import { useAction } from '../state/hooks.js';
 import { Button } from './button.js';
 import { Problem } from './states.js';
+import { useRefusal } from './use-refusal.js';
 
 export type Fields = (name: string) => string | undefined;
 
@@ -16,7 +16,7 @@ interface Props {
   onClose(): void;
   /**
    * `run` reads the fields by name. The dialog closes when `run` succeeds, unless `stays` is set.
-   * Closing the dialog cancels the action.
+   * Closing the dialog cancels the action. An error appears beside the field that it names.
    */
   submit?: {
     label: string;
@@ -36,8 +36,8 @@ function hasEditedText(dialog: HTMLElement): boolean {
 
 export function Dialog({ title, onClose, submit, children }: Props): ReactNode {
   const [ref, titleId] = [useRef<HTMLDialogElement>(null), useId()];
-  const [error, setError] = useState<string>();
-  const [run, busy] = useAction((thrown) => setError(messageOf(thrown)));
+  const refusal = useRefusal(ref);
+  const [run, busy] = useAction(refusal.show);
   const [closing] = useState(() => new AbortController());
   const cause = useObservable(connectionError);
   useEffect(() => () => closing.abort(), [closing]);
@@ -55,7 +55,7 @@ export function Dialog({ title, onClose, submit, children }: Props): ReactNode {
     const fields = new FormData(form);
     const field: Fields = (name) => String(fields.get(name) ?? '').trim() || undefined;
     const work: ActionWork = async (mutate, signal) => {
-      setError(undefined);
+      refusal.clear();
       await submit.run(field, mutate, signal);
       if (!submit.stays) ref.current?.close();
     };
@@ -86,7 +86,7 @@ export function Dialog({ title, onClose, submit, children }: Props): ReactNode {
           <Button look="quiet" icon={X} label="Close this dialog" onClick={close} />
         </div>
         <div className="fields">{children}</div>
-        {error && <Problem>{error}</Problem>}
+        {refusal.note}
         {busy && cause && <Problem>{cause} Retrying until you cancel.</Problem>}
         {submit && (
           <div className="dialog-foot">
@@ -101,11 +101,14 @@ export function Dialog({ title, onClose, submit, children }: Props): ReactNode {
   );
 }
 
+/** A refusal is added after the label, so that it does not become part of the field's name. */
 export function Field({ label, children }: { label: string; children: ReactNode }): ReactNode {
   return (
-    <label className="field">
-      <span>{label}</span>
-      {children}
-    </label>
+    <div className="field">
+      <label>
+        <span>{label}</span>
+        {children}
+      </label>
+    </div>
   );
 }

@@ -1,13 +1,27 @@
 // A button with a menu. The menu is a popover, so a scrolling list does not clip it.
 import type { LucideIcon } from 'lucide-react';
-import { useId, useRef, useState, type ReactNode } from 'react';
+import { useCallback, useEffect, useId, useRef, useState, type ReactNode } from 'react';
 import { moveFocus } from './arrow-keys.js';
 import { Button } from './button.js';
+import { onVisibleAreaChange, visibleArea } from './visible-area.js';
 
-const ITEM_PX = 36;
+/** The space that is kept free at the screen's edges. */
+const MARGIN_PX = 8;
 
-/** A menu's minimum width plus its margin, which is kept free near the left edge. */
-const WIDTH_PX = 188;
+/** Puts an open menu below its button, or above it if only that has room, and keeps it on screen. */
+function position(menu: HTMLElement, button: HTMLElement): void {
+  const { top, bottom, right } = button.getBoundingClientRect();
+  const area = visibleArea();
+  const below = area.top + area.height - bottom - 4 - MARGIN_PX;
+  const above = top - area.top - 4 - MARGIN_PX;
+  const { style } = menu;
+  style.inset = '0 auto auto 0';
+  const opensDown = menu.scrollHeight + 2 <= below || below >= above;
+  style.maxHeight = `${opensDown ? below : above}px`;
+  const rightEdge = Math.min(right, document.documentElement.clientWidth - MARGIN_PX);
+  style.left = `${Math.max(MARGIN_PX, rightEdge - menu.offsetWidth)}px`;
+  style.top = `${opensDown ? bottom + 4 : top - 4 - menu.offsetHeight}px`;
+}
 
 interface MenuItem {
   name: string;
@@ -34,17 +48,14 @@ export function Menu({ label, icon, children, heading, items }: Props): ReactNod
     useRef<HTMLDivElement>(null),
   ];
   const [open, setOpen] = useState(false);
+  const place = useCallback(() => {
+    if (menu.current?.matches(':popover-open') && button.current)
+      position(menu.current, button.current);
+  }, [menu, button]);
+  // Opening a menu closes the on-screen keyboard, which moves the button.
+  useEffect(() => (open ? onVisibleAreaChange(place) : undefined), [open, place]);
   const offered = items.flatMap((item) => item || []);
   if (offered.length === 0) return null;
-  const position = ({ style }: HTMLElement): void => {
-    const { top = 0, bottom = 0, right = 0 } = button.current?.getBoundingClientRect() ?? {};
-    const fits = bottom + (offered.length + 1) * ITEM_PX < innerHeight;
-    const fromRight = `${Math.max(8, document.documentElement.clientWidth - Math.max(right, WIDTH_PX))}px`;
-    style.maxHeight = `${(fits ? innerHeight - bottom : top) - 12}px`;
-    style.inset = fits
-      ? `${bottom + 4}px ${fromRight} auto auto`
-      : `auto ${fromRight} ${innerHeight - top + 4}px auto`;
-  };
   const hide = (): void => {
     menu.current?.hidePopover();
     button.current?.focus();
@@ -68,10 +79,12 @@ export function Menu({ label, icon, children, heading, items }: Props): ReactNod
         popover="auto"
         role="menu"
         aria-label={label}
-        onBeforeToggle={({ currentTarget }) => position(currentTarget)}
+        // The menu has no size yet, and `toggle` may come after it has been painted.
+        onBeforeToggle={() => requestAnimationFrame(place)}
         onToggle={({ newState, currentTarget }) => {
           setOpen(newState === 'open');
           if (newState !== 'open') return;
+          place();
           const chosen = currentTarget.querySelector<HTMLElement>('[aria-checked=true]');
           (chosen ?? currentTarget.querySelector('button'))?.focus();
         }}

@@ -32,14 +32,16 @@ export function Loading({ what }: { what: string }): ReactNode {
 }
 
 export function Problem({
+  id,
   children,
   retry,
 }: {
+  id?: string;
   children: ReactNode;
   retry?: () => void;
 }): ReactNode {
   return (
-    <div className="problem" role="alert">
+    <div id={id} className="problem" role="alert">
       <CircleAlert size={16} aria-hidden />
       <span>{children}</span>
       {retry && <Button onClick={retry}>Try again</Button>}

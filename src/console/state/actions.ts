@@ -4,9 +4,9 @@
 // therefore waits in the page, where cancelling is certain, and not in a socket or a queue.
 import type { Client, MethodName, Params, Result } from 'holdfast/browser';
 import { Observable } from './observable.js';
-import { showNotice } from './errors.js';
+import { lastError, showNotice } from './errors.js';
 import { login, connectionError, type AppState } from './login.js';
-import { route } from './route.js';
+import { onLeavingView } from './route.js';
 
 /** Calls a method that changes something, once the services are reachable. */
 export type Mutate = <Name extends MethodName>(
@@ -67,6 +67,7 @@ export async function performAction(
   work: ActionWork,
   closing?: AbortSignal,
 ): Promise<boolean> {
+  lastError.set(undefined);
   const controller = new AbortController();
   const { signal } = controller;
   let [inFlight, completed, hasLeft] = [0, 0, false];
@@ -109,7 +110,7 @@ export async function performAction(
   };
   addEventListener('beforeunload', warn, { signal });
   addEventListener('pagehide', quit, { signal });
-  signal.addEventListener('abort', route.subscribe(leave));
+  signal.addEventListener('abort', onLeavingView(leave));
   signal.addEventListener('abort', login.subscribe(quit));
   try {
     await work(mutate, signal);

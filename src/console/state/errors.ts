@@ -1,49 +1,38 @@
-// Rewords errors for a person, and holds the errors and notices that the toasts show.
+// Turns whatever was thrown into words for a person, and holds what the toasts show.
 import { HoldfastError, type ErrorCode } from 'holdfast/browser';
+import { wordingOf } from './error-wording.js';
 import { Observable } from './observable.js';
 
-/** The labels that the page uses for the params that a person fills in. */
-const FIELD_NAMES = new Map(
-  Object.entries({
-    ...{ cwd: 'The directory', cwdRelative: 'The directory', path: "The file's name" },
-    ...{ title: 'The title', command: 'The command', pattern: 'The search' },
-    ...{ text: 'The text', answers: 'An answer', message: 'The message' },
-  }),
-);
+/** Why an action was not done. The page throws one for what it checks itself. */
+export class Refusal extends Error {
+  constructor(
+    message: string,
+    /** The `name` of each field that could fix it. The message goes beside the first one present. */
+    readonly fields: string[] = [],
+    /** For a cause outside the form: calls `resolved` once it has gone. Returns how to stop. */
+    readonly watch?: (resolved: () => void) => () => void,
+  ) {
+    super(message);
+  }
+}
 
-/** A message that starts with a method's name is worded for programs, and is rewritten. */
-const METHOD_PREFIX = /^[a-z]+\.\w+(?::| is not valid:) /;
-
-/** A closing sentence that refers a program to another method. */
-const METHOD_HINT = / (?:See [a-z]+\.\w+|[a-z]+\.\w+ shows (?:those that exist|the \w+))\.$/;
-
-function rewordForPerson({ code, message, details = {} }: HoldfastError): string {
-  if (code === 'revision_conflict' && 'revision' in details)
-    return 'That has just been changed elsewhere. Look at it again, and then try again.';
-  if (!METHOD_PREFIX.test(message))
-    return message
-      .replace(METHOD_HINT, '')
-      .replace('a "cwd"', 'a directory')
-      .replace('"cwd"', 'the directory');
-  if (code === 'invalid_lifecycle')
-    return `That can't be done now: ${message.replace(METHOD_PREFIX, '').replace(/ Valid now: .*/, '')}`;
-  const [param = ''] = String(details.param).split('.');
-  const field = FIELD_NAMES.get(param) ?? 'What was entered';
-  if (code === 'payload_too_large') return `${field} is too long. Shorten it and try again.`;
-  if (code !== 'invalid_request') return message.replace(METHOD_PREFIX, '');
-  return `${field} is too long or not valid. Change it and try again.`;
+export function refusalOf(error: unknown): Refusal {
+  if (error instanceof Refusal) return error;
+  if (!(error instanceof HoldfastError))
+    return new Refusal(error instanceof Error ? error.message : String(error));
+  const [message, ...fields] = wordingOf(error);
+  return new Refusal(message, fields);
 }
 
 export function messageOf(error: unknown): string {
-  if (error instanceof HoldfastError) return rewordForPerson(error);
-  return error instanceof Error ? error.message : String(error);
+  return refusalOf(error).message;
 }
 
 export function hasCode(error: unknown, code: ErrorCode): boolean {
   return error instanceof HoldfastError && error.code === code;
 }
 
-/** The last error from an action of the person's. */
+/** The last error from an action that has no field. The next action, or another view, clears it. */
 export const lastError = new Observable<string | undefined>(undefined);
 
 export function showError(error: unknown): void {

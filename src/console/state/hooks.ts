@@ -2,7 +2,7 @@
 import type { MethodName, Params, Result } from 'holdfast/browser';
 import { createContext, useContext, useEffect, useRef, useState } from 'react';
 import { performAction, type ActionWork } from './actions.js';
-import { showError, lastError, messageOf } from './errors.js';
+import { showError, messageOf } from './errors.js';
 import type { AppState } from './login.js';
 import { throttled } from './timers.js';
 
@@ -67,7 +67,6 @@ export function useAction(
   const run = (name: string, work: ActionWork, closing?: AbortSignal): void => {
     if (running.current) return;
     setRunning(true);
-    lastError.set(undefined);
     void performAction(app, name, work, closing)
       .catch(onError)
       .finally(() => setRunning(false));
@@ -78,10 +77,7 @@ export function useAction(
 /** Like `useAction`, but actions may overlap, as those on different rows of a list do. */
 export function useActions(): (name: string, work: ActionWork) => void {
   const app = useApp();
-  return (name, work) => {
-    lastError.set(undefined);
-    performAction(app, name, work).catch(showError);
-  };
+  return (name, work) => void performAction(app, name, work).catch(showError);
 }
 
 /** Returns the current time, and re-renders every `ms`. */

@@ -110,6 +110,11 @@ function clearLoginData(): void {
   lastError.set(undefined);
 }
 
+/** A drain is no outage. A start that waited for its end could run long after the person gave up. */
+function retryIf({ details }: { details?: Record<string, unknown> }): boolean {
+  return details?.cause !== 'draining';
+}
+
 export async function logIn(
   token: string,
   { fromLink = false, fromCode = false } = {},
@@ -123,7 +128,7 @@ export async function logIn(
   };
   try {
     const client = await retryWhileUnavailable(
-      () => connect({ url: GATEWAY_URL, token, retryForMs: Infinity, onTrouble }),
+      () => connect({ url: GATEWAY_URL, token, retryForMs: Infinity, retryIf, onTrouble }),
       signal,
     );
     // Checked first, or storing the token would undo a logout that this tab has not seen yet.

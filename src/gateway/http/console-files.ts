@@ -14,7 +14,9 @@ import { shippedFile } from '../../system/installation.js';
 function contentSecurityPolicy(nonce: string): string {
   return [
     "default-src 'none'",
-    ...['script', 'img', 'font', 'connect'].map((kind) => `${kind}-src 'self'`),
+    ...['script', 'font', 'connect'].map((kind) => `${kind}-src 'self'`),
+    // A browser decodes an SVG file only through an image element, which runs none of its scripts.
+    "img-src 'self' blob:",
     `style-src 'self' 'nonce-${nonce}'`,
     ...['base-uri', 'form-action', 'frame-ancestors', 'trusted-types'].map(
       (each) => `${each} 'none'`,

@@ -253,10 +253,7 @@ describeWith(['chromium'], "an agent's conversation", () => {
     );
     await page.getByLabel('Title').fill('x'.repeat(2000));
     await button(page, 'Start').click();
-    await sees(
-      page.getByRole('alert'),
-      /^The title is too long or not valid\. Change it and try again\.$/,
-    );
+    await sees(page.getByRole('alert'), /^The title can have at most 1,024 characters\.$/);
   });
 
   it('shows a session whose stored events predate the normalised format', async () => {
