@@ -25,6 +25,7 @@ import { ServerChecks } from './extensions/server-checks.js';
 import { COMMAND_HANDLERS } from './handlers/commands.js';
 import { EXTENSION_HANDLERS } from './handlers/extensions.js';
 import { agentOnlyFacts } from './handlers/facts.js';
+import { FENCE_HANDLERS } from './handlers/fence.js';
 import { FILE_HANDLERS } from './handlers/files.js';
 import { HISTORY_HANDLERS } from './handlers/history.js';
 import { rejectionOf } from './handlers/rejections.js';
@@ -42,6 +43,7 @@ import { hasUnclosedTasks, shownOperation } from './tasks/tasks.js';
 import { ToolsSocket } from './tasks/tools-socket.js';
 import { extendDeadlinesAfterRestart } from './turn/deadlines.js';
 import { PromptFiles } from './turn/prompts.js';
+import { dropQueue } from './turn/queue.js';
 import { Stepper } from './turn/stepper.js';
 
 const HANDLERS = {
@@ -53,6 +55,7 @@ const HANDLERS = {
   ...TASK_HANDLERS,
   ...EXTENSION_HANDLERS,
   ...FILE_HANDLERS,
+  ...FENCE_HANDLERS,
 } satisfies Handlers<CommonMethod | AgentMethod | 'agent.create', AgentSession>;
 
 export class AgentSession extends Session<AgentState, AgentTables> {
@@ -138,7 +141,10 @@ export class AgentSession extends Session<AgentState, AgentTables> {
 
   override markNodeGone(): void {
     if (isActive(this.store))
-      this.steps.run((step) => failRuntime(step, NODE_FORGOTTEN.code, NODE_FORGOTTEN.message));
+      this.steps.run((step) => {
+        dropQueue(step, 'lost');
+        failRuntime(step, NODE_FORGOTTEN.code, NODE_FORGOTTEN.message);
+      });
     super.markNodeGone();
   }
 

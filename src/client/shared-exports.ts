@@ -9,13 +9,14 @@ export type {
   Todo,
   Usage,
 } from '../protocol/agent-conversation.js';
-export type { ExportItem, TurnOutcome } from '../protocol/agent-methods.js';
+export type { ExportItem, QueuePause, TurnOutcome } from '../protocol/agent-methods.js';
 export type { Action } from '../protocol/agent.js';
 export type { Caller } from '../protocol/caller.js';
 export type { Condition, Outcome } from '../protocol/conditions.js';
 export type { ErrorCause } from '../protocol/error-causes.js';
 export { HoldfastError, type ErrorCode } from '../protocol/errors.js';
 export type { MethodName, Params, Result } from '../protocol/methods.js';
+export { describePause } from '../protocol/queue-text.js';
 export type { Screen } from '../protocol/screen.js';
 export type { AgentFacts, SessionEvent, SessionFacts, TerminalFacts } from '../protocol/session.js';
 export { describeStop, isCutShort } from '../protocol/stop-reasons.js';

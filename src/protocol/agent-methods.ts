@@ -73,6 +73,14 @@ export const queuedMessage = z.object({
 });
 export type QueuedMessage = z.infer<typeof queuedMessage>;
 
+export const queuePause = z.object({
+  reason: z
+    .enum(['cancelled', 'failed', 'cut_short', 'denied'])
+    .describe('How the turn went wrong. `denied` includes a request that expired.'),
+  turnId: z.string().describe('The turn that paused the queue. Later turns may have run since.'),
+});
+export type QueuePause = z.infer<typeof queuePause>;
+
 export const turnOutcome = z.object({
   kind: z
     .enum(['settled', 'action', 'timeout', 'cancelled'])
@@ -315,6 +323,7 @@ export const AGENT_METHODS = {
         .describe(
           'Whether the queue is paused, because a turn failed, was cancelled, was cut short or had a denial. The `resume` action continues it.',
         ),
+      pausedBy: queuePause.optional().describe('What paused the queue, if that is known.'),
       messages: z.array(queuedMessage),
       messageId: z.string().optional().describe('The id of the submitted message.'),
       ...withAgent,
@@ -329,6 +338,17 @@ export const AGENT_METHODS = {
       if (needsPrompt === isPrompt(prompt)) return undefined;
       return needsPrompt ? PROMPT_REQUIRED : `${action} takes no text or input`;
     },
+  }),
+  'agent.fence': method({
+    summary:
+      'Reports whether the change with an idempotency key took effect. If it did not, it never will: a later call with that key fails with `idempotency_conflict`.',
+    effect: 'relief',
+    validWhen: 'open',
+    params: {
+      ...target,
+      key: z.string().min(1).max(128).describe('The `idempotencyKey` of the earlier call.'),
+    },
+    result: { applied: z.boolean().describe('Whether that call took effect.'), ...withAgent },
   }),
   'agent.actions': method({
     summary:

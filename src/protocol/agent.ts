@@ -129,6 +129,16 @@ export const agentFactFields = {
     ),
   updatedAt: z.number(),
   openActions: z.number().describe('The number of approvals and questions that await an answer.'),
+  queuedFollowUps: z
+    .number()
+    .optional()
+    .describe(
+      'The number of follow-ups that wait in the queue, which a close would drop. Absent if there are none.',
+    ),
+  maxPromptBytes: z
+    .number()
+    .optional()
+    .describe("The node's `limits.prompt`: the largest prompt, with its attachments."),
   approvalMode,
   approvalRevision: z.number(),
   planMode: z.boolean(),

@@ -27,6 +27,7 @@ export const VALID_PARAMS = {
   'agent.wait': { timeoutMs: 0 },
   'agent.cancel': { turnId: 'x' },
   'agent.queue': { action: 'resume' },
+  'agent.fence': { key: 'x' },
   'agent.respond': { actionId: 'x', optionId: 'allow' },
   'agent.setApproval': { approvalMode: 'yolo', expectedRevision: 0 },
   'agent.setModel': { modelId: 'x', expectedRevision: 0 },

@@ -12,7 +12,7 @@ import type {
   Todo,
   Usage,
 } from '../../protocol/agent-conversation.js';
-import type { QueuedMessage, TurnOutcome } from '../../protocol/agent-methods.js';
+import type { QueuedMessage, QueuePause, TurnOutcome } from '../../protocol/agent-methods.js';
 import type { Action, Decider, Model, ModelContext } from '../../protocol/agent.js';
 import type { Caller } from '../../protocol/caller.js';
 import type { Operation } from '../../protocol/session.js';
@@ -149,6 +149,8 @@ export interface AgentState extends CoreState {
   /** The number of item ids issued, and the key of the text item that further chunks continue. */
   items: { count: number; open?: string };
   queuePaused: boolean;
+  /** Absent if the queue was paused by a release that did not record the cause. */
+  queuePausedBy?: QueuePause | null;
   extensions: ChartState<ExtensionsContext>;
   /** The operator-defined MCP servers added to the session, and the ids of all disabled servers. */
   mcp: { revision: number; added: string[]; disabled: string[]; operationId?: string };

@@ -9,6 +9,7 @@ import { activeTurnIdOf, isOpen, phaseOf } from '../core/status.js';
 import type { StoreView } from '../core/store.js';
 import { modesOf } from '../policy/enforcement.js';
 import { mayHaveChildAgents } from '../tasks/children.js';
+import { waitingIn } from '../turn/queue.js';
 import { turnAccepts } from '../turn/turn-chart.js';
 
 export interface FactsDeps {
@@ -85,7 +86,7 @@ export function agentOnlyFacts(
   session: FactsDeps,
   nextActions: string[],
 ): Omit<AgentFacts, keyof CommonFacts> {
-  const { state, journal } = session.store;
+  const { state, journal, finished } = session.store;
   const { turn, runtime, policy } = state;
   const { value, context } = runtime;
   const recovery = recoveryOf(session, nextActions);
@@ -100,6 +101,8 @@ export function agentOnlyFacts(
     admittedAt: toDate(state.admittedAt),
     updatedAt: toDate(state.updatedAt),
     openActions: openActions(journal.table('actions')).length,
+    queuedFollowUps: (!finished && waitingIn(journal.table('queue')).length) || undefined,
+    maxPromptBytes: session.agent.settings['limits.prompt'],
     approvalMode: policy.mode,
     approvalRevision: state.approvalRevision,
     planMode: policy.planMode,

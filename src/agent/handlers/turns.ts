@@ -131,6 +131,7 @@ export const TURN_HANDLERS = {
         : withReceipt(session, call, (step) => ({ messageId: changeQueue(step, params) })),
     reply: (session, _, { messageId }) => ({
       paused: session.store.state.queuePaused,
+      pausedBy: session.store.state.queuePausedBy ?? undefined,
       messages: listQueue(session.store),
       messageId,
       session: session.facts(),

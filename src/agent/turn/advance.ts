@@ -13,7 +13,7 @@ import { releaseRuntime, sendRuntime, STUCK_MESSAGE } from '../process/runtime.j
 import { advanceSetup } from '../tasks/setup.js';
 import { endCompression, sendCompression } from './compression.js';
 import { updateProgress } from './progress.js';
-import { admitNext } from './queue.js';
+import { admitNext, dropQueue } from './queue.js';
 import { syncToolPhase } from './tool-calls.js';
 import { cancelTurn, sendTurn } from './turns.js';
 
@@ -44,6 +44,7 @@ function startRuntime(step: Step, slot: Slot): void {
 
 function shutDown(step: Step): void {
   const { turnId = '' } = step.state.turn.context;
+  dropQueue(step, 'closed');
   cancelTurn(step, turnId, SESSION_CLOSED);
   endCompression(step, SESSION_CLOSED.code);
   failPendingChanges(step);

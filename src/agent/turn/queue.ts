@@ -4,6 +4,8 @@ import { because } from '../../protocol/error-causes.js';
 import { HoldfastError, quote, revisionConflict } from '../../protocol/errors.js';
 import type { Parsed } from '../../protocol/methods.js';
 import { newId } from '../../system/new-id.js';
+import { headOf } from '../../system/truncate-text.js';
+import { emitNotice } from '../core/notices.js';
 import type { AgentTables } from '../core/state.js';
 import { isBetweenTurns } from '../core/status.js';
 import type { Step } from '../core/step.js';
@@ -16,12 +18,24 @@ const MAX_QUEUED = 32;
 /** Queued texts are truncated to this length, so that a full queue fits in one reply. */
 const LISTED_TEXT_LENGTH = 4096;
 
+/** Short, because a close must also fit in the reserve of a full disk. */
+const DROPPED_TEXT_LENGTH = 1024;
+
+const NOT_PAUSED = { queuePaused: false, queuePausedBy: null };
+
 type Command = Parsed<'agent.queue'>;
 
 export function listQueue({ journal }: Pick<StoreView, 'journal'>): QueuedMessage[] {
   return [...journal.table('queue').values()].map(
     ({ promptFile: _, caller: __, ...message }) => message,
   );
+}
+
+/** Returns the follow-ups whose turns have not begun. */
+export function waitingIn(
+  queue: ReadonlyMap<string, AgentTables['queue']>,
+): AgentTables['queue'][] {
+  return [...queue.values()].filter(({ turnId }) => !turnId);
 }
 
 function saveMessage(step: Step, id: string, revision: number, params: Command): void {
@@ -62,7 +76,7 @@ function requireChangeable(
 /** Carries out `agent.queue`. Returns the new message's id for a `submit`. */
 export function changeQueue(step: Step, params: Command): string | undefined {
   if (params.action === 'submit') {
-    if ([...step.table('queue').values()].filter(({ turnId }) => !turnId).length >= MAX_QUEUED)
+    if (waitingIn(step.table('queue')).length >= MAX_QUEUED)
       throw new HoldfastError(
         'capacity_exceeded',
         `The queue is full (${MAX_QUEUED} follow-ups). Withdraw one first.`,
@@ -76,9 +90,25 @@ export function changeQueue(step: Step, params: Command): string | undefined {
     if (params.action === 'edit') saveMessage(step, id, revision + 1, params);
     else step.put('queue', id);
   }
-  if (params.action === 'resume' || step.table('queue').size === 0)
-    step.set({ queuePaused: false });
+  if (params.action === 'resume' || step.table('queue').size === 0) step.set(NOT_PAUSED);
   return undefined;
+}
+
+/** Empties the queue of a session that is ending, and quotes each follow-up in the transcript. */
+export function dropQueue(step: Step, ending: 'closed' | 'lost'): void {
+  for (const { id, text, attachments = [] } of waitingIn(step.table('queue'))) {
+    const names = attachments.map(({ name }) => `[${name ?? 'an image'}]`);
+    const whole = [text, ...names].join(' ').trim();
+    const quoted =
+      whole.length > DROPPED_TEXT_LENGTH ? `${headOf(whole, DROPPED_TEXT_LENGTH)}…` : whole;
+    step.put('queue', id);
+    emitNotice(
+      step,
+      'warning',
+      `A queued follow-up was dropped, because the session was ${ending}: ${quoted}`,
+    );
+  }
+  if (step.state.queuePaused) step.set(NOT_PAUSED);
 }
 
 /** Begins the turn of the first follow-up, if the queue can run. */

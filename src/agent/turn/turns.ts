@@ -1,5 +1,6 @@
 // Begins, cancels and ends turns: sends inputs to the turn chart and carries out its effects.
 import type { TurnInput } from '../../../machines/turn.js';
+import type { QueuePause } from '../../protocol/agent-methods.js';
 import type { Failure } from '../../protocol/agent.js';
 import type { Caller } from '../../protocol/caller.js';
 import type { EventDraft } from '../../protocol/session.js';
@@ -170,6 +171,14 @@ export function cancelTurn(step: Step, turnId: string, failure?: Failure): void 
   sendTurn(step, { type: 'agent.cancel', turnId, deadline, failure });
 }
 
+/** Why the turn that has just ended must not be followed up, if it must not. */
+function pauseReasonOf({ state }: Step, stopReason?: string): QueuePause['reason'] | undefined {
+  const phase = phaseOf(state);
+  if (phase === 'cancelled' || phase === 'failed') return phase;
+  if (state.progress?.denied) return 'denied';
+  return isCutShort(stopReason) ? 'cut_short' : undefined;
+}
+
 /** Records a turn's outcome. Its final event must be the last one emitted. */
 function recordEnding(step: Step): void {
   const { turnId = '' } = step.state.turn.context;
@@ -189,11 +198,11 @@ function recordEnding(step: Step): void {
   for (const [id, message] of [...step.table('queue')]) if (message.turnId) step.put('queue', id);
   step.prune('grants', 0);
   const { stopReason } = step.table('turns').get(turnId)?.ending ?? {};
-  const succeeded =
-    phase === 'completed' && !step.state.progress?.denied && !isCutShort(stopReason);
-  const queuePaused = step.table('queue').size > 0 && (step.state.queuePaused || !succeeded);
+  const reason = pauseReasonOf(step, stopReason);
+  // A queue that is already paused keeps its cause, whatever becomes of later turns.
+  if (reason && step.table('queue').size > 0 && !step.state.queuePaused)
+    step.set({ queuePaused: true, queuePausedBy: { reason, turnId } });
   step.set({
-    queuePaused,
     waitingSince: step.now,
     lastPrompt: { endedAt: step.now, endedTicks: nowTicks(), turnId },
   });

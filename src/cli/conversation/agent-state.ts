@@ -23,6 +23,7 @@ export function progressRows(facts: AgentFacts): string[][] {
   return [
     ['State', lifecycle === 'running' ? activityOf(facts) : lifecycle],
     ['Last turn', activeTurnId || phase === 'created' ? '' : ending + reason],
+    ['Follow-ups', facts.queuedFollowUps ? `${facts.queuedFollowUps} in the queue` : ''],
     ['Used', describeUsage(usage)],
     [
       'Context',

@@ -1,30 +1,37 @@
 // Explains why an agent's queue of follow-up prompts is paused, and how to resume it.
 import type { AgentHandle } from '../../client/agent-handle.js';
-import type { SessionEvent } from '../../protocol/session.js';
-import { isCutShort } from '../../protocol/stop-reasons.js';
+import type { QueuePause } from '../../protocol/agent-methods.js';
+import type { Result } from '../../protocol/methods.js';
+import { describePause } from '../../protocol/queue-text.js';
+import type { Notices } from '../io/output.js';
 import { nameOf } from '../resolve-session.js';
 import { toolLine } from './turn-view.js';
 
 const EVENTS_SEARCHED = 1000;
 
-function causeIn(event: SessionEvent): string | undefined {
-  switch (event.type) {
-    case 'failed':
-      return 'a turn failed';
-    case 'cancelled':
-      return 'a turn was cancelled';
-    case 'completed':
-      return isCutShort(event.data.stopReason) ? 'a turn was cut short' : undefined;
-    case 'tool_completed':
-      return event.data.deniedBy && `a tool was denied (${toolLine(event.data)})`;
-    default:
-      return undefined;
-  }
+type Agent = Pick<AgentHandle, 'call' | 'facts'>;
+
+async function causeOf(agent: Agent, pausedBy: QueuePause | undefined): Promise<string> {
+  if (pausedBy?.reason !== 'denied') return describePause(pausedBy);
+  const { events } = await agent.call('agent.transcript', { limit: EVENTS_SEARCHED });
+  const [tool] = events.flatMap(({ type, turnId, data }) =>
+    type === 'tool_completed' && turnId === pausedBy.turnId && data.deniedBy ? data : [],
+  );
+  return tool ? `a tool was denied (${toolLine(tool)})` : describePause(pausedBy);
 }
 
-export async function explainPause(agent: Pick<AgentHandle, 'call' | 'facts'>): Promise<string> {
-  const { events } = await agent.call('agent.transcript', { limit: EVENTS_SEARCHED });
-  const cause =
-    events.map(causeIn).filter(Boolean).at(-1) ?? 'a turn did not complete or a tool was denied';
-  return `The queue is paused because ${cause}. To resume: holdfast agent queue ${nameOf(agent.facts)} --resume`;
+/** Says nothing unless the queue is paused. Lists the queue if the caller has not. */
+export async function reportPause(
+  context: Notices,
+  agent: Agent,
+  listed?: Result<'agent.queue'>,
+): Promise<void> {
+  if (!agent.facts.queuedFollowUps && !listed) return;
+  // The command has done its work, so a hint that can't be fetched must not make it fail.
+  const queue = listed ?? (await agent.call('agent.queue', { action: 'list' }).catch(() => {}));
+  if (!queue?.paused || queue.session.lifecycle !== 'running') return;
+  const { pausedBy, session } = queue;
+  context.notify(
+    `The queue is paused because ${await causeOf(agent, pausedBy)}. To resume: holdfast agent queue ${nameOf(session)} --resume`,
+  );
 }

@@ -1,6 +1,7 @@
 // The `close` tool: ends a session and every process that it started.
 import * as z from 'zod';
 import { HoldfastError } from '../../protocol/errors.js';
+import { describeDropped } from '../../protocol/queue-text.js';
 import { stateOf, stateShape } from '../results/session-state.js';
 import { DESTRUCTIVE, sessionName, tool } from '../tool.js';
 
@@ -15,6 +16,7 @@ export const close = tool({
   output: stateShape,
   async run({ session: name, force }, call) {
     const handle = await call.project.session(name, call.signal);
+    const queued = handle.facts.kind === 'agent' && handle.facts.queuedFollowUps;
     const isClosed = (): boolean => handle.facts.lifecycle === 'closed';
     if (!isClosed()) await handle.close({ policy: force ? 'force' : 'graceful' }, call);
     if (!isClosed())
@@ -22,6 +24,7 @@ export const close = tool({
         'internal',
         'Some of its processes could not be killed, so the session is still open.',
       );
-    return { lines: [`${name}: closed`], data: stateOf(call, handle.facts) };
+    const dropped = queued ? `; ${describeDropped(queued)}` : '';
+    return { lines: [`${name}: closed${dropped}`], data: stateOf(call, handle.facts) };
   },
 });

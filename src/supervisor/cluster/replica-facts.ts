@@ -102,6 +102,7 @@ export function factsFromRecord(record: SessionRecord, nodeForgotten: boolean): 
     const idle = {
       activeTurnId: undefined,
       openActions: 0,
+      queuedFollowUps: undefined,
       runtimeState: 'unknown',
       runtimeReady: false,
     } as const;

@@ -344,12 +344,17 @@ describe('the queue', () => {
       await queue(agent, 'submit', { text: script({ gate: 'never' }) });
       await (phase === 'failed' ? open(agent, 'go') : agent.cancel(agent.turnId));
       await ended(agent, agent.turnId, phase);
+      const first = agent.turnId;
       await turn(agent, 'between');
+      await turn(agent, script({ fail: 'again' }), 'failed');
       expect(await queue(agent, 'list')).toMatchObject({
         paused: true,
+        pausedBy: { reason: phase, turnId: first },
         messages: [{ state: 'queued' }],
+        session: { queuedFollowUps: 1 },
       });
-      const { paused, messages, session } = await queue(agent, 'resume');
+      const { paused, pausedBy, messages, session } = await queue(agent, 'resume');
+      expect([pausedBy, session.queuedFollowUps]).toEqual([undefined, undefined]);
       expect([paused, messages]).toMatchObject([
         false,
         [{ state: 'running', turnId: session.activeTurnId }],
@@ -358,6 +363,30 @@ describe('the queue', () => {
       await agent.delete();
     },
   );
+
+  it('drops its follow-ups at a close, and quotes them in the transcript', async () => {
+    const agent = await newAgent(stack, { text: script({ gate: 'never' }) });
+    await queue(agent, 'submit', { text: 'x'.repeat(2000) });
+    await queue(agent, 'submit', { input: [{ type: 'input_file', name: 'a.txt', text: 'a' }] });
+    await agent.close();
+    expect(await queue(agent, 'list')).toMatchObject({ paused: false, messages: [] });
+    expect((await dataIn(agent, undefined, 'notice')).map(({ text }) => text)).toEqual([
+      expect.stringMatching(/dropped, because the session was closed: x{1024}…$/),
+      expect.stringMatching(/closed: \[a\.txt\]$/),
+    ]);
+  });
+
+  it('reports whether a fenced key took effect, and rejects its late use', async () => {
+    const agent = await newAgent(stack, { text: script({ gate: 'never' }) });
+    const submit = (idempotencyKey) => queue(agent, 'submit', { text: 'x', idempotencyKey });
+    const fence = async (key) => (await agent.call('agent.fence', { key })).applied;
+    await submit('early');
+    for (const _ of [1, 2])
+      expect([await fence('early'), await fence('late')]).toEqual([true, false]);
+    await failsWith(submit('late'), 'idempotency_conflict');
+    expect(await submit('early')).toMatchObject({ replayed: true, messages: { length: 1 } });
+    await agent.delete();
+  });
 
   it('holds at most 32 follow-ups', async () => {
     const agent = await newAgent(stack, { text: script({ gate: 'never' }) });

@@ -154,7 +154,10 @@ describe('an existing agent', () => {
     ]);
     await nextEvent(agent, 'assistant_delta', turnId.trim());
     await cli(['prompt', 'there', '--queue', 'later']);
-    expect((await cli(['cancel', 'there'])).status).toBe(0);
+    expect(await cli(['cancel', 'there'])).toMatchObject({
+      status: 0,
+      stderr: expect.stringContaining('The queue is paused'),
+    });
     expect((await agent.refresh()).phase).toBe('cancelled');
     expect(await cli(['queue', 'there'])).toMatchObject({
       stdout: expect.stringMatching(/paused +later/),

@@ -292,6 +292,10 @@ describe('in a script', () => {
     await cli(['deny', 'rules', '--message', 'keep it']);
     expect((await ended(agent)).text).toContain('keep it');
     expect((await cli(['queue', 'rules'])).stderr).toContain('a tool was denied (shell: rm x)');
+    const { stderr } = await cli(['prompt', 'rules', script({ fail: 'no' })]);
+    expect(stderr).toContain('paused because a tool was denied (shell: rm x)');
+    const closed = await holdfast(stack.scratch, ['close', 'rules', '--nats', stack.nats.url]);
+    expect(closed.stderr).toContain('rules: 1 queued follow-up was dropped.');
   });
 
   it('export includes every kind of item', async () => {

@@ -204,6 +204,7 @@ describe.each(Object.keys(TRANSPORTS))('the methods over %s', (transport) => {
       text: { blobId: 'b' },
     });
     const on = (method, rest) => call(`agent.${method}`, { sessionId: session.sessionId, ...rest });
+    expect((await on('fence', { key: 'unused' })).applied).toBe(false);
     const [{ actionId, itemId }] = (await on('wait')).outcome.actions;
     expect((await on('actions')).actions).toMatchObject([{ actionId }]);
     await on('respond', { actionId, optionId: 'allow' });

@@ -1,4 +1,5 @@
 // `holdfast agent cancel`: cancels a turn.
+import { reportPause } from '../../conversation/queue-pause.js';
 import { nameOf } from '../../resolve-session.js';
 import type { CliCommand } from '../common/command.js';
 
@@ -13,6 +14,7 @@ export const agentCancel: CliCommand = {
     const { outcome, session } = await agent.wait({ turnId, timeoutMs: turnId ? Infinity : 0 });
     if (!turnId || outcome.phase !== 'cancelled')
       context.notify(`Nothing was cancelled: ${nameOf(session)} had no such turn in progress.`);
+    await reportPause(context, agent);
     await context.print({ outcome, session });
   },
 };

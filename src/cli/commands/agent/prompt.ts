@@ -1,7 +1,7 @@
 // `holdfast agent prompt`: starts or queues an agent's next turn.
 import { isInteractive } from '../../conversation/action-prompter.js';
 import { followTurn, TURN_EXIT_CODES } from '../../conversation/follow-turn.js';
-import { explainPause } from '../../conversation/queue-pause.js';
+import { reportPause } from '../../conversation/queue-pause.js';
 import { addPromptOptions, promptOf, type PromptOptions } from '../../options/prompt-options.js';
 import type { CliCommand } from '../common/command.js';
 
@@ -28,13 +28,18 @@ export const agentPrompt: CliCommand<PromptOptions & { queue?: boolean }> = {
     });
     if (options.queue) {
       const result = await agent.call('agent.queue', { action: 'submit', ...prompt });
-      if (result.paused) context.notify(await explainPause(agent));
+      await reportPause(context, agent, result);
       return context.print(result, result.messageId);
     }
     const after = agent.facts.lastSeq;
     const starting = agent.prompt(prompt).then((turnId) => ({ agent, turnId, after }));
-    if (!options.detach) return followTurn(context, starting);
+    if (!options.detach) {
+      const exitCode = await followTurn(context, starting);
+      await reportPause(context, agent);
+      return exitCode;
+    }
     const { turnId } = await starting;
+    await reportPause(context, agent);
     return context.print({ turnId, session: agent.facts }, turnId);
   },
 };

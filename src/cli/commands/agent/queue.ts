@@ -1,5 +1,5 @@
 // `holdfast agent queue`: lists, withdraws and resumes an agent's queued prompts.
-import { explainPause } from '../../conversation/queue-pause.js';
+import { reportPause } from '../../conversation/queue-pause.js';
 import { table } from '../../io/table.js';
 import type { CliCommand } from '../common/command.js';
 
@@ -18,12 +18,14 @@ export const agentQueue: CliCommand<{ resume?: boolean; withdraw?: string }> = {
     const agent = await context.agent(target);
     if (withdraw) await agent.call('agent.queue', { action: 'withdraw', messageId: withdraw });
     const result = await agent.call('agent.queue', { action: resume ? 'resume' : 'list' });
+    const waiting =
+      result.session.lifecycle !== 'running' ? 'dropped' : result.paused ? 'paused' : 'queued';
     const rows = result.messages.map(({ id, state, text }) => [
       id,
-      result.paused && state === 'queued' ? 'paused' : state,
+      state === 'queued' ? waiting : state,
       text,
     ]);
     await context.print(result, table([['MESSAGE', 'STATE', 'TEXT'], ...rows]));
-    if (result.paused && !context.json) context.notify(await explainPause(agent));
+    if (!context.json) await reportPause(context, agent, result);
   },
 };
