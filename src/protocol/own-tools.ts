@@ -78,6 +78,7 @@ interface Write {
   keys?: string[];
   enter?: boolean;
   newlineIsEnter?: boolean;
+  answer?: boolean;
   secret?: boolean;
   force?: boolean;
 }
@@ -87,6 +88,7 @@ export function sendToolWrites({
   text,
   keys,
   paste,
+  answer,
   secret,
   force,
   enter: explicitEnter,
@@ -94,7 +96,8 @@ export function sendToolWrites({
   const enter = explicitEnter ?? (text !== undefined && !keys && !/^[^\r\n]*[\r\n]$/.test(text));
   const newlineIsEnter =
     (explicitEnter === undefined && !enter && !keys && !paste && !secret) || undefined;
-  const typed = { ...(paste ? { paste: text } : { text }), enter, newlineIsEnter, secret, force };
+  const input = paste ? { paste: text } : { text };
+  const typed = { ...input, enter, newlineIsEnter, answer, secret, force };
   const first = text !== undefined ? [typed] : enter ? [{ enter }] : [];
   return keys ? [...first, { keys }] : first;
 }

@@ -161,7 +161,10 @@ export const EVENT_DATA = {
   closed: z.object({ reason: closeReason }),
   renamed: z.object({ title: z.string() }),
   resized: z.object({ rows: z.number(), cols: z.number(), cursor: z.number() }),
-  lease_changed: z.object({ lease: lease.nullable() }),
+  lease_changed: z.object({
+    lease: lease.nullable(),
+    expired: z.literal(true).optional().describe('Set if the lease ran out, and nobody ended it.'),
+  }),
   input: z.object({ caller, bytes: z.number() }),
   input_discarded: z.object({ bytes: z.number() }),
   command_started: z.object({

@@ -124,6 +124,7 @@ export const TERMINAL_METHODS = {
       'keys',
       'enter',
       'newlineIsEnter',
+      'answer',
       'secret',
     ],
     params: {
@@ -133,7 +134,7 @@ export const TERMINAL_METHODS = {
         .string()
         .optional()
         .describe(
-          'Text to paste. It is sent as a bracketed paste if the program has enabled that mode.',
+          'Text to paste. Each line end becomes one Enter. It is sent as a bracketed paste if the program has enabled that mode.',
         ),
       keys: z
         .array(z.string().max(64))
@@ -160,6 +161,12 @@ export const TERMINAL_METHODS = {
         .describe(
           'Sends a line feed at the end of `text` as Enter, if the program may distinguish the two.',
         ),
+      answer: z
+        .boolean()
+        .optional()
+        .describe(
+          'With `text` and `enter`, types only as much as the current question takes. A program that reads a single key gets no Enter, which would answer its next question.',
+        ),
       secret: z
         .boolean()
         .optional()
@@ -185,6 +192,8 @@ export const TERMINAL_METHODS = {
       const inputs = INPUT_PARAMS.filter((key) => params[key] !== undefined);
       if (params.eof && params.enter) return 'enter cannot follow eof';
       if (params.force && !params.secret) return 'force goes only with secret';
+      if (params.answer && (params.text === undefined || !params.enter))
+        return 'answer needs text and enter';
       if (inputs.length === 1 || (inputs.length === 0 && params.enter)) return undefined;
       return `give exactly one of ${INPUT_PARAMS.join(', ')}`;
     },

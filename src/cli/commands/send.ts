@@ -12,6 +12,7 @@ interface Options extends WaitOptions {
   enter?: boolean;
   key?: string[];
   paste?: boolean;
+  answer?: boolean;
   stdin?: boolean;
   secret?: boolean;
   force?: boolean;
@@ -39,6 +40,7 @@ export const send: CliCommand<Options> = {
         collectValues,
       )
       .option('--paste', 'paste the text instead of typing it')
+      .option('--answer', 'answer one question: press Enter only if it still waits for that')
       .option('--stdin', 'send stdin unchanged')
       .option('--secret', 'answer a password prompt with a line read from stdin, without echo')
       .option('--force', 'allow --secret in raw mode, such as over ssh')
@@ -49,6 +51,9 @@ export const send: CliCommand<Options> = {
     const text = words.join(' ');
     const inputs: SessionParams<'terminal.write'>[] = [];
     if (options.force && !options.secret) throw new UsageError('--force needs --secret.');
+    const { answer, paste, key } = options;
+    if (answer && (!/^[^\r\n]+$/.test(text) || paste || key || options.enter === false))
+      throw new UsageError('--answer needs one line of text, and no --paste, --key or --no-enter.');
     if (options.secret) {
       if (words.length > 0 || options.stdin) {
         throw new UsageError(
@@ -60,7 +65,7 @@ export const send: CliCommand<Options> = {
     } else if (words.length > 0) {
       const enter = options.enter ?? (!options.key && !/[\r\n]$/.test(text));
       const newlineIsEnter = (options.enter === undefined && !options.key && !enter) || undefined;
-      if (!options.paste) inputs.push({ text, enter, newlineIsEnter });
+      if (!paste) inputs.push({ text, enter, newlineIsEnter, answer });
       else inputs.push({ paste: text, enter });
     } else if (options.enter) inputs.push({ enter: true });
     if (options.key) inputs.push({ keys: options.key });

@@ -26,6 +26,7 @@ export const send = tool({
         'Pressed after text: enter, tab, escape, backspace, arrow_up, page_down, f5, ctrl+c, a letter...',
       ),
     paste: z.boolean().optional().describe('Paste text, so that its lines are not indented or run'),
+    answer: z.boolean().optional().describe('Skip Enter if the prompt takes text without it'),
     secret: z
       .boolean()
       .optional()

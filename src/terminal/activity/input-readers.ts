@@ -6,13 +6,13 @@ import { threadsOf } from './job-probe.js';
 
 /**
  * `hidden` are the processes whose system calls the kernel does not reveal. They may be waiting
- * too.
+ * too. `bytewise` are those of `waiting` that read one byte at a time, as a shell's `read` does.
  */
 export async function inputReaders(
   keeper: Pick<KeeperLink, 'request'>,
   processes: ProcessStat[],
   inputs: string[],
-): Promise<{ waiting: number[]; hidden: number[] }> {
+): Promise<{ waiting: number[]; bytewise: number[]; hidden: number[] }> {
   const threads = threadsOf(processes);
   const blocked = await blockedOn(
     threads,
@@ -22,5 +22,9 @@ export async function inputReaders(
   const pids = (...kinds: (Blocked | undefined)[]): number[] => [
     ...new Set(threads.filter((_, at) => kinds.includes(blocked[at])).map(({ pid }) => pid)),
   ];
-  return { waiting: pids('reads', 'reads_byte', 'watches'), hidden: pids('hidden') };
+  return {
+    waiting: pids('reads', 'reads_byte', 'watches'),
+    bytewise: pids('reads_byte'),
+    hidden: pids('hidden'),
+  };
 }

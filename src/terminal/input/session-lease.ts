@@ -68,7 +68,11 @@ export class SessionLease {
     const accepted = driver.send(chartStateOf(held), input, ({ context: { lease } }) => {
       const sameHolder =
         lease?.caller.kind === before?.caller.kind && lease?.caller.id === before?.caller.id;
-      const event = { type: 'lease_changed', data: { lease: leaseFacts(lease) } } as const;
+      const cause = input.type === 'expired' && ({ expired: true } as const);
+      const event = {
+        type: 'lease_changed',
+        data: { lease: leaseFacts(lease), ...cause },
+      } as const;
       store.emit(sameHolder ? [] : [event], { ...entry, set: { lease } });
     });
     if (held && !accepted) throw conflict(held);

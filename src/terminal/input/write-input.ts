@@ -19,11 +19,13 @@ import type { InputEvents } from './input-events.js';
 import { readLineDiscipline } from './line-discipline.js';
 import { checkSecretReader, type SecretDeps, type SecretReader } from './secret-write.js';
 import type { SessionLease } from './session-lease.js';
+import { mayTakeSingleKeys, typeAnswer, type AnswerDeps } from './type-answer.js';
 import { typedAfterWrite } from './typed-after-write.js';
 
 type WriteParams = Parsed<'terminal.write'>;
 
 export type WriteDeps = SecretDeps &
+  AnswerDeps &
   DelayedEnterDeps & {
     readonly store: TerminalStore;
     readonly output: Pick<SessionOutput, 'logs' | 'scanner' | 'echoes' | 'behind' | 'catchUp'>;
@@ -90,10 +92,12 @@ function sendWrite(
   });
 }
 
-export async function writeInput(
+/** `echo` replaces the text whose echo is expected. */
+async function writeOnce(
   deps: WriteDeps,
   params: WriteParams,
   call: ApplyContext,
+  echo?: Pick<EncodedWrite, 'echoText'>,
 ): Promise<EffectResult> {
   const { store, output, link, keeper, keeperOperations } = deps;
   const { pty } = store.description;
@@ -116,6 +120,7 @@ export async function writeInput(
     modes: output.scanner?.modes,
     lineBytes: store.state.lastWrite.lineBytes,
   });
+  if (pty) Object.assign(write, echo);
   const reader: Reader = secret
     ? await checkSecretReader(deps, Buffer.concat(write.parts), params.force ?? false)
     : { enterReaders };
@@ -136,4 +141,45 @@ export async function writeInput(
   if (eof) store.runInBackground(() => store.send({ type: 'input_closed' }));
   if (enterReaders) await waitForDelayedEnter(deps, params.timeoutMs, call.signal);
   return result;
+}
+
+/** Sends an answer as several writes that share one receipt, so that a retry repeats none of them. */
+async function writeAnswer(
+  deps: WriteDeps,
+  { text = '', enter: _, answering, ...params }: WriteParams,
+  call: ApplyContext,
+): Promise<EffectResult> {
+  const { store } = deps;
+  const { question } = store.state;
+  let total: EffectResult | undefined;
+  const withEarlier = (result: EffectResult): EffectResult => ({
+    ...result,
+    cursor: total?.cursor ?? result.cursor,
+    acceptedBytes: (total?.acceptedBytes ?? 0) + (result.acceptedBytes ?? 0),
+  });
+  const send = async (input: Pick<WriteParams, 'text' | 'enter'>): Promise<void> => {
+    const receipt: ApplyContext['receipt'] = (result) => call.receipt(withEarlier(result));
+    // Once a part has been sent, the rest follows however late it is, and the receipt stays.
+    const later = { ...call, receipt, voidReceipt: {}, deadline: undefined };
+    total = withEarlier(
+      await (total
+        ? writeOnce(deps, { ...params, ...input }, later, { echoText: undefined })
+        : writeOnce(deps, { ...params, ...input, answering }, call, { echoText: text })),
+    );
+  };
+  if (await typeAnswer(deps, text, (piece) => send({ text: piece }))) await send({ enter: true });
+  else if (question && store.state.question?.at === question.at)
+    store.runInBackground(() => store.commit({ set: { question: null } }));
+  return total ?? {};
+}
+
+export async function writeInput(
+  deps: WriteDeps,
+  params: WriteParams,
+  call: ApplyContext,
+): Promise<EffectResult> {
+  const { answer, secret, text = '' } = params;
+  // A secret always goes in one piece, or the program could stop asking partway through it.
+  const byKey = answer && !secret && (await mayTakeSingleKeys(deps, text));
+  return byKey ? writeAnswer(deps, params, call) : writeOnce(deps, params, call);
 }

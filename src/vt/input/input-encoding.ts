@@ -6,10 +6,17 @@ import type { Modes } from '../parser/modes.js';
 
 const CTRL_D = '\x04';
 
-/** Escape characters are removed from pasted text, so that it can't end the paste early. */
-function bracketed(text: string): string {
-  // eslint-disable-next-line no-control-regex -- these are the characters to be removed
-  return `\x1b[200~${text.replace(/\x1b\[20[01]~/g, '').replace(/[\x1b\x9b]/g, '')}\x1b[201~`;
+/**
+ * What could end a bracketed paste early, and have the rest of it run: the markers, any escape, and
+ * the keys with which the kernel signals the program or stops its output.
+ */
+// eslint-disable-next-line no-control-regex -- these are the characters to be removed
+const ENDS_PASTE = /\x1b\[20[01]~|[\x1b\x9b\x03\x11\x13\x1a\x1c]/g;
+
+/** Each line end, whether CRLF, LF or CR, becomes one Enter, as in a desktop terminal. */
+function encodePaste(text: string, modes: Modes | undefined): string {
+  const lines = text.replace(/\r\n?|\n/g, modes ? '\r' : '\n');
+  return modes?.bracketedPaste ? `\x1b[200~${lines.replace(ENDS_PASTE, '')}\x1b[201~` : lines;
 }
 
 function control(letter: string): string {
@@ -47,7 +54,7 @@ export function encodeInput(params: Parsed<'terminal.write'>, modes?: Modes): Ui
     return !modes && sent === '\r' ? '\n' : sent;
   };
   let input: string | Uint8Array = data ?? text ?? '';
-  if (paste !== undefined) input = modes?.bracketedPaste ? bracketed(paste) : paste;
+  if (paste !== undefined) input = encodePaste(paste, modes);
   else if (keys) input = keys.map(key).join('');
   else if (controls) input = controls.map(control).join('');
   else if (eof && modes) input = CTRL_D;

@@ -21,7 +21,7 @@ const ARGUMENTS = {
   start: `session command shell cwd env sandbox rows cols until ${WAITING}`,
   read: 'session cursor tailLines maxBytes',
   screen: 'session scrollback',
-  send: `session text enter keys paste secret force until ${WAITING}`,
+  send: `session text enter keys paste answer secret force until ${WAITING}`,
   wait: `sessions session until ${WAITING}`,
   search: 'session pattern regex context limit from maxBytes',
   monitor: 'session action monitorId condition notify lifetime checkIntervalMs',

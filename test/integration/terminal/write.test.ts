@@ -38,9 +38,9 @@ describe('terminal.write', () => {
   });
 
   it('brackets a paste only if the program asked, and the pasted text cannot close the bracket', async () => {
-    expect(await received('', { paste: 'a\nb' })).toBe('a\nb');
-    const paste = 'a\x1b[201~b\x1b[20\x1b[201~1~c';
-    expect(await received('\\033[?2004h', { paste })).toBe('\x1b[200~ab[201~c\x1b[201~');
+    expect(await received('', { paste: 'a\nb\r\nc\rd\n\re' })).toBe('a\rb\rc\rd\r\re');
+    const paste = 'a\x1b[201~b\x1b[20\x1b[201~1~c\x03\r\n';
+    expect(await received('\\033[?2004h', { paste })).toBe('\x1b[200~ab[201~c\r\x1b[201~');
   });
 
   it('types Ctrl-D for eof in a terminal, and counts the bytes that it accepted', async () => {
