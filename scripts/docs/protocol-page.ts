@@ -13,7 +13,12 @@ import { ERROR_CODES } from '../../src/protocol/errors.js';
 import { commonParams } from '../../src/protocol/method.js';
 import { METHODS } from '../../src/protocol/methods.js';
 import { condition, outcome, until } from '../../src/protocol/conditions.js';
-import { commandFacts, searchMatch } from '../../src/protocol/inspection-methods.js';
+import {
+  commandFacts,
+  outputLine,
+  outputPosition,
+  searchMatch,
+} from '../../src/protocol/inspection-methods.js';
 import {
   lifetime,
   monitorCondition,
@@ -55,6 +60,8 @@ const SHAPES = new Map<z.ZodType, string>([
   [run, 'Run'],
   [commandFacts, 'Command'],
   [searchMatch, 'Match'],
+  [outputPosition, 'Position'],
+  [outputLine, 'Line'],
   [monitorFacts, 'Monitor'],
   [monitorDefinition, 'Definition'],
   [monitorEvent, 'Monitor event'],

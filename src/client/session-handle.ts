@@ -5,7 +5,13 @@ import { HoldfastError } from '../protocol/errors.js';
 import type { SearchMatch } from '../protocol/inspection-methods.js';
 import type { Params, Result, SessionMethod } from '../protocol/methods.js';
 import type { Screen } from '../protocol/screen.js';
-import type { Range, SessionEvent, SessionFacts, TerminalFacts } from '../protocol/session.js';
+import type {
+  Range,
+  SessionEvent,
+  SessionFacts,
+  Stream,
+  TerminalFacts,
+} from '../protocol/session.js';
 import type { SignalName } from '../protocol/signals.js';
 import { fetchScreen } from './fetch-screen.js';
 import { followBoth, type ReadBoth } from './follow-both.js';
@@ -29,7 +35,7 @@ export interface EventOptions extends CallOptions {
 
 export interface PageOptions extends CallOptions {
   /** Called for each range of output that is no longer stored and is skipped. */
-  onGap?: (gap: Range) => void;
+  onGap?: (gap: Range, stream: Stream) => void;
 }
 
 /** The members that terminal and agent handles share. */
@@ -100,7 +106,9 @@ export interface SessionHandle<
     options?: PageOptions,
   ): AsyncGenerator<SearchMatch, void>;
   /** Exports the output as an asciicast v2 file, in chunks. */
-  recording(options?: PageOptions): AsyncGenerator<string, void>;
+  recording(
+    options?: PageOptions & Omit<SessionParams<'terminal.recording'>, 'page'>,
+  ): AsyncGenerator<string, void>;
   /** Resizes the terminal. An omitted dimension is unchanged. */
   resize(size: { rows?: number; cols?: number }, options?: CallOptions): Promise<TerminalFacts>;
   /** Signals the foreground job. With `jobOnly`, never signals the interactive shell itself. */
@@ -172,24 +180,30 @@ export function sessionHandle(invoker: MethodInvoker, initialFacts: SessionFacts
       call('terminal.exec', typeof command === 'string' ? { command } : command, options),
     screen: (params = {}, options) =>
       fetchScreen((each) => call('terminal.screen', each, options), params),
-    async *search({ limit = Infinity, from = 0, ...params }, { signal, onGap } = {}) {
+    async *search({ limit = Infinity, from = 0, stderrFrom, ...params }, { signal, onGap } = {}) {
       for (let next: number | undefined = from; next !== undefined && limit > 0;) {
         const page: Result<'terminal.search'> = await call(
           'terminal.search',
-          { ...params, from: next, limit: Math.min(limit, SEARCH_PAGE_SIZE) },
+          { ...params, from: next, stderrFrom, limit: Math.min(limit, SEARCH_PAGE_SIZE) },
           { signal },
         );
-        if (page.gap) onGap?.(page.gap);
+        if (page.gap) onGap?.(page.gap, params.stream === 'stderr' ? 'stderr' : 'stdout');
+        if (page.stderrGap) onGap?.(page.stderrGap, 'stderr');
         yield* page.matches.slice(0, limit);
         limit -= page.matches.length;
-        next = page.nextFrom;
+        [next, stderrFrom] = [page.nextFrom, page.nextStderrFrom];
       }
     },
-    async *recording({ signal, onGap } = {}) {
+    async *recording({ signal, onGap, ...params } = {}) {
       let page: string | undefined;
       do {
-        const { recording, nextPage, gap } = await call('terminal.recording', { page }, { signal });
-        if (gap) onGap?.(gap);
+        const { recording, nextPage, gap, stderrGap } = await call(
+          'terminal.recording',
+          { ...params, page },
+          { signal },
+        );
+        if (gap) onGap?.(gap, 'stdout');
+        if (stderrGap) onGap?.(stderrGap, 'stderr');
         yield recording;
         page = nextPage;
       } while (page !== undefined);

@@ -15,6 +15,7 @@ export type { Caller } from '../protocol/caller.js';
 export type { Condition, Outcome } from '../protocol/conditions.js';
 export type { ErrorCause } from '../protocol/error-causes.js';
 export { HoldfastError, type ErrorCode } from '../protocol/errors.js';
+export type { OutputLine, OutputPosition, SearchMatch } from '../protocol/inspection-methods.js';
 export type { MethodName, Params, Result } from '../protocol/methods.js';
 export { describePause } from '../protocol/queue-text.js';
 export type { Screen } from '../protocol/screen.js';

@@ -1,6 +1,7 @@
 // The table of heavy jobs. They run in job threads, and use only their input and the disk.
 import type { Range } from '../protocol/session.js';
 import { compilePattern } from '../vt/text/pattern.js';
+import { linesPage } from './lines-page.js';
 import { listFiles } from './list-files.js';
 import { recordingPage } from './recording.js';
 import { searchLines } from './search-lines.js';
@@ -9,7 +10,7 @@ function findPattern(job: { source: string; text: Uint8Array; from: number }): R
   return compilePattern(job.source, true).find(Buffer.from(job.text), job.from);
 }
 
-export const JOBS = { findPattern, searchLines, recordingPage, listFiles };
+export const JOBS = { findPattern, searchLines, linesPage, recordingPage, listFiles };
 
 export type JobName = keyof typeof JOBS;
 

@@ -11,7 +11,12 @@ export interface StoredStream {
   end: number;
   /** The terminal's current size. Absent with pipes. */
   size?: Size;
+  /** Set while more output may come. Lines redrawn after this cursor may be redrawn again. */
+  recentFrom?: number;
 }
+
+/** A terminal's stderr is empty. */
+export type StoredOutput = Record<Stream, StoredStream>;
 
 export function openStream({ directory, stream, keepBytes, end }: StoredStream): LogReader {
   const log = new LogReader(directory, stream, keepBytes);

@@ -3,7 +3,7 @@ import * as z from 'zod';
 import { pattern } from './conditions.js';
 import { count, method, positive, target, withTerminal } from './method.js';
 import { monitorDefinition, monitorFacts } from './monitor.js';
-import { screen } from './screen.js';
+import { screen, textStyle } from './screen.js';
 import { caller } from './caller.js';
 import { monitorEvent, range, STREAMS } from './session.js';
 
@@ -26,9 +26,43 @@ export const commandFacts = z.object({
 });
 export type CommandFacts = z.infer<typeof commandFacts>;
 
+export const outputPosition = z.object({
+  stdout: count.describe('A cursor in stdout, which is the only stream of a terminal.'),
+  stderr: count.describe('A cursor in stderr. Always 0 for a terminal.'),
+});
+export type OutputPosition = z.infer<typeof outputPosition>;
+
+const outputRange = z.object({ start: outputPosition, end: outputPosition });
+
+export const outputLine = z.object({
+  stream: z.enum(STREAMS),
+  cursor: z
+    .number()
+    .describe('Where the line starts in its stream. Lines that were redrawn together share one.'),
+  text: z
+    .string()
+    .describe(
+      'The line, with its newline if it has one. A line over 64 KiB comes in several parts.',
+    ),
+  runs: z
+    .array(z.object({ length: z.number(), ...textStyle.shape }))
+    .optional()
+    .describe(
+      'The styles of consecutive pieces of `text`, with `length` in UTF-16 units. The rest has the default style.',
+    ),
+});
+export type OutputLine = z.infer<typeof outputLine>;
+
 export const searchMatch = z.object({
   line: z.string().describe('The matching line, truncated to 1,024 characters around the match.'),
-  cursor: z.number().describe('The cursor at which the line starts.'),
+  span: z
+    .object({ start: z.number(), end: z.number() })
+    .describe('The first match in `line`, in UTF-16 units.'),
+  stream: z.enum(STREAMS),
+  cursor: z.number().describe('The cursor in `stream` at which the line starts.'),
+  position: outputPosition
+    .optional()
+    .describe('With `both`, the position before the line, for `terminal.lines`.'),
   before: z.array(z.string()).optional(),
   after: z.array(z.string()).optional(),
 });
@@ -139,7 +173,7 @@ export const INSPECTION_METHODS = {
     validWhen: 'always',
     slow: true,
     abortable: true,
-    agentParams: ['pattern', 'regex', 'context', 'limit', 'from', 'stream'],
+    agentParams: ['pattern', 'regex', 'context', 'limit', 'from', 'stderrFrom', 'stream'],
     params: {
       ...target,
       pattern,
@@ -150,18 +184,65 @@ export const INSPECTION_METHODS = {
         .describe('How many lines to return before and after each match.'),
       limit: positive.max(1000).default(100),
       from: count.default(0),
+      stderrFrom: count
+        .optional()
+        .describe('With `both`, the stderr cursor. `from` then applies to stdout.'),
       stream: z
-        .enum(STREAMS)
+        .enum([...STREAMS, 'both'])
         .default('stdout')
-        .describe('The stream to search. `stderr` requires a session with `pty: false`.'),
+        .describe(
+          'The stream to search. `stderr` requires a session with `pty: false`. `both` searches the lines of both in the order they were written.',
+        ),
     },
+    check: ({ stream, stderrFrom }) =>
+      stream === 'both' || stderrFrom === undefined
+        ? undefined
+        : 'stderrFrom needs the stream "both"',
     result: {
       matches: z.array(searchMatch),
       nextFrom: z
         .number()
         .optional()
         .describe('Set if output remains to be searched. Pass it as `from` to continue.'),
+      nextStderrFrom: z
+        .number()
+        .optional()
+        .describe('With `both`, set along with `nextFrom`. Pass it as `stderrFrom`.'),
       gap,
+      stderrGap: range.optional(),
+      ...withTerminal,
+    },
+  }),
+  'terminal.lines': method({
+    summary:
+      'Returns the lines around any place in the output, with their colors, and with stdout and stderr in order.',
+    effect: 'query',
+    validWhen: 'always',
+    slow: true,
+    abortable: true,
+    params: {
+      ...target,
+      at: outputPosition
+        .optional()
+        .describe(
+          "A position between lines, from a match or from a result's `range`. Default: the end of the output.",
+        ),
+      offset: count
+        .optional()
+        .describe('Instead of `at`: the line that was being printed after this many bytes.'),
+      before: count.max(1000).default(0).describe('About how many lines to return before it.'),
+      after: count.max(1000).default(0).describe('About how many lines to return after it.'),
+    },
+    check: ({ at, offset }) =>
+      at === undefined || offset === undefined ? undefined : 'pass either at or offset',
+    result: {
+      lines: z.array(outputLine).describe('There are fewer than requested if they are long.'),
+      unfinished: z
+        .array(outputLine)
+        .describe('With `atEnd`, the lines after `range.end`, which may still change.'),
+      range: outputRange.describe('The positions before and after `lines`.'),
+      retained: outputRange.describe('The positions before and after all retained output.'),
+      atEnd: z.boolean().describe('The result covers the output up to `retained.end`.'),
       ...withTerminal,
     },
   }),
@@ -173,7 +254,17 @@ export const INSPECTION_METHODS = {
     abortable: true,
     params: {
       ...target,
-      page: z.string().max(128).optional().describe('The `nextPage` of the previous call.'),
+      page: z
+        .string()
+        .max(128)
+        .optional()
+        .describe('The `nextPage` of the previous call. The other params are then ignored.'),
+      stream: z
+        .enum(['stdout', 'both'])
+        .default('stdout')
+        .describe('`both` includes the stderr of a session with pipes.'),
+      from: outputPosition.optional().describe('Where the recording starts.'),
+      to: outputPosition.optional().describe('Where the recording ends.'),
     },
     result: {
       recording: z
@@ -181,6 +272,7 @@ export const INSPECTION_METHODS = {
         .describe('Whole lines of the recording. Concatenate the pages to get one file.'),
       nextPage: z.string().optional(),
       gap,
+      stderrGap: range.optional(),
       ...withTerminal,
     },
   }),

@@ -12,12 +12,17 @@ export const attribute = z.enum([
 ]);
 export type Attribute = z.infer<typeof attribute>;
 
-export const run = z.object({
-  text: z.string(),
-  width: z.number().describe("The run's width in cells."),
+export const textStyle = z.object({
   fg: color,
   bg: color,
   attributes: z.array(attribute).optional(),
+});
+export type TextStyle = z.infer<typeof textStyle>;
+
+export const run = z.object({
+  text: z.string(),
+  width: z.number().describe("The run's width in cells."),
+  ...textStyle.shape,
 });
 export type Run = z.infer<typeof run>;
 

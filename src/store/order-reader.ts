@@ -75,6 +75,12 @@ function* stderrSpansFrom(directory: string, cursor: number): Generator<Cursors,
   }
 }
 
+/** The stdout cursor when the stderr byte at `cursor` arrived. Infinity if that is unknown. */
+export function stdoutCursorAt(directory: string, cursor: number): number {
+  for (const { stdout } of stderrSpansFrom(directory, cursor)) return stdout;
+  return UNKNOWN;
+}
+
 /**
  * Yields the runs between two pairs of cursors. While the session is running, the disk may be ahead
  * of `ends`. The runs then stop at the first output beyond `ends`, to preserve the order.

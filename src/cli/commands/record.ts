@@ -16,7 +16,8 @@ export const record: CliCommand<{ output?: string }> = {
     const file = output === undefined ? undefined : await open(output, 'w', 0o600);
     try {
       for await (const text of session.recording({
-        onGap: (gap) => context.notify(gapNotice('stdout', gap)),
+        stream: 'both',
+        onGap: (gap, stream) => context.notify(gapNotice(stream, gap)),
       })) {
         await (file ? file.appendFile(text) : context.write(text));
       }

@@ -1,4 +1,5 @@
 // `holdfast search`: prints the lines of output that match a pattern.
+import { Option } from 'commander';
 import { gapNotice } from '../io/gap-notice.js';
 import { parseWholeNumber } from '../options/option-values.js';
 import type { CliCommand } from './common/command.js';
@@ -8,6 +9,7 @@ interface Options {
   context: number;
   limit?: number;
   from?: number;
+  stdout?: boolean;
   stderr?: boolean;
 }
 
@@ -15,7 +17,7 @@ export const search: CliCommand<Options> = {
   usage: 'search <session> <pattern>',
   summary: "search a session's output",
   details:
-    'Each matching line is prefixed with its cursor, which you can pass to "holdfast logs --from". Exits with 1 if nothing matches.',
+    'Each matching line is prefixed with its cursor, which you can pass to "holdfast logs --from". With pipes, both streams are searched, and a cursor in stderr is marked "stderr". Exits with 1 if nothing matches.',
   examples: [
     'holdfast search build error -C 2',
     "holdfast search web --regex '(?i)status=5\\d\\d'",
@@ -30,26 +32,32 @@ export const search: CliCommand<Options> = {
         0,
       )
       .option('--limit <n>', 'stop after this many matches', parseWholeNumber)
-      .option('--from <cursor>', 'start at this cursor (byte offset)', parseWholeNumber)
-      .option('--stderr', 'search stderr (for a session with pipes)');
+      .option(
+        '--from <cursor>',
+        'start at this cursor (byte offset) of stdout, or of stderr with --stderr',
+        parseWholeNumber,
+      )
+      .addOption(new Option('--stdout', 'search only stdout').conflicts('stderr'))
+      .option('--stderr', 'search only stderr (for a session with pipes)');
   },
-  async run(context, [target, pattern = ''], { regex, context: lines, limit, from, stderr }) {
+  async run(context, [target, pattern = ''], { context: lines, stdout, stderr, ...params }) {
     const session = await context.terminal(target);
-    const stream = stderr ? 'stderr' : 'stdout';
+    const { regex, limit, from } = params;
+    // A cursor belongs to one stream.
+    const stream = stderr ? 'stderr' : stdout || from !== undefined ? 'stdout' : 'both';
     const matches = session.search(
       { pattern, regex, context: lines, limit, from, stream },
-      { onGap: (gap) => context.notify(gapNotice(stream, gap)) },
+      { onGap: (gap, name) => context.notify(gapNotice(name, gap)) },
     );
     let found = 0;
     for await (const match of matches) {
       const { line, cursor, before = [], after = [] } = match;
-      const around = (text: string): string => `${' '.repeat(String(cursor).length)}  ${text}`;
+      const label = `${stream === 'both' && match.stream === 'stderr' ? 'stderr ' : ''}${cursor}`;
+      const around = (text: string): string => `${' '.repeat(label.length)}  ${text}`;
       const separator = found++ > 0 && lines > 0 ? ['--'] : [];
       await context.print(
         match,
-        [...separator, ...before.map(around), `${cursor}: ${line}`, ...after.map(around)].join(
-          '\n',
-        ),
+        [...separator, ...before.map(around), `${label}: ${line}`, ...after.map(around)].join('\n'),
       );
     }
     return found > 0 ? 0 : 1;

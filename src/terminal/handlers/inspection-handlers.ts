@@ -1,8 +1,8 @@
-// The handlers of the methods that inspect a terminal: its screen, monitors, search and recording.
-import type { StoredStream } from '../../jobs/stored-stream.js';
+// The handlers of the methods that inspect a terminal: its screen, monitors and stored output.
+import type { StoredOutput, StoredStream } from '../../jobs/stored-stream.js';
 import type { KeeperLink } from '../../keeper/client/keeper-link.js';
 import { FIRST_PAGE } from '../../protocol/defaults.js';
-import type { INSPECTION_METHODS } from '../../protocol/inspection-methods.js';
+import type { INSPECTION_METHODS, OutputPosition } from '../../protocol/inspection-methods.js';
 import type { Result } from '../../protocol/methods.js';
 import type { MonitorEvent, Stream, TerminalFacts } from '../../protocol/session.js';
 import type { Handlers } from '../../session/handler.js';
@@ -57,17 +57,34 @@ function contentBudget(deps: Deps, maxPayload: number): number {
   return maxPayload - factsBytes - Math.min(REPLY_OVERHEAD_BYTES, maxPayload / 4);
 }
 
-/** Describes a stream so that a job thread can read it from the disk. */
-function storedStream({ store, output }: Deps, stream: Stream): StoredStream {
-  const { directory, description, chart } = store;
+/** Describes the output so that a job thread can read it. A stream that is left out is empty. */
+function storedOutput(deps: Deps, included: Stream | 'both', live = false): StoredOutput {
+  const { directory, description, chart, finished } = deps.store;
+  const { pty, keepBytes } = description;
   const { rows, cols } = chart.context;
-  return {
-    directory,
-    stream,
-    size: description.pty ? { rows, cols } : undefined,
-    keepBytes: description.keepBytes,
-    end: output.logs[stream].end,
+  const describe = (stream: Stream): StoredStream => {
+    const isIncluded =
+      included === stream || (included === 'both' && !(pty && stream === 'stderr'));
+    const log = isIncluded ? logForReading(deps, stream) : undefined;
+    return {
+      directory,
+      stream,
+      size: pty ? { rows, cols } : undefined,
+      keepBytes,
+      end: log?.end ?? 0,
+      recentFrom: live && !finished ? log?.recentFrom : undefined,
+    };
   };
+  return { stdout: describe('stdout'), stderr: describe('stderr') };
+}
+
+function checkPosition(
+  param: string,
+  position: OutputPosition | undefined,
+  source: StoredOutput,
+): void {
+  checkCursor(`${param}.stdout`, position?.stdout ?? 0, source.stdout);
+  checkCursor(`${param}.stderr`, position?.stderr ?? 0, source.stderr);
 }
 
 async function describeForeground(deps: Deps): Promise<Result<'terminal.inspect'>['foreground']> {
@@ -137,20 +154,45 @@ export const INSPECTION_HANDLERS: Handlers<keyof typeof INSPECTION_METHODS, Deps
   },
 
   'terminal.search': {
-    async reply(deps, { pattern, regex, context, limit, from, stream }, _, call) {
-      checkCursor('from', from, logForReading(deps, stream));
-      const input = { source: storedStream(deps, stream), pattern, regex, context, limit, from };
-      const { matches, nextFrom, gap } = await deps.host.jobs.run(
+    async reply(deps, { pattern, regex, context, limit, stream, ...params }, _, call) {
+      const source = storedOutput(deps, stream);
+      const both = stream === 'both';
+      // The stream that `from` refers to.
+      const main = both ? 'stdout' : stream;
+      const from = { stdout: 0, stderr: params.stderrFrom ?? 0, [main]: params.from };
+      checkCursor('from', params.from, source[main]);
+      checkCursor('stderrFrom', from.stderr, source.stderr);
+      const { matches, next, gaps } = await deps.host.jobs.run(
         deps.store.id,
-        { name: 'searchLines', input },
+        { name: 'searchLines', input: { source, pattern, regex, context, limit, from } },
         call.signal,
       );
-      return call.fit(Math.max(1, matches.length), (size) => ({
-        matches: matches.slice(0, size),
-        nextFrom: matches[size]?.cursor ?? nextFrom,
-        gap,
-        session: deps.facts(),
-      }));
+      return call.fit(Math.max(1, matches.length), (size) => {
+        const rest = matches[size]?.position ?? next;
+        return {
+          matches: matches
+            .slice(0, size)
+            .map(({ position, ...match }) => (both ? { ...match, position } : match)),
+          nextFrom: rest?.[main],
+          gap: gaps[main],
+          ...(both && { nextStderrFrom: rest?.stderr, stderrGap: gaps.stderr }),
+          session: deps.facts(),
+        };
+      });
+    },
+  },
+
+  'terminal.lines': {
+    async reply(deps, { at, offset, before, after }, _, call) {
+      const source = storedOutput(deps, 'both', true);
+      checkPosition('at', at, source);
+      const maxBytes = contentBudget(deps, call.maxPayload);
+      const page = await deps.host.jobs.run(
+        deps.store.id,
+        { name: 'linesPage', input: { source, at, offset, before, after, maxBytes } },
+        call.signal,
+      );
+      return { ...page, session: deps.facts() };
     },
   },
 
@@ -158,26 +200,39 @@ export const INSPECTION_HANDLERS: Handlers<keyof typeof INSPECTION_METHODS, Deps
     async reply(deps, params, _, call) {
       const { store, host, keeper } = deps;
       const page = params.page === undefined ? undefined : parseRecordingPage(params.page);
-      checkCursor('page', page?.end ?? 0, logForReading(deps, 'stdout'));
       // The flush fails if the process has just ended, and then its timing is already stored.
       if (!page && keeper.attached) await keeper.request({ type: 'flush' }).catch(() => {});
-      const source = { ...storedStream(deps, 'stdout'), ...(page && { end: page.end }) };
+      const source = storedOutput(deps, 'both');
+      if (page) checkCursor('page', page.end.stdout, source.stdout);
+      else checkPosition('from', params.from, source);
+      const { from = { stdout: 0, stderr: 0 }, to, stream } = params;
+      const { stdout, stderr } = page?.end ?? {
+        stdout: to?.stdout ?? Infinity,
+        stderr: stream === 'both' ? (to?.stderr ?? Infinity) : 0,
+      };
+      const end = {
+        stdout: Math.min(stdout, source.stdout.end),
+        stderr: Math.min(stderr, source.stderr.end),
+      };
       const { rows, cols, title, pty } = store.chart.context;
       const input = {
         source,
+        from,
+        end,
         place: page?.position,
         maxBytes: Math.min(contentBudget(deps, call.maxPayload), MAX_RECORDING_PAGE_BYTES),
         session: { rows, cols, title, pty, createdAt: store.description.createdAt },
       };
-      const { recording, next, gap } = await host.jobs.run(
+      const { recording, next, gaps } = await host.jobs.run(
         store.id,
         { name: 'recordingPage', input },
         call.signal,
       );
       return {
         recording,
-        nextPage: next && formatRecordingPage({ position: next, end: source.end }),
-        gap,
+        nextPage: next && formatRecordingPage({ position: next, end }),
+        gap: gaps.stdout,
+        stderrGap: gaps.stderr,
         session: deps.facts(),
       };
     },

@@ -37,7 +37,7 @@ export function noStderrStream(): HoldfastError {
   );
 }
 
-export function checkCursor(param: string, cursor: number, { end }: LogReader): void {
+export function checkCursor(param: string, cursor: number, { end }: { end: number }): void {
   if (cursor <= end) return;
   throw new HoldfastError(
     'cursor_gap',

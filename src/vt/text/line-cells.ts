@@ -33,6 +33,8 @@ export class LineCells {
   /** The row's text, unless the row has been split into `#cells`. Most rows never are. */
   #text = '';
   #cells?: string[];
+  /** Each cell's number in a `StyleTable`. Absent until a cell has a style. */
+  #styles?: number[];
 
   /** Each UTF-16 unit of `run` takes one cell. */
   write(column: number, run: string): void {
@@ -57,6 +59,13 @@ export class LineCells {
     this.length = cells.length;
   }
 
+  paint(start: number, end: number, style: number): void {
+    if (!style && !this.#styles) return;
+    const styles = (this.#styles ??= []);
+    while (styles.length < end) styles.push(0);
+    styles.fill(style, start, end);
+  }
+
   /** Appends a zero-width character to the character before `column`. */
   attach(column: number, character: string): void {
     const cells = this.#editableCells(Math.max(column, this.length), Infinity);
@@ -69,7 +78,12 @@ export class LineCells {
   /** Blanks a range of cells. Trailing blanks are dropped. */
   blank(start: number, end: number): void {
     if (start >= this.length) return;
-    if (end < this.length) return this.write(start, ' '.repeat(Math.min(end - start, MAX_COLUMNS)));
+    if (end < this.length) {
+      const count = Math.min(end - start, MAX_COLUMNS);
+      this.#styles?.fill(0, start, start + count);
+      return this.write(start, ' '.repeat(count));
+    }
+    this.#styles?.splice(start);
     if (start === 0) [this.#text, this.#cells] = ['', undefined];
     else if (this.#cells) this.#editableCells(start, end).length = start;
     else this.#text = this.#text.slice(0, start);
@@ -82,7 +96,18 @@ export class LineCells {
     const cells = this.#editableCells(column, column - Math.min(by, 0));
     if (by < 0) cells.splice(column, -by);
     else cells.splice(column, 0, ...' '.repeat(Math.min(by, MAX_COLUMNS)));
+    if (by < 0) this.#styles?.splice(column, -by);
+    else this.#styles?.splice(column, 0, ...Array<number>(Math.min(by, MAX_COLUMNS)).fill(0));
     this.length = cells.length;
+  }
+
+  /** For each UTF-16 unit of the text, a character whose code is the number of its style. */
+  styles(): string | undefined {
+    if (!this.#styles) return undefined;
+    let styles = '';
+    for (let at = 0; at < this.length; at++)
+      styles += String.fromCharCode(this.#styles[at] ?? 0).repeat(this.#cells?.[at]?.length ?? 1);
+    return styles;
   }
 
   toString(): string {

@@ -35,10 +35,11 @@ export class LineList {
   }
 
   /** Adds a complete line that is exactly the output from `start` to `end`. */
-  addPlain(text: string, start: number, end: number): void {
+  addPlain(text: string, start: number, end: number, style: number): void {
     this.length += text.length + 1;
     this.lines.push({
       text,
+      styles: style ? String.fromCharCode(style).repeat(text.length) : undefined,
       reachedAt: start,
       firstStart: start,
       previousStart: NEVER,

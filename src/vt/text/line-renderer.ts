@@ -6,6 +6,7 @@ import { countParam, EscapeParser, type EscapeHandler } from '../parser/escape-p
 import { widthOf } from './line-cells.js';
 import { NOT_YET, type TextLine } from './text-row.js';
 import { TextScreen, type RenderedLines } from './text-screen.js';
+import type { Styling } from './text-styles.js';
 import { plainLinesEnd } from './plain-lines.js';
 import { isContinuation, sequenceLength } from './utf8.js';
 
@@ -45,8 +46,10 @@ export class LineRenderer implements EscapeHandler {
     /** The terminal's size at the start, and each change of it. */
     sizes: Resize[] = [],
     private readonly maxWork = Infinity,
+    private readonly styling?: Styling,
   ) {
     this.screen = new TextScreen(sizes[0] ?? UNBOUNDED);
+    this.screen.style = styling?.initial ?? 0;
     this.#resizes = sizes.slice(1).reverse();
   }
 
@@ -111,8 +114,9 @@ export class LineRenderer implements EscapeHandler {
   }
 
   csi(params: string, final: string, cursorAfter: number, start: number): void {
+    const { screen, styling } = this;
+    if (final === 'm' && styling) screen.style = styling.table.after(screen.style, params);
     if (final === 'm' || !this.#beginUnit(start, cursorAfter)) return;
-    const { screen } = this;
     if (params.startsWith('?') && (final === 'h' || final === 'l'))
       return this.#setModes(params.slice(1).split(';'), final === 'h');
     if (!/^[\d;]*$/.test(params)) return;
@@ -181,7 +185,10 @@ export class LineRenderer implements EscapeHandler {
     else if (final === 'M') screen.up(1, true);
     else if (final === 'D') screen.down(1);
     else if (final === 'E') screen.lineFeed();
-    else if (final === 'c') screen.seal();
+    else if (final === 'c') {
+      screen.seal();
+      screen.style = 0;
+    }
   }
 
   string(opener: string, body: string, cursorAfter: number, start: number): void {
@@ -212,7 +219,7 @@ export class LineRenderer implements EscapeHandler {
       const text = ascii
         ? latin1.slice(start, textEnd)
         : this.#bytes.toString('utf8', start, textEnd);
-      screen.sealed.addPlain(text, offset + start, offset + next);
+      screen.sealed.addPlain(text, offset + start, offset + next, screen.style);
       start = next;
     }
     screen.at = screen.until = offset + start;

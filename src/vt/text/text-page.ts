@@ -7,6 +7,7 @@ import { CutPoints } from './line-list.js';
 import { LineRenderer, textOf } from './line-renderer.js';
 import { NEVER, NOT_YET, type TextLine } from './text-row.js';
 import type { RenderedLines } from './text-screen.js';
+import type { Styling } from './text-styles.js';
 import { isContinuation, wholeCharactersEnd } from './utf8.js';
 
 /** How far past its size a page follows a redraw. This much is rendered without yielding. */
@@ -27,6 +28,8 @@ const MAX_WORK = 8_000_000;
 const LF = 0x0a;
 const CR = 0x0d;
 
+export type PageLine = Pick<TextLine, 'text' | 'styles' | 'since' | 'until'>;
+
 export interface TextPage extends Pick<RenderedLines, 'redrawn' | 'lost'> {
   text: string;
   /** The lines after `text` that may still change. */
@@ -34,7 +37,9 @@ export interface TextPage extends Pick<RenderedLines, 'redrawn' | 'lost'> {
   /** How many bytes `text` came from. */
   length: number;
   /** Each line of `text`, with its newline, and its first cut point or `NEVER`. */
-  lines(): { text: string; cut: number }[];
+  lines(): (PageLine & { cut: number })[];
+  /** Each line of `partial`, with its newline. */
+  partialLines(): PageLine[];
   /** Whether `text` and `partial` together cover all available output. */
   atEnd: boolean;
 }
@@ -51,24 +56,44 @@ export interface TextSource {
   sizes?: Resize[];
   /** Lines that were redrawn at or after this cursor are likely to be redrawn again. */
   recentFrom?: number;
+  styling?: Styling;
 }
 
-function wholePage(text: string, length: number, atEnd: boolean): TextPage {
-  const lines = (): ReturnType<TextPage['lines']> =>
-    (text ? text.split(/(?<=\n)/) : []).map((line, at) => ({ text: line, cut: at ? NEVER : 0 }));
-  return { text, partial: '', length, lines, redrawn: false, lost: false, atEnd };
+/** Adds a newline to each line, except to an `open` last one, which is dropped if it is empty. */
+function withNewlines(lines: TextLine[], open: boolean): PageLine[] {
+  return lines
+    .map(({ text, styles, since, until }, index) => ({
+      text: open && index === lines.length - 1 ? text : `${text}\n`,
+      styles,
+      since,
+      until,
+    }))
+    .filter(({ text }) => text);
 }
 
-function rendererFor({ sizes }: TextSource, maxBytes: number): LineRenderer {
-  return new LineRenderer(maxBytes + SLACK_LENGTH, sizes, MAX_WORK);
+function wholePage(lines: PageLine[], length: number, atEnd: boolean): TextPage {
+  return {
+    text: lines.map(({ text }) => text).join(''),
+    partial: '',
+    length,
+    lines: () => lines.map((line, index) => ({ ...line, cut: index ? NEVER : 0 })),
+    partialLines: () => [],
+    redrawn: false,
+    lost: false,
+    atEnd,
+  };
+}
+
+function rendererFor({ sizes, styling }: TextSource, maxBytes: number): LineRenderer {
+  return new LineRenderer(maxBytes + SLACK_LENGTH, sizes, MAX_WORK, styling);
 }
 
 function asText(bytes: Uint8Array, source: TextSource, maxBytes: number): TextPage {
   const renderer = rendererFor(source, maxBytes).push(bytes);
   const { lines, current } = renderer.render();
-  const text = textOf(lines) + (current < lines.length - 1 ? '\n' : '');
+  const open = current >= lines.length - 1;
   const length = renderer.full ? renderer.settled : bytes.length;
-  return wholePage(text, length, length === source.available);
+  return wholePage(withNewlines(lines, open), length, length === source.available);
 }
 
 /** Returns the length of the first character or sequence in `bytes`, or 0 if it is unfinished. */
@@ -99,7 +124,7 @@ function forcedPage(size: number, source: TextSource, maxBytes: number): TextPag
     if (longer.length === source.available && source.finished)
       return asText(longer, source, maxBytes);
   }
-  return wholePage('', 0, true);
+  return wholePage([], 0, true);
 }
 
 /** Chooses where a page ends, given the lines rendered so far. */
@@ -168,12 +193,14 @@ class PagePlanner {
       partial: withPartial ? textOf(this.#lines.slice(count)) : '',
       length,
       lines: () =>
-        lines
-          .map(({ text }, index) => ({
-            text: open && index === count - 1 ? text : `${text}\n`,
-            cut: index === 0 ? 0 : this.#cuts.first(index),
-          }))
-          .filter(({ text }) => text),
+        withNewlines(lines, open).map(({ text, styles, since, until }, index) => ({
+          text,
+          styles,
+          since,
+          until,
+          cut: index === 0 ? 0 : this.#cuts.first(index),
+        })),
+      partialLines: () => (withPartial ? withNewlines(this.#lines.slice(count), true) : []),
       redrawn: this.rendering.redrawn,
       lost: this.rendering.lost,
       atEnd: withPartial || open,

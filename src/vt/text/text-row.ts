@@ -10,6 +10,8 @@ export const NEVER = -1;
 /** A line of text: one row, or several that wrapped. */
 export interface TextLine {
   text: string;
+  /** As `LineCells.styles` returns them. Text beyond their end has the default style. */
+  styles?: string;
   /** When the cursor first reached the line. */
   reachedAt: number;
   /**
@@ -127,6 +129,7 @@ export class TextRow extends LineCells {
     const { reachedAt, firstStart, redrawnAt } = this;
     return {
       text: above ? above.text + text : text,
+      styles: this.#stylesBelow(above, text.length),
       reachedAt: above ? above.reachedAt : reachedAt,
       firstStart: above ? above.firstStart : firstStart,
       previousStart: above ? above.previousStart : this.#previousStart,
@@ -135,5 +138,14 @@ export class TextRow extends LineCells {
       until: Math.max(this.#until, above?.until ?? 0),
       redrawnAt: Math.max(redrawnAt, above?.redrawnAt ?? NEVER),
     };
+  }
+
+  /** Returns the styles of `above`, extended by those of this row's text. */
+  #stylesBelow(above: TextLine | undefined, length: number): string | undefined {
+    const styles = this.styles();
+    if (styles === undefined) return above?.styles;
+    const trimmed = this.fragment ? Math.max(0, this.toString().search(/\S/)) : 0;
+    const before = (above?.styles ?? '').padEnd(above?.text.length ?? 0, '\0');
+    return before + styles.slice(trimmed, trimmed + length);
   }
 }

@@ -44,6 +44,8 @@ export class TextScreen {
   /** Equal to the width while a wrap is pending. */
   column = 0;
   autoWrap = true;
+  /** The style of new text, as its number in a `StyleTable`. */
+  style = 0;
   /** The output offset at which the cursor last moved back over text. */
   rewrittenAt = NEVER;
   /** An estimate of the cells and rows touched, which the byte count does not reflect. */
@@ -378,6 +380,7 @@ export class TextScreen {
   }
 
   #advance(cells: number): void {
+    this.#row.paint(this.column, this.column + cells, this.style);
     this.#row.wrote(this.column, (this.column += cells), this.at, this.until);
   }
 

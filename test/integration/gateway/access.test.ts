@@ -47,6 +47,7 @@ const FOR_VIEWERS = [
     'terminal.screen',
     'terminal.inspect',
     'terminal.search',
+    'terminal.lines',
     'terminal.recording',
   ],
   ...[

@@ -100,6 +100,7 @@ describe.each(Object.keys(TRANSPORTS))('the methods over %s', (transport) => {
       text: expect.stringContaining('10 50'),
     });
     expect((await on('terminal.search', { pattern: '10 50' })).matches).toHaveLength(1);
+    expect(JSON.stringify(await on('terminal.lines', { before: 99 }))).toContain('10 50');
     expect((await on('terminal.recording')).recording).toContain('10 50');
     const { commandId, status } = await on('terminal.exec', { command: 'cat' });
     expect(status).toBe('needs_input');

@@ -23,7 +23,7 @@ const ARGUMENTS = {
   screen: 'session scrollback',
   send: `session text enter keys paste answer secret force until ${WAITING}`,
   wait: `sessions session until ${WAITING}`,
-  search: 'session pattern regex context limit from maxBytes',
+  search: 'session pattern regex context limit from stderrFrom maxBytes',
   monitor: 'session action monitorId condition notify lifetime checkIntervalMs',
   signal: 'session signal maxBytes',
   list: 'all',

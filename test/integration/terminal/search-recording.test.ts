@@ -12,6 +12,7 @@ import {
   outputOf,
   textOf,
 } from '../../support/sessions.js';
+import { IN_TURNS, printInTurns } from '../../support/two-streams.js';
 
 const stack = sharedStack();
 
@@ -119,6 +120,44 @@ describe('terminal.recording', () => {
       await collect(session.search({ pattern: '^(1|100000)$', regex: true }, { onGap })),
     ).toMatchObject([{ line: '100000' }]);
     expect(gaps).toEqual(Array(2).fill({ start: 0, end: session.facts.retainedFrom }));
+  });
+});
+
+describe('a session with pipes', () => {
+  it('is searched and recorded with stdout and stderr in order', async () => {
+    const printed = ['e0 x', 'o1', 'o2 x', 'e3 x', 'e4', 'o5 x'];
+    const session = await stack.sh(IN_TURNS, { pty: false });
+    await printInTurns(session, ...printed);
+    const search = { pattern: 'x', stream: 'both', context: 1 };
+    const matches = await collect(session.search(search));
+    expect(matches).toMatchObject([
+      { line: 'e0 x', stream: 'stderr', span: { start: 3, end: 4 }, before: [], after: ['o1'] },
+      { line: 'o2 x', stream: 'stdout', cursor: 3, before: ['o1'], after: ['e3 x'] },
+      { line: 'e3 x', stream: 'stderr', cursor: 5, position: { stdout: 8, stderr: 5 } },
+      { line: 'o5 x', stream: 'stdout', before: ['e4'] },
+    ]);
+    const { nextFrom: from, nextStderrFrom: stderrFrom } = await session.call('terminal.search', {
+      ...search,
+      limit: 2,
+    });
+    expect(await collect(session.search({ ...search, from, stderrFrom }))).toEqual(
+      matches.slice(2),
+    );
+    const cli = await holdfast(stack.scratch, [
+      'search',
+      session.id,
+      'x',
+      '--nats',
+      stack.nats.url,
+    ]);
+    expect(cli.stdout).toBe('stderr 0: e0 x\n3: o2 x\nstderr 5: e3 x\n8: o5 x\n');
+
+    const recorded = async (part) => (await castOf(session, { stream: 'both', ...part })).printed;
+    expect(await recorded()).toBe(`${printed.join('\r\n')}\r\n`);
+    expect(await recorded({ from: matches[1].position, to: matches[3].position })).toBe(
+      'o2 x\r\ne3 x\r\ne4\r\n',
+    );
+    expect((await castOf(session)).printed).toBe('o1\r\no2 x\r\no5 x\r\n');
   });
 });
 

@@ -208,6 +208,7 @@ describe('SessionChart', () => {
       'terminal.delivery',
       'terminal.visit',
       'terminal.search',
+      'terminal.lines',
       'terminal.recording',
     ],
   ];
