@@ -66,6 +66,7 @@ export class WorkspaceStore<Host extends StoreHost = WorkspaceHost> {
       throw new HoldfastError(
         'internal',
         `The workspace's record can't be read: ${this.damage}. Its files and worktrees are untouched. Run "holdfast workspace repair ${this.id}".`,
+        because('workspace_damaged'),
       );
   }
 
@@ -78,6 +79,7 @@ export class WorkspaceStore<Host extends StoreHost = WorkspaceHost> {
     throw new HoldfastError(
       'not_found',
       `The workspace's directory, ${quote(path)}, is gone or has become a link.`,
+      because('no_such_path', { path }),
     );
   }
 

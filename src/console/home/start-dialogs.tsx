@@ -1,97 +1,42 @@
 // The dialogs that start a terminal or an agent.
-import type { Client, Params, Result } from 'holdfast/browser';
+import type { Result, SessionFacts } from 'holdfast/browser';
 import { Bot } from 'lucide-react';
 import { useState, type ReactNode } from 'react';
 import { MODES } from '../agents/agent-settings.js';
 import { Code } from '../components/code.js';
 import { Dialog, Field, type Fields } from '../components/dialog.js';
 import { QueryView, Empty } from '../components/states.js';
+import { useEverListed } from '../components/use-ever-listed.js';
 import { showModal } from '../app/modal.js';
 import type { Mutate } from '../state/actions.js';
-import { useObservable } from '../state/observable.js';
-import { go, sessionHref } from '../state/route.js';
-import { useQuery, useApp } from '../state/hooks.js';
+import { Refusal } from '../state/errors.js';
+import { login } from '../state/login.js';
+import { activePane, showSession } from '../state/route.js';
+import { useQuery } from '../state/hooks.js';
 import { takeOverOnArrival } from '../terminals/keyboard-control.js';
+import {
+  locationOf,
+  useNodeStates,
+  useStartLocation,
+  withNote,
+  type StartLocation,
+} from './start-location.js';
 
-function locationFrom(
-  field: Fields,
-): Pick<Params<'terminal.start'>, 'title' | 'node' | 'cwd' | 'workspaceId' | 'cwdRelative'> {
-  const workspaceId = field('workspace');
-  const place = workspaceId
-    ? { workspaceId, cwdRelative: field('directory') }
-    : { cwd: field('directory'), node: field('node') };
-  return { ...place, title: field('title') };
+type Catalog = Result<'agent.catalog'>;
+
+interface Props {
+  initial: StartLocation;
+  close(): void;
 }
 
-/** Fails fast if no node is up. A start would wait, and could run long after the person gave up. */
-async function requireOpenNode(client: Client, signal: AbortSignal): Promise<void> {
-  const { nodes } = await client.call('node.list', {}, { signal });
-  if (nodes.every(({ state }) => state !== 'up'))
-    throw new Error('No node is accepting new sessions. Resume one under Nodes.');
-}
-
-function LocationFields({ withWorktree }: { withWorktree?: boolean }): ReactNode {
-  const nodes = useObservable(useApp().overview.nodes) ?? [];
-  const workspaces = useQuery('workspace.list', { limit: 1000 }).data?.workspaces ?? [];
-  const [workspace, setWorkspace] = useState('');
-  return (
-    <>
-      <div className="field-grid">
-        <Field label="Title">
-          <input name="title" placeholder="Optional" autoComplete="off" />
-        </Field>
-        {workspaces.length > 0 && (
-          <Field label="Workspace">
-            <select name="workspace" onChange={({ target }) => setWorkspace(target.value)}>
-              <option value="">None</option>
-              {workspaces.map(({ workspaceId, displayName }) => (
-                <option key={workspaceId} value={workspaceId}>
-                  {displayName}
-                </option>
-              ))}
-            </select>
-          </Field>
-        )}
-        <Field label="Directory">
-          <input
-            name="directory"
-            placeholder={workspace ? "The workspace's root" : 'The home directory'}
-            autoCapitalize="off"
-            spellCheck={false}
-          />
-        </Field>
-        {nodes.length > 1 && !workspace && (
-          <Field label="Node">
-            <select name="node">
-              <option value="">The least busy</option>
-              {nodes.map(({ node, state }) => state === 'up' && <option key={node}>{node}</option>)}
-            </select>
-          </Field>
-        )}
-      </div>
-      {withWorktree && !workspace && (
-        <p className="hint">
-          For a git worktree of its own, choose a workspace. <code>holdfast workspace add</code>{' '}
-          creates one from a repository.
-        </p>
-      )}
-      {withWorktree && workspace && (
-        <label className="check">
-          <input type="checkbox" name="worktree" /> Give it a git worktree and a branch of its own
-        </label>
-      )}
-    </>
-  );
-}
-
-function NewTerminal({ close }: { close(): void }): ReactNode {
-  const { client } = useApp();
+function NewTerminal({ initial, close }: Props): ReactNode {
+  const location = useStartLocation(initial);
   const run = async (field: Fields, mutate: Mutate, signal: AbortSignal): Promise<void> => {
-    await requireOpenNode(client, signal);
-    const command = field('command');
-    const { session } = await mutate('terminal.start', { ...locationFrom(field), command });
+    const [command, title] = [field('command'), field('title')];
+    const place = await location.check(signal);
+    const { session } = await mutate('terminal.start', { ...place, title, command });
     if (!command) takeOverOnArrival(session.sessionId);
-    go(sessionHref(session.sessionId));
+    showSession(session.sessionId);
   };
   return (
     <Dialog title="New terminal" onClose={close} submit={{ label: 'Start', run }}>
@@ -101,19 +46,16 @@ function NewTerminal({ close }: { close(): void }): ReactNode {
           className="mono"
           placeholder="Leave it empty for a shell"
           autoCapitalize="off"
+          autoCorrect="off"
           spellCheck={false}
         />
       </Field>
-      <LocationFields />
+      {location.fields}
     </Dialog>
   );
 }
 
-function InstallCommands({
-  agents,
-}: {
-  agents: NonNullable<Result<'agent.catalog'>['notInstalled']>;
-}): ReactNode {
+function InstallCommands({ agents }: { agents: NonNullable<Catalog['notInstalled']> }): ReactNode {
   return (
     <ul className="stack" aria-label="Agents to install">
       {agents.map(({ agentId, title, install }) => (
@@ -126,25 +68,50 @@ function InstallCommands({
   );
 }
 
-function NewAgent({ close }: { close(): void }): ReactNode {
-  const { client } = useApp();
-  const catalog = useQuery('agent.catalog', {});
-  const agents = catalog.data?.agents.filter(({ installed }) => installed) ?? [];
+function ModelField({ models }: Pick<Catalog['agents'][number], 'models'>): ReactNode {
+  const listed = useEverListed(models, ({ modelId }) => modelId);
+  return (
+    <Field label="Model">
+      <select name="model">
+        <option value="">Its default</option>
+        {listed.map(({ item: { modelId, label }, gone }) => (
+          <option key={modelId} value={modelId}>
+            {withNote(label, gone && 'no longer offered')}
+          </option>
+        ))}
+      </select>
+    </Field>
+  );
+}
+
+function NewAgent({ initial, close }: Props): ReactNode {
+  const location = useStartLocation(initial);
+  const catalog = useQuery('agent.catalog', {}, useNodeStates());
+  const agents = useEverListed(
+    catalog.data?.agents.filter(({ installed }) => installed),
+    ({ agentId }) => agentId,
+  );
   const missing = catalog.data?.notInstalled ?? [];
   const [chosen, choose] = useState<string>();
-  const agent = agents.find(({ agentId }) => agentId === chosen) ?? agents[0];
+  const [planMode, setPlanMode] = useState(false);
+  const agent = (agents.find(({ item }) => item.agentId === chosen) ?? agents[0])?.item;
   const modes = MODES.filter(([mode]) => mode !== 'auto');
   const run = async (field: Fields, mutate: Mutate, signal: AbortSignal): Promise<void> => {
-    await requireOpenNode(client, signal);
+    const [agentId = '', modelId] = [agent?.agentId, field('model')];
+    const place = await location.check(signal, agentId);
+    // The services would accept these, and fail only at the first turn.
+    if (modelId && !agent?.models.some((each) => each.modelId === modelId))
+      throw new Refusal(`${agentId} no longer offers that model.`, ['model', 'agent']);
+    if (planMode && !agent?.planMode)
+      throw new Refusal(`${agentId} has no plan mode, so it can't only plan.`, ['agent', 'plan']);
     const { session } = await mutate('agent.create', {
-      ...locationFrom(field),
-      ...{ agentId: agent?.agentId ?? '', text: field('text'), modelId: field('model') },
+      ...place,
+      ...{ agentId, modelId, planMode, text: field('text'), title: field('title') },
       approvalMode: modes.find(([mode]) => mode === field('mode'))?.[0],
-      planMode: field('plan') !== undefined,
       trust: field('trust') ? true : undefined,
       worktree: field('worktree') ? {} : undefined,
     });
-    go(sessionHref(session.sessionId));
+    showSession(session.sessionId);
   };
   if (catalog.data && !agent)
     return (
@@ -160,42 +127,57 @@ function NewAgent({ close }: { close(): void }): ReactNode {
       <Field label="Prompt">
         <textarea name="text" rows={4} placeholder="What should it do?" />
       </Field>
-      <QueryView to={catalog} what="the agents">
-        {() => (
-          <div className="field-grid thirds">
-            <Field label="Agent">
-              <select onChange={({ target }) => choose(target.value)}>
-                {agents.map(({ agentId }) => (
-                  <option key={agentId}>{agentId}</option>
-                ))}
-              </select>
-            </Field>
-            <Field label="Model">
-              <select name="model" key={agent?.agentId}>
-                <option value="">Its default</option>
-                {agent?.models.map(({ modelId, label }) => (
-                  <option key={modelId} value={modelId}>
-                    {label}
-                  </option>
-                ))}
-              </select>
-            </Field>
-            <Field label="Approvals">
-              <select name="mode">
-                {modes.map(([mode, label]) => (
-                  <option key={mode} value={mode}>
-                    {label}
-                  </option>
-                ))}
-              </select>
-            </Field>
-          </div>
-        )}
-      </QueryView>
-      <LocationFields withWorktree />
-      {agent?.planMode && (
+      {agent ? (
+        <div className="field-grid thirds">
+          <Field label="Agent">
+            <select
+              name="agent"
+              value={agent.agentId}
+              onChange={({ target }) => choose(target.value)}
+            >
+              {agents.map(({ item: { agentId }, gone }) => (
+                <option key={agentId} value={agentId}>
+                  {withNote(agentId, gone && 'unavailable')}
+                </option>
+              ))}
+            </select>
+          </Field>
+          <ModelField key={agent.agentId} models={agent.models} />
+          <Field label="Approvals">
+            <select name="mode">
+              {modes.map(([mode, label]) => (
+                <option key={mode} value={mode}>
+                  {label}
+                </option>
+              ))}
+            </select>
+          </Field>
+        </div>
+      ) : (
+        <QueryView to={catalog} what="the agents">
+          {() => null}
+        </QueryView>
+      )}
+      {location.fields}
+      {location.inWorkspace ? (
         <label className="check">
-          <input type="checkbox" name="plan" /> Only plan: deny its commands and edits
+          <input type="checkbox" name="worktree" /> Give it a git worktree and a branch of its own
+        </label>
+      ) : (
+        <p className="hint">
+          For a git worktree of its own, choose a workspace. <code>holdfast workspace add</code>{' '}
+          creates one from a repository.
+        </p>
+      )}
+      {(agent?.planMode || planMode) && (
+        <label className="check">
+          <input
+            type="checkbox"
+            name="plan"
+            checked={planMode}
+            onChange={({ target }) => setPlanMode(target.checked)}
+          />{' '}
+          Only plan: deny its commands and edits
         </label>
       )}
       <label className="check">
@@ -214,10 +196,27 @@ function NewAgent({ close }: { close(): void }): ReactNode {
   );
 }
 
+/** Opens the dialog, with the directory or workspace of `beside` filled in. */
+export function startTerminalIn(beside: SessionFacts | undefined): void {
+  const initial = beside ? locationOf(beside, 'terminal') : {};
+  showModal((close) => <NewTerminal initial={initial} close={close} />);
+}
+
+export function startAgentIn(beside: SessionFacts | undefined): void {
+  const initial = beside ? locationOf(beside, 'agent') : {};
+  showModal((close) => <NewAgent initial={initial} close={close} />);
+}
+
+function activeSession(): SessionFacts | undefined {
+  const state = login.get();
+  if (state.stage !== 'in') return undefined;
+  return state.app.overview.listing.get().sessions.get(activePane.get() ?? '');
+}
+
 export function startTerminal(): void {
-  showModal((close) => <NewTerminal close={close} />);
+  startTerminalIn(activeSession());
 }
 
 export function startAgent(): void {
-  showModal((close) => <NewAgent close={close} />);
+  startAgentIn(activeSession());
 }

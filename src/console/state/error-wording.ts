@@ -71,7 +71,7 @@ function quoted(path: string): string {
 }
 
 /** For example "The nodes a and b are". */
-export function nodesAre(nodes: string[]): string {
+function nodesAre(nodes: string[]): string {
   const list = new Intl.ListFormat('en').format(nodes);
   return nodes.length > 1 ? `The nodes ${list} are` : `The node ${list} is`;
 }
@@ -141,6 +141,10 @@ const BY_CAUSE: Record<ErrorCause, (details: Details) => Wording> = {
   not_a_repository: ({ path }) => [
     `${quoted(path)} is not in a git repository, so it can't have a worktree.`,
     ...['workspace', 'directory', 'worktree'],
+  ],
+  workspace_damaged: () => [
+    "Holdfast's record of this workspace can't be read. “holdfast workspace repair” restores it.",
+    'workspace',
   ],
   no_such_object: ({ kind }) => MISSING_OBJECTS[kind] ?? [`That ${kind} no longer exists.`],
   limit_reached: ({ kind, limit }) => [
