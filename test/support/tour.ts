@@ -218,7 +218,7 @@ export function viewsOf(page, { fixer, planner, asker, parent, terminal }) {
     'new-agent': [press('New agent'), () => page.getByLabel('Model').waitFor()],
     menu: [key('Escape'), press('Actions for'), sees('Rename')],
     terminal: [key('Escape'), visit(`/sessions/${terminal.id}`), sees('Exit 1'), sees('README.md')],
-    monitors: [press('Monitors', 'tab'), sees('output_contains')],
+    monitors: [press('Monitors', 'tab'), sees('The output contains')],
     replay: [
       press('Search', 'tab'),
       () => page.getByRole('searchbox').fill('test'),

@@ -1,10 +1,11 @@
 // The Nodes page: each node's state and load, with drain and resume for an admin.
 import { Server } from 'lucide-react';
-import type { ReactNode } from 'react';
+import { useState, type ReactNode } from 'react';
 import { Badge } from '../components/badge.js';
 import { Button } from '../components/button.js';
-import { Loading } from '../components/states.js';
+import { Loading, Problem } from '../components/states.js';
 import type { ActionWork } from '../state/actions.js';
+import { messageOf } from '../state/errors.js';
 import { useObservable } from '../state/observable.js';
 import type { NodeFacts } from '../state/overview.js';
 import type { Status } from '../state/status.js';
@@ -27,11 +28,16 @@ export function NodeAdvice({ node }: { node: string }): ReactNode {
 
 function NodeCard({ facts }: { facts: NodeFacts }): ReactNode {
   const { overview, can } = useApp();
-  const [run, busy] = useAction();
   const { node, state, sessions, capacity, version, agents, labels } = facts;
+  // A refusal applies only while the node is in the state in which it was refused.
+  const [refusal, setRefusal] = useState<{ state: string; message: string }>();
+  const [run, busy] = useAction((error) => setRefusal({ state, message: messageOf(error) }));
   const verb = state === 'up' ? 'Drain' : 'Resume';
-  const toggle: ActionWork = (mutate) =>
-    mutate(state === 'up' ? 'node.drain' : 'node.resume', { node }).then(overview.refreshNodes);
+  const toggle: ActionWork = async (mutate) => {
+    setRefusal(undefined);
+    await mutate(state === 'up' ? 'node.drain' : 'node.resume', { node });
+    overview.refreshNodes();
+  };
   return (
     <li className="card node">
       <div className="line">
@@ -45,6 +51,7 @@ function NodeCard({ facts }: { facts: NodeFacts }): ReactNode {
           </Button>
         )}
       </div>
+      {refusal?.state === state && <Problem>{refusal.message}</Problem>}
       <div className="load">
         <strong>{sessions.toLocaleString('en')}</strong> of {capacity.toLocaleString('en')} sessions
         <progress aria-label={`The load of ${node}`} value={sessions} max={capacity} />

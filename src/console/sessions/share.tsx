@@ -3,19 +3,23 @@ import { Check, Copy, Link2Off } from 'lucide-react';
 import { useEffect, useState, type ReactNode } from 'react';
 import { Button } from '../components/button.js';
 import { Dialog, Field, type Fields } from '../components/dialog.js';
-import { pluralize, formatDuration } from '../components/format.js';
+import { pluralize } from '../components/format.js';
+import { Problem } from '../components/states.js';
 import type { Mutate, ActionWork } from '../state/actions.js';
 import { messageOf } from '../state/errors.js';
 import { GATEWAY_URL } from '../state/route.js';
 import { useAction } from '../state/hooks.js';
 
-const LIFETIMES_MS = [1, 24, 7 * 24, 30 * 24].map((hours) => hours * 3_600_000);
+const HOUR_MS = 3_600_000;
+const LIFETIMES_HOURS = [1, 24, 7 * 24, 30 * 24];
 
 export function Share({ sessionId, close }: { sessionId: string; close(): void }): ReactNode {
-  const [{ link, note }, show] = useState<{ link?: string; note?: string }>({});
+  const [{ link, note, problem }, show] = useState<
+    Partial<Record<'link' | 'note' | 'problem', string>>
+  >({});
   const [closing] = useState(() => new AbortController());
   useEffect(() => () => closing.abort(), [closing]);
-  const [act, busy] = useAction((error) => show({ link, note: messageOf(error) }));
+  const [act, busy] = useAction((error) => show({ link, problem: messageOf(error) }));
   const run = async (field: Fields, mutate: Mutate): Promise<void> => {
     const { token } = await mutate('link.create', {
       session: sessionId,
@@ -29,7 +33,11 @@ export function Share({ sessionId, close }: { sessionId: string; close(): void }
       note: `${pluralize((await mutate('link.revoke', { session: sessionId })).revoked, 'link')} revoked.`,
     });
   const copy = (): Promise<void> =>
-    navigator.clipboard.writeText(link ?? '').then(() => show({ link, note: 'Copied.' }));
+    navigator.clipboard.writeText(link ?? '').then(
+      () => show({ link, note: 'Copied.' }),
+      () =>
+        show({ link, problem: 'The browser did not allow copying. Select the link and copy it.' }),
+    );
   return (
     <Dialog
       title="Share a read-only link"
@@ -41,10 +49,10 @@ export function Share({ sessionId, close }: { sessionId: string; close(): void }
         and will show. They can't type, and see no other session.
       </p>
       <Field label="It lasts">
-        <select name="ttl" defaultValue={LIFETIMES_MS[1]}>
-          {LIFETIMES_MS.map((ms) => (
-            <option key={ms} value={ms}>
-              {formatDuration(ms)}
+        <select name="ttl" defaultValue={24 * HOUR_MS}>
+          {LIFETIMES_HOURS.map((hours) => (
+            <option key={hours} value={hours * HOUR_MS}>
+              {hours < 24 ? pluralize(hours, 'hour') : pluralize(hours / 24, 'day')}
             </option>
           ))}
         </select>
@@ -77,6 +85,7 @@ export function Share({ sessionId, close }: { sessionId: string; close(): void }
           {note}
         </span>
       </div>
+      {problem && <Problem>{problem}</Problem>}
     </Dialog>
   );
 }

@@ -74,7 +74,7 @@ describeWith(['chromium'], 'the console', () => {
     };
     await sees(page, 'holdfast open');
     await enter('hf_wrong');
-    await sees(page, 'The token is wrong');
+    await sees(page, 'Check that all of it was copied');
     const token = await makeToken(stack);
     await enter(token);
     await sees(page, 'Needs you');
@@ -148,7 +148,7 @@ describeWith(['chromium'], 'the console', () => {
     expect(await controlsOf(page)).toEqual(home);
     await page.goto(`${gateway.url}/#/sessions/${asking.id}`);
     await tab(page, 'Monitors');
-    await sees(page, 'output_contains never');
+    await sees(page, 'The output contains never');
     await shows(page, 'Sure?');
     expect(await controlsOf(page)).toEqual([...always, 'Replay', 'Terminal input']);
     await page.goto(`${gateway.url}/#/sessions/${agent.id}`);
