@@ -1,6 +1,42 @@
 // Bundles the web console into dist/console, using the freshly built browser SDK.
+import { readFileSync } from 'node:fs';
 import { relative, resolve } from 'node:path';
 import { build } from 'vite';
+
+const APP_ICONS = [
+  { name: 'any-192.png', sizes: '192x192', purpose: 'any' },
+  { name: 'any-512.png', sizes: '512x512', purpose: 'any' },
+  { name: 'maskable-512.png', sizes: '512x512', purpose: 'maskable' },
+];
+
+/**
+ * Emits the manifest that lets a browser install the console. Its URLs are relative, so that they
+ * hold under a proxy's path prefix. It has no `id`, which would be relative to the origin instead.
+ */
+const webManifest = {
+  name: 'web-manifest',
+  generateBundle() {
+    const icons = APP_ICONS.map(({ name, ...icon }) => {
+      const source = readFileSync(`src/console/icons/${name}`);
+      const src = this.getFileName(this.emitFile({ type: 'asset', name, source }));
+      return { src, type: 'image/png', ...icon };
+    });
+    const manifest = {
+      name: 'Holdfast',
+      short_name: 'Holdfast',
+      description: 'Your terminals and coding agents',
+      start_url: './',
+      scope: './',
+      display: 'standalone',
+      // These show only until the page has loaded. The page has a colour for each theme.
+      background_color: '#101217',
+      theme_color: '#171a21',
+      icons,
+    };
+    const source = JSON.stringify(manifest);
+    this.emitFile({ type: 'asset', fileName: 'manifest.webmanifest', source });
+  },
+};
 
 /** Returns the paths of all bundled source files. */
 export async function buildConsole() {
@@ -9,6 +45,7 @@ export async function buildConsole() {
     root: 'src/console',
     base: './',
     logLevel: 'warn',
+    plugins: [webManifest],
     // Under a test runner, NODE_ENV would select React's development build.
     define: { 'process.env.NODE_ENV': '"production"' },
     oxc: { jsx: { development: false } },

@@ -1,6 +1,13 @@
 // Shows why a form's action was refused, beside the field at fault, until the person changes it.
 import { CircleAlert } from 'lucide-react';
-import { useId, useLayoutEffect, useState, type ReactNode, type RefObject } from 'react';
+import {
+  useCallback,
+  useId,
+  useLayoutEffect,
+  useState,
+  type ReactNode,
+  type RefObject,
+} from 'react';
 import { createPortal } from 'react-dom';
 import { refusalOf, showError, type Refusal } from '../state/errors.js';
 import { Problem } from './states.js';
@@ -77,13 +84,13 @@ export function useRefusal(form: RefObject<HTMLElement | null>): FormRefusal {
         field,
       )
     : shown && <Problem id={id}>{shown.refusal.message}</Problem>;
-  return {
-    note,
-    show(error) {
+  const show = useCallback(
+    (error: unknown) => {
       if (!form.current) return showError(error);
       const refusal = refusalOf(error);
       setShown({ refusal, control: controlAtFault(form.current, refusal) });
     },
-    clear: () => setShown(undefined),
-  };
+    [form],
+  );
+  return { note, show, clear: () => setShown(undefined) };
 }

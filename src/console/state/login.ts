@@ -1,7 +1,7 @@
 // The login state: gets a token from the URL or from storage, connects with it, and logs out.
 import { connect, redeem, type Client } from 'holdfast/browser';
 import { Observable } from './observable.js';
-import { lastError, hasCode, messageOf, notices } from './errors.js';
+import { lastError, hasCode, messageOf, notices, Refusal } from './errors.js';
 import { Overview } from './overview.js';
 import { sleep } from './timers.js';
 import { noteOwnLogin, resumeRevocations, revokeLogins } from './revocations.js';
@@ -9,6 +9,12 @@ import { GATEWAY_URL, HOME, replaceAddress, sessionHref } from './route.js';
 import { dismissed, clearTab, readStored, writeStored } from './storage.js';
 
 const RETRY_MS = 1000;
+
+/** A token and a one-time code have the same form. */
+const TOKEN_OR_CODE = /^hf_[0-9a-f]{12}_[0-9a-f]{64}$/;
+
+const NEITHER_TOKEN_NOR_CODE =
+  'That token or code is wrong, used, revoked or expired. “holdfast open” makes a new address.';
 
 /** What a logged-in page's components share. */
 export interface AppState {
@@ -115,9 +121,9 @@ function retryIf({ details }: { details?: Record<string, unknown> }): boolean {
   return details?.cause !== 'draining';
 }
 
-export async function logIn(
+async function logIn(
   token: string,
-  { fromLink = false, fromCode = false } = {},
+  { fromLink = false, fromCode = false, mayBeCode = false } = {},
 ): Promise<void> {
   const signal = enter({ stage: 'connecting' });
   const onTrouble = (cause: string | undefined): void => {
@@ -152,7 +158,9 @@ export async function logIn(
     connectionError.set(undefined);
     login.set({ stage: 'in', app: { client, overview, can } });
   } catch (error) {
-    onUnauthenticated(error);
+    if (mayBeCode && !signal.aborted && hasCode(error, 'unauthenticated'))
+      await logInByCode(token, new Refusal(NEITHER_TOKEN_NOR_CODE));
+    else onUnauthenticated(error);
   }
 }
 
@@ -189,7 +197,8 @@ function syncLogout(): void {
     logOutTab('You were logged out in another tab.');
 }
 
-async function logInByCode(code: string): Promise<void> {
+/** `refusal` replaces the gateway's reason for rejecting the code. */
+async function logInByCode(code: string, refusal?: Refusal): Promise<void> {
   const signal = enter({ stage: 'connecting' });
   try {
     const token = await retryWhileUnavailable(() => redeem({ url: GATEWAY_URL, code }), signal);
@@ -200,19 +209,29 @@ async function logInByCode(code: string): Promise<void> {
     // A login URL that is opened twice has a used code, so reuse the token that the code produced.
     const token = readStored('token');
     if (token?.startsWith(code.replace(/[^_]*$/, ''))) await logIn(token);
-    else handleLoginError(error);
+    else handleLoginError((hasCode(error, 'unauthenticated') && refusal) || error);
   }
 }
 
 /**
  * Removes a code or token from the URL at once, and logs in with it. Returns whether there was one.
  */
-export function logInByAddress(fragment = location.hash): boolean {
+function logInByAddress(fragment = location.hash): boolean {
   const given = new URLSearchParams(fragment.replace(/^[^#]*#/, ''));
   const [code, token, session] = ['code', 'token', 'session'].map((name) => given.get(name));
   if (!code && !token) return false;
   replaceAddress(session ? sessionHref(session) : HOME);
   void (code ? logInByCode(code) : logIn(token ?? '', { fromLink: true }));
+  return true;
+}
+
+/** Logs in with a login URL, a link, a code or a token. Returns false if the text is none of those. */
+export function logInByPaste(text: string): boolean {
+  // A terminal may have wrapped the line.
+  const given = text.replace(/\s/g, '');
+  if (logInByAddress(given)) return true;
+  if (!TOKEN_OR_CODE.test(given)) return false;
+  void logIn(given, { mayBeCode: true });
   return true;
 }
 

@@ -14,7 +14,7 @@ import { shippedFile } from '../../system/installation.js';
 function contentSecurityPolicy(nonce: string): string {
   return [
     "default-src 'none'",
-    ...['script', 'font', 'connect'].map((kind) => `${kind}-src 'self'`),
+    ...['script', 'font', 'connect', 'manifest'].map((kind) => `${kind}-src 'self'`),
     // A browser decodes an SVG file only through an image element, which runs none of its scripts.
     "img-src 'self' blob:",
     `style-src 'self' 'nonce-${nonce}'`,
@@ -27,6 +27,7 @@ function contentSecurityPolicy(nonce: string): string {
 
 class ConsoleFiles {
   readonly #page = readFileSync(shippedFile('console/index.html'), 'utf8');
+  readonly #manifest = readFileSync(shippedFile('console/manifest.webmanifest'));
   readonly #assets = new Map<string, { plain: Buffer; gzipped?: Buffer }>(
     readdirSync(shippedFile('console/assets')).map((name) => [
       name,
@@ -41,6 +42,11 @@ class ConsoleFiles {
       .header('referrer-policy', 'no-referrer')
       .type('text/html; charset=utf-8')
       .send(this.#page.replace('STYLE_NONCE', nonce));
+  }
+
+  /** Unlike an asset, the manifest keeps its URL, where an installed app looks for updates. */
+  sendManifest(reply: FastifyReply): FastifyReply {
+    return reply.type('application/manifest+json').send(this.#manifest);
   }
 
   sendAsset(name: string, request: FastifyRequest, reply: FastifyReply): FastifyReply {
@@ -68,6 +74,7 @@ export function addConsoleRoutes(
     handler: (_request, reply) => files.sendPage(reply),
     wsHandler: (socket, request) => onSocket(socket, request.raw),
   });
+  app.get('/manifest.webmanifest', (_request, reply) => files.sendManifest(reply));
   app.get<{ Params: { name: string } }>('/assets/:name', (request, reply) =>
     files.sendAsset(request.params.name, request, reply),
   );

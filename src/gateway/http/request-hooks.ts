@@ -10,7 +10,15 @@ import { toPublicError } from '../public-error.js';
 import { bearerOf, sendJson } from './messages.js';
 
 /** Every other route needs a token. A WebSocket, at `/`, sends its token in the handshake. */
-const PUBLIC_ROUTES = ['/', '/assets/:name', '/login', '/logout', '/healthz', '/readyz'];
+const PUBLIC_ROUTES = [
+  '/',
+  '/assets/:name',
+  '/manifest.webmanifest',
+  '/login',
+  '/logout',
+  '/healthz',
+  '/readyz',
+];
 
 const COMMON_HEADERS = {
   'cache-control': 'no-store',
