@@ -50,6 +50,15 @@ const scopeRevision = z
   .string()
   .describe("Identifies the directory itself. It does not change with the directory's contents.");
 
+const knownRevision = z
+  .string()
+  .max(128)
+  .optional()
+  .describe(
+    'A `revision` from an earlier call. If it is still current, the result is `unchanged` and has no content.',
+  );
+const unchanged = z.boolean().optional().describe('Set if `knownRevision` is still current.');
+
 const keepBranch = z
   .boolean()
   .default(false)
@@ -185,12 +194,18 @@ export const WORKSPACE_METHODS = {
         ),
       limit: positive.max(5000).default(500),
       page,
+      knownRevision,
       peek,
       restricted,
     },
     result: {
       scopeRevision,
       directory: z.string(),
+      revision: z
+        .string()
+        .optional()
+        .describe('Changes when an entry is added, removed or renamed. A search has none.'),
+      unchanged,
       entries: z
         .array(fileEntry)
         .describe(
@@ -223,6 +238,7 @@ export const WORKSPACE_METHODS = {
       maxBytes: positive
         .optional()
         .describe('The most bytes to return. `limits.read` is both the default and the maximum.'),
+      knownRevision,
       peek,
       restricted,
     },
@@ -230,6 +246,14 @@ export const WORKSPACE_METHODS = {
       scopeRevision,
       path: z.string(),
       name: z.string(),
+      realPath: z
+        .string()
+        .optional()
+        .describe('The path of the file that was read, if `path` goes through a symbolic link.'),
+      revision: z
+        .string()
+        .describe('Changes when the file does. Pages with the same revision belong together.'),
+      unchanged,
       mimeType: z.string(),
       text: z.string().optional(),
       data: bytes.optional().describe('With `raw`, the bytes that were read.'),
@@ -372,14 +396,24 @@ export const WORKSPACE_METHODS = {
           'The `revision` of the previous call. It ensures that all pages belong to the same patch.',
         ),
       format: z
-        .enum(['text', 'raw'])
+        .enum(['text', 'raw', 'stat'])
         .default('text')
-        .describe('`raw` returns the page in `data`, and leaves `patch` empty.'),
+        .describe(
+          '`raw` returns the page in `data`, and leaves `patch` empty. `stat` returns only `files`, all of them, in pages whose offsets count files.',
+        ),
+      side: z
+        .enum(['old', 'new'])
+        .optional()
+        .describe(
+          'Returns the content of the changed file at `path`, before or after the change, instead of the patch. It needs the format `raw`.',
+        ),
+      knownRevision,
       restricted,
     },
     result: {
       baseCommit: z.string(),
       revision: z.string(),
+      unchanged,
       files: z
         .array(
           z.object({
@@ -392,7 +426,7 @@ export const WORKSPACE_METHODS = {
             deletions: z.number().optional(),
           }),
         )
-        .describe('The first 1,000 changed files. Returned only at offset 0.'),
+        .describe('The first 1,000 changed files, at offset 0. With `stat`, a page of them.'),
       fileCount: z.number(),
       patch: z
         .string()
@@ -405,6 +439,10 @@ export const WORKSPACE_METHODS = {
         .boolean()
         .describe('Set if the patch was truncated at 32 MiB. Use `path` to narrow the diff.'),
     },
+    check: ({ side, path, format }) =>
+      side && (path === undefined || format !== 'raw')
+        ? 'side needs a path and the format "raw"'
+        : undefined,
   }),
 
   'worktree.cleanup': method({

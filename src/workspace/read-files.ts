@@ -9,6 +9,7 @@ import type { ListFilesPage, ListFilesJob } from '../jobs/list-files.js';
 import { because } from '../protocol/error-causes.js';
 import { HoldfastError, quote } from '../protocol/errors.js';
 import type { Parsed, Result } from '../protocol/methods.js';
+import { revisionOf } from './file-revision.js';
 import { checkRelative, type Scope } from './scope.js';
 import type { ViewerFilter } from './viewer-filter.js';
 
@@ -91,17 +92,25 @@ function list(
 export async function listEntries(
   context: ReadContext,
   scope: Scope,
-  { query, limit, page, ...params }: Parsed<'workspace.files'>,
+  { query, limit, page, knownRevision, ...params }: Parsed<'workspace.files'>,
 ): Promise<Result<'workspace.files'>> {
   const directory = checkRelative(params.directory);
   const after = page ? Buffer.from(page, 'base64url').toString().split('/') : [];
-  const { found, next, tooDeep } = await list(context, scope, directory, { query, limit, after });
+  const revision = query
+    ? undefined
+    : await readLimit(() => scope.withDirectory(directory, ({ stats }) => revisionOf(stats)));
+  const unchanged = (revision !== undefined && revision === knownRevision) || undefined;
+  const { found, next, tooDeep }: ListFilesPage = unchanged
+    ? { found: [] }
+    : await list(context, scope, directory, { query, limit, after });
   const scopeRevision = await scope.revision();
   return context.fit(limit, (size) => {
     const last = size < found.length ? found[size - 1]?.names : next;
     return {
       scopeRevision,
       directory,
+      revision,
+      unchanged,
       truncated: last !== undefined,
       incomplete: tooDeep,
       entries: found.slice(0, size).map(({ entry }) => entry),
@@ -162,18 +171,22 @@ async function hashFile(file: FileHandle, start: Buffer, byteLength: number): Pr
 export async function readPage(
   { fit }: Pick<ReadContext, 'fit'>,
   scope: Scope,
-  { format, offset, maxBytes = Infinity, ...params }: Parsed<'workspace.readFile'>,
+  { format, offset, maxBytes = Infinity, knownRevision, ...params }: Parsed<'workspace.readFile'>,
   limit: number,
 ): Promise<Result<'workspace.readFile'>> {
   const path = checkRelative(params.path);
   // A page must fit any single character, or it could be empty before the end of the file.
   const minBytes = format === 'text' ? 4 : 1;
   const maxPageBytes = Math.max(Math.min(maxBytes, limit), minBytes);
-  const { bytes, byteLength, sha256 } = await readLimit(() =>
-    scope.withFile(path, async ({ stablePath, stats }) => {
+  const { bytes, ...found } = await readLimit(() =>
+    scope.withFile(path, async ({ stablePath, real, stats }) => {
       if (!stats.isFile())
         throw new HoldfastError('invalid_request', `${quote(path)} is not a file.`);
       const byteLength = Number(stats.size);
+      const realPath = posix.relative(scope.root, real);
+      const revision = await revisionOf(stats);
+      const about = { byteLength, revision, realPath: realPath === path ? undefined : realPath };
+      if (revision === knownRevision) return { ...about, bytes: Buffer.alloc(0), unchanged: true };
       const file = await open(stablePath, 'r');
       try {
         const buffer = Buffer.alloc(Math.max(0, Math.min(maxPageBytes, byteLength - offset)));
@@ -183,8 +196,8 @@ export async function readPage(
         );
         const hashed = offset === 0 && byteLength <= MAX_HASHED_BYTES;
         return {
+          ...about,
           bytes,
-          byteLength,
           sha256: hashed ? await hashFile(file, bytes, byteLength) : undefined,
         };
       } finally {
@@ -192,8 +205,9 @@ export async function readPage(
       }
     }),
   );
+  const { byteLength } = found;
   const [name, start] = [posix.basename(path), Math.min(offset, byteLength)];
-  const facts = { scopeRevision: await scope.revision(), path, name, byteLength, sha256 };
+  const facts = { scopeRevision: await scope.revision(), path, name, ...found };
   return fit(maxPageBytes, (size) => {
     const data = bytes.subarray(0, Math.max(size, minBytes));
     const text = decodeText(data, start + data.length < byteLength);
@@ -209,7 +223,7 @@ export async function readPage(
       mimeType: mimeTypeOf(name, text !== undefined),
       ...(format === 'text' ? { text } : { data }),
       range: { start, end },
-      truncated: end < byteLength,
+      truncated: end < byteLength && found.revision !== knownRevision,
     };
   });
 }

@@ -66,12 +66,17 @@ export const worktreeDiff: CliCommand<{ stat?: boolean }> = {
     void command.option('--stat', 'list only the changed files and their line counts'),
   async run(context, [target, path], { stat }) {
     const [client, ids] = [await context.client(), idsOf(await resolveWorktree(context, target))];
-    const params = { ...ids, path, format: context.json ? 'text' : 'raw' } as const;
+    const format = stat ? 'stat' : context.json ? 'text' : 'raw';
+    const params = { ...ids, path, format } as const;
     const diff = await client.call('worktree.diff', params);
+    const pages = [diff];
+    for (let offset = diff.nextOffset; offset !== undefined; offset = pages.at(-1)?.nextOffset)
+      pages.push(
+        await client.call('worktree.diff', { ...params, offset, expectedRevision: diff.revision }),
+      );
     if (stat) {
-      const { files, fileCount, baseCommit } = diff;
-      if (fileCount > files.length)
-        context.notify(`Showing the first ${files.length} of ${fileCount} files.`);
+      const { fileCount, baseCommit } = diff;
+      const files = pages.flatMap((page) => page.files);
       const rows = files.map(({ status, additions, deletions, path: file }) => [
         status,
         additions === undefined ? 'binary' : `+${additions} -${deletions}`,
@@ -79,11 +84,6 @@ export const worktreeDiff: CliCommand<{ stat?: boolean }> = {
       ]);
       return context.print({ baseCommit, files, fileCount }, table(rows));
     }
-    const pages = [diff];
-    for (let offset = diff.nextOffset; offset !== undefined; offset = pages.at(-1)?.nextOffset)
-      pages.push(
-        await client.call('worktree.diff', { ...params, offset, expectedRevision: diff.revision }),
-      );
     if (context.json) {
       const patch = pages.map((page) => page.patch).join('');
       await context.print({ ...diff, patch, nextOffset: undefined });

@@ -1,11 +1,12 @@
 // Computes and pages the diff between a worktree and its base commit.
-import { HoldfastError, revisionConflict } from '../../protocol/errors.js';
+import { HoldfastError, quote, revisionConflict } from '../../protocol/errors.js';
 import type { Parsed, Result } from '../../protocol/methods.js';
 import { hashOf } from '../../system/hash.js';
 import type { Fit } from '../read-files.js';
 import type { WorktreeRecord } from '../records.js';
-import { checkRelative } from '../scope.js';
+import { checkRelative, Scope } from '../scope.js';
 import { ViewerFilter } from '../viewer-filter.js';
+import { readNewFile, readOldFile } from './changed-file.js';
 import {
   adminDirectory,
   isInPlace,
@@ -19,6 +20,7 @@ import { explainDownloadFailure, trustedWorktreeGit } from './settings/trusted-g
 import type { TrustContext } from './settings/trust-record.js';
 
 const MAX_FILES = 1000;
+const FILES_PER_STAT_PAGE = 5000;
 const LF = 0x0a;
 const COLON = 0x3a;
 
@@ -143,8 +145,12 @@ async function runDiff(
     const { changes, bytes } = parsed;
     const pathOf = ({ file }: Change): string => `${top}/${file.path}`;
     const hidden = await viewerFilter?.hiddenAmong(changes.map(pathOf));
-    if (!hidden?.size)
-      return { bytes, truncated, revision: hashOf(bytes), files: changes.map(({ file }) => file) };
+    if (!hidden?.size) {
+      const files = changes.map(({ file }) => file);
+      // A truncated patch does not cover every file.
+      const revision = hashOf(truncated ? hashOf(bytes) + JSON.stringify(files) : bytes);
+      return { bytes, truncated, revision, files };
+    }
     await excludeFromDiff(
       git,
       changes.filter((change) => hidden.has(pathOf(change))),
@@ -158,18 +164,28 @@ function computePatch(
   record: WorktreeRecord,
   pathspec: string,
   isViewer: boolean,
+  side?: 'old' | 'new',
 ): Promise<Patch> {
   const { commonDir, path } = record;
   const viewerFilter = isViewer ? new ViewerFilter(context, path) : undefined;
   return Git.use(context, { commonDir, gitDir: commonDir, files: path }, async (repositoryGit) => {
     const trusted = await trustedWorktreeGit(context, repositoryGit, record);
     try {
-      return await runDiff(
+      const patch = await runDiff(
         await withFullIndex(trusted.git, record, pathspec),
         record,
         pathspec,
         viewerFilter,
       );
+      if (!side) return patch;
+      // Only a file in the diff can be read, so a viewer gets nothing that the diff hides.
+      const file = patch.files.find((each) => each.path === pathspec);
+      if (!file || file.status === (side === 'old' ? 'added' : 'deleted'))
+        throw new HoldfastError('not_found', `The diff has no ${side} ${quote(pathspec)}.`);
+      const bytes = await (side === 'old'
+        ? readOldFile(trusted.git, record.baseCommit, pathspec)
+        : readNewFile(new Scope(path, context.host.settings), pathspec));
+      return { bytes, truncated: false, revision: hashOf(bytes), files: [file] };
     } catch (error) {
       throw explainDownloadFailure(error, trusted);
     }
@@ -186,22 +202,47 @@ function isUtf8Continuation(byte: number | undefined): boolean {
 }
 
 /** Returns about `size` bytes of whole lines. A longer line is split at a character boundary. */
-function pageAt(bytes: Buffer, offset: number, size: number): { page: Buffer; more: boolean } {
+function linesAt(bytes: Buffer, offset: number, size: number): Buffer {
   // Every page has room for one character, so that paging always advances.
   const page = bytes.subarray(offset, offset + Math.max(size, MAX_CHARACTER_BYTES));
   const more = offset + page.length < bytes.length;
   const lastNewline = more ? page.lastIndexOf(LF) : -1;
   let end = lastNewline >= 0 ? lastNewline + 1 : page.length;
   while (end > 1 && page[end - 1] !== LF && isUtf8Continuation(bytes[offset + end])) end--;
-  return { page: page.subarray(0, end), more };
+  return page.subarray(0, end);
+}
+
+type Page = Pick<Result<'worktree.diff'>, 'files' | 'patch' | 'data' | 'nextOffset'>;
+
+/** `fit` lowers `size` from `maxBytes` until the reply fits, so the file list shrinks with it. */
+function pageOf(
+  { bytes, files }: Patch,
+  { offset, format, side }: Parsed<'worktree.diff'>,
+  size: number,
+  maxBytes: number,
+): Page {
+  if (format === 'stat') {
+    const end = offset + Math.ceil((FILES_PER_STAT_PAGE * size) / maxBytes);
+    const nextOffset = end < files.length ? end : undefined;
+    return { files: files.slice(offset, end), patch: '', nextOffset };
+  }
+  const page = side ? bytes.subarray(offset, offset + size) : linesAt(bytes, offset, size);
+  const end = offset + page.length;
+  return {
+    files: offset > 0 ? [] : files.slice(0, Math.ceil((MAX_FILES * size) / maxBytes)),
+    patch: format === 'text' ? page.toString('utf8') : '',
+    data: format === 'raw' ? page : undefined,
+    nextOffset: end < bytes.length ? end : undefined,
+  };
 }
 
 export async function diffWorktree(
   context: TrustContext,
   record: WorktreeRecord,
-  { path, offset, expectedRevision, format, restricted }: Parsed<'worktree.diff'>,
+  params: Parsed<'worktree.diff'>,
   fit: Fit,
 ): Promise<Result<'worktree.diff'>> {
+  const { path, offset, expectedRevision, knownRevision, side, restricted } = params;
   const pathspec = checkRelative(path ?? '.');
   const { value: state } = record;
   if (state !== 'ready' || !isInPlace(record))
@@ -211,29 +252,18 @@ export async function diffWorktree(
     );
   // The gateway sets `restricted` on a viewer's call.
   const isViewer = restricted === true;
-  const key = `${record.id} ${isViewer} ${pathspec}`;
+  const key = `${record.id} ${isViewer} ${side} ${pathspec}`;
   const cached = offset > 0 ? patches.find(key, expectedRevision) : undefined;
-  const patch = cached ?? (await computePatch(context, record, pathspec, isViewer));
-  const { bytes, files, revision, truncated } = patch;
+  const patch = cached ?? (await computePatch(context, record, pathspec, isViewer, side));
+  const { files, revision, truncated } = patch;
   if (expectedRevision !== undefined && expectedRevision !== revision)
     throw revisionConflict('The diff', revision);
 
+  const about = { baseCommit: record.baseCommit, revision, truncated, fileCount: files.length };
+  if (revision === knownRevision) return { ...about, unchanged: true, files: [], patch: '' };
+
   const maxBytes = context.host.settings['limits.read'];
-  const result = fit(maxBytes, (size) => {
-    const { page, more } = pageAt(bytes, offset, size);
-    // `fit` lowers `size` until the reply fits, so the file list has to shrink along with the patch.
-    const maxFiles = Math.ceil((MAX_FILES * size) / maxBytes);
-    return {
-      baseCommit: record.baseCommit,
-      revision,
-      truncated,
-      fileCount: files.length,
-      files: offset > 0 ? [] : files.slice(0, maxFiles),
-      patch: format === 'text' ? page.toString('utf8') : '',
-      data: format === 'raw' ? page : undefined,
-      nextOffset: more ? offset + page.length : undefined,
-    };
-  });
+  const result = fit(maxBytes, (size) => ({ ...about, ...pageOf(patch, params, size, maxBytes) }));
   if (result.nextOffset === undefined) patches.delete(key, patch);
   else patches.put(key, patch);
   return result;

@@ -14,7 +14,7 @@ import { runTethered, type HelperCommand, type HelperResult } from '../../system
 import { ownerRoots } from '../../config/session-roots.js';
 import type { OwnerContext } from '../host.js';
 
-const MAX_OUTPUT_BYTES = 32 << 20;
+export const MAX_OUTPUT_BYTES = 32 << 20;
 const DEFAULT_TIMEOUT_MS = 60_000;
 
 /** For commands that write or remove a whole tree. */
