@@ -237,8 +237,13 @@ export function viewsOf(page, { fixer, planner, asker, parent, terminal }) {
       sees('Queued'),
       sees('Thought'),
     ],
-    changes: [press('Changes', 'tab'), sees('+export const retry')],
-    files: [press('Files', 'tab'), press('src'), press('charge.js'), sees('Idempotency-Key')],
+    changes: [press('Changes', 'tab'), press('charge.js', 'treeitem'), sees('Idempotency-Key')],
+    files: [
+      press('Files', 'tab'),
+      press('src', 'treeitem'),
+      press('charge.js', 'treeitem'),
+      sees('Idempotency-Key'),
+    ],
     plan: [visit(`/sessions/${planner.id}`), sees('Cache the prices'), sees('profile.txt')],
     question: [
       visit(`/sessions/${asker.id}`),

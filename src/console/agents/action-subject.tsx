@@ -1,11 +1,12 @@
 // Shows what an action asks a person to approve: the command, paths, diff or plan, and the tool's
 // raw input.
 import type { Action } from 'holdfast/browser';
-import { useState, type ReactNode } from 'react';
+import { useContext, useState, type ReactNode } from 'react';
 import { FoldLine } from '../components/fold-line.js';
 import { pluralize } from '../components/format.js';
 import { Markdown } from './markdown.js';
 import { useItem } from './stored-item.js';
+import { PageSession } from './tool-paths.js';
 import { FileDiffs, isCommandCut, RawInput, isSelfExplanatory, ToolTarget } from './tool-text.js';
 import { ItemText } from './full-text.js';
 
@@ -51,6 +52,8 @@ function usePart(
 export function useSubject(action: Action): Subject {
   const { type, title = '', command, paths, mcp, inputPreview } = action;
   const [expanded, setExpanded] = useState(false);
+  const page = useContext(PageSession);
+  const cwd = page?.sessionId === action.sessionId ? page.cwd : undefined;
   // A question's preview may only repeat its title, which the card already shows.
   const hasInput =
     inputPreview.text !== '' && !(type === 'question' && inputPreview.text === title);
@@ -60,7 +63,7 @@ export function useSubject(action: Action): Subject {
       : action.plan !== undefined || isSelfExplanatory(action, action.diff !== undefined);
   const diff = usePart(action, 'diff', action.diff, (text) => (
     <>
-      <FileDiffs diff={text} named={paths} />
+      <FileDiffs diff={text} named={paths} cwd={cwd} />
       <LengthWarning text={text} />
     </>
   ));
@@ -82,7 +85,7 @@ export function useSubject(action: Action): Subject {
   );
   const view = (
     <>
-      <ToolTarget {...action} />
+      <ToolTarget {...action} cwd={cwd} />
       {isCommandCut(action) ? (
         <p className="caution">That is only the start of the command. All of it is below.</p>
       ) : (

@@ -1,8 +1,8 @@
 // Renders an agent's Markdown. HTML stays text and an image becomes a link, so nothing is fetched.
 import { memo, type ReactNode } from 'react';
-import parse, { type Components } from 'react-markdown';
+import parse, { type Components, type ExtraProps } from 'react-markdown';
 import remarkGfm from 'remark-gfm';
-import { Code } from '../components/code.js';
+import { Code, ColoredCode } from '../components/code.js';
 import { ErrorBoundary } from '../components/states.js';
 
 /** A message is parsed in pieces of about this length, so only the last is reparsed as it grows. */
@@ -28,10 +28,19 @@ export function Link({ href, children }: { href?: string; children?: ReactNode }
   );
 }
 
+function CodeFence({ node, children }: ExtraProps & { children?: ReactNode }): ReactNode {
+  const [code] = node?.children ?? [];
+  if (code?.type !== 'element') return <Code>{children}</Code>;
+  const language = /^language-([\w+#-]+)/.exec(String(code.properties.className))?.[1];
+  const [content] = code.children;
+  if (!language || content?.type !== 'text') return <Code>{children}</Code>;
+  return <ColoredCode text={content.value} language={language} />;
+}
+
 const COMPONENTS: Components = {
   a: Link,
   img: ({ src, alt }) => <Link href={src}>Image: {alt || src}</Link>,
-  pre: ({ children }) => <Code>{children}</Code>,
+  pre: CodeFence,
   table: ({ children }) => <table tabIndex={0}>{children}</table>,
   input: ({ checked }) => (checked ? '☑' : '☐'),
   h1: 'h2',

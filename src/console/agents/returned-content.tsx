@@ -1,45 +1,20 @@
 // Shows an image, audio clip, resource or link that an agent or one of its tools returned.
 import type { Content } from 'holdfast/browser';
 import { Link as LinkIcon, Paperclip } from 'lucide-react';
-import { useEffect, useRef, useState, type ReactNode } from 'react';
+import { useState, type ReactNode } from 'react';
 import { Button } from '../components/button.js';
 import { Code } from '../components/code.js';
 import { stripAnsi, formatBytes, escapeInvisible } from '../components/format.js';
+import { ImageCanvas, MAX_IMAGE_BYTES } from '../components/image-canvas.js';
 import { QueryView } from '../components/states.js';
 import { Link } from './markdown.js';
 import { useItem, type ItemRef } from './stored-item.js';
 import { DownloadItem, FullText } from './full-text.js';
 
-/** A larger image can only be downloaded. */
-const MAX_IMAGE_BYTES = 8 << 20;
-
-/** An image is scaled down to this many pixels on its longer side, which bounds its memory. */
-const MAX_IMAGE_PX = 1600;
-
 const RASTER_TYPE = /^image\/(?:png|jpeg|gif|webp|avif|bmp)$/;
 const TEXT_TYPE = /^text\/|json|xml|yaml|toml|script/;
 
 const TYPE_LABELS = { image: 'Image', audio: 'Audio', resource: 'Resource', link: 'Link' };
-
-/**
- * Draws on a canvas, so untrusted bytes become only pixels and the CSP need not allow `blob:` URLs.
- */
-function ImageCanvas({ bytes, label }: { bytes: BlobPart; label: string }): ReactNode {
-  const canvas = useRef<HTMLCanvasElement>(null);
-  const [broken, setBroken] = useState(false);
-  useEffect(() => {
-    const draw = (bitmap: ImageBitmap): void => {
-      const scale = Math.min(1, MAX_IMAGE_PX / Math.max(bitmap.width, bitmap.height));
-      const [width, height] = [Math.ceil(bitmap.width * scale), Math.ceil(bitmap.height * scale)];
-      if (canvas.current) Object.assign(canvas.current, { width, height });
-      canvas.current?.getContext('2d')?.drawImage(bitmap, 0, 0, width, height);
-      bitmap.close();
-    };
-    createImageBitmap(new Blob([bytes])).then(draw, () => setBroken(true));
-  }, [bytes]);
-  if (broken) return <p className="hint">The browser can't show this image.</p>;
-  return <canvas ref={canvas} width={0} height={0} role="img" aria-label={label} />;
-}
 
 function StoredImage({ itemRef, label }: { itemRef: ItemRef; label: string }): ReactNode {
   return (

@@ -1,9 +1,10 @@
 // One tool call in a transcript: a summary line that expands to its input and output.
-import { useState, type ReactNode } from 'react';
+import type { ReactNode } from 'react';
 import { Badge } from '../components/badge.js';
 import { Code } from '../components/code.js';
 import { FoldLine } from '../components/fold-line.js';
 import { stripAnsi, escapeInvisible } from '../components/format.js';
+import { usePlace } from '../state/place.js';
 import { ReturnedContent } from './returned-content.js';
 import { TOOL_STATES, type ToolItem } from './items.js';
 import { Markdown } from './markdown.js';
@@ -15,6 +16,7 @@ import {
   isSelfExplanatory,
   ToolTarget,
 } from './tool-text.js';
+import { relativePath } from './tool-paths.js';
 import { FullText } from './full-text.js';
 
 /** A preview of this many bytes may have been truncated, since events hold at most 2,048. */
@@ -35,9 +37,7 @@ function ifComplete(preview: string): string | undefined {
 
 /** A one-line summary of the tool's command, URL or paths. */
 function summaryOf({ command, url, paths, title, toolName, cwd }: Props): string {
-  const files = paths?.map((path) =>
-    path.startsWith(`${cwd}/`) ? path.slice(cwd.length + 1) : path,
-  );
+  const files = paths?.map((path) => relativePath(path, cwd));
   return escapeInvisible(
     command ?? url ?? files?.join(', ') ?? (title === toolName ? '' : (title ?? '')),
   );
@@ -59,7 +59,9 @@ function ToolBody(tool: Props): ReactNode {
   const item = { sessionId, itemId };
   // An edit that printed nothing has its diff as its output.
   const printsDiff = tool.command === undefined && isDiff(output);
-  const showDiff = (text: string): ReactNode => <FileDiffs diff={text} named={tool.paths} />;
+  const showDiff = (text: string): ReactNode => (
+    <FileDiffs diff={text} named={tool.paths} cwd={tool.cwd} />
+  );
   const showInput = (text: string): ReactNode => <RawInput input={text} />;
   const showOutput = (text: string): ReactNode =>
     printsDiff ? showDiff(text) : <Code>{stripAnsi(text).trimEnd()}</Code>;
@@ -107,12 +109,12 @@ function startsExpanded({ state, output, hasDiff, contents, action }: ToolItem):
 }
 
 export function ToolCall(tool: Props): ReactNode {
-  const [chosen, choose] = useState<boolean>();
-  const open = chosen ?? startsExpanded(tool);
+  const [chosen, choose] = usePlace(tool.sessionId, `tool ${tool.itemId}`);
+  const open = chosen ? chosen === 'open' : startsExpanded(tool);
   const { state, exitCode } = tool;
   return (
     <div className="tool">
-      <FoldLine open={open} onChange={choose}>
+      <FoldLine open={open} onChange={(opens) => choose(opens ? 'open' : 'closed')}>
         <strong>{nameOfTool(tool)}</strong>
         <code>{summaryOf(tool)}</code>
         <Badge

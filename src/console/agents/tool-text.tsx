@@ -1,8 +1,12 @@
 // Renders the normalized fields of a tool call: its command, paths, URL and diff.
 import type { Action } from 'holdfast/browser';
 import { Fragment, useMemo, type ReactNode } from 'react';
-import { Code, Diff } from '../components/code.js';
+import { CodeLines } from '../components/code-lines.js';
+import { rowsOfDiff, type CodeRow } from '../components/code-rows.js';
+import { Code } from '../components/code.js';
 import { escapeInvisible } from '../components/format.js';
+import { languageOf } from '../components/syntax.js';
+import { relativePath } from './tool-paths.js';
 
 export type ToolFacts = Pick<Action, 'kind' | 'command' | 'paths' | 'url' | 'mcp'>;
 
@@ -60,7 +64,14 @@ function Fields({ fields }: { fields: [name: string, value: string][] }): ReactN
   );
 }
 
-export function ToolTarget({ command, paths = [], url, mcp }: ToolFacts): ReactNode {
+/** Paths inside `cwd` are shown relative to it. */
+export function ToolTarget({
+  command,
+  paths = [],
+  url,
+  mcp,
+  cwd,
+}: ToolFacts & { cwd?: string }): ReactNode {
   const named = Object.entries({ 'MCP server': mcp?.server, Tool: mcp?.tool, Address: url });
   return (
     <>
@@ -75,7 +86,7 @@ export function ToolTarget({ command, paths = [], url, mcp }: ToolFacts): ReactN
       <Fields
         fields={[
           ...named.filter((each): each is [string, string] => each[1] !== undefined),
-          ...paths.map((path): [string, string] => ['Path', path]),
+          ...paths.map((path): [string, string] => ['Path', relativePath(path, cwd)]),
         ]}
       />
     </>
@@ -97,32 +108,46 @@ export function RawInput({ input }: { input: string }): ReactNode {
   );
 }
 
-function filesIn(diff: string): { path?: string; isNew: boolean; lines: string[] }[] {
+function filesIn(diff: string): { path?: string; isNew: boolean; rows: CodeRow[] }[] {
   const headers = [...diff.matchAll(FILE_HEADER)];
-  const linesOf = (text: string): string[] => (text ? text.replace(/\n$/, '').split('\n') : []);
-  const unnamed = linesOf(diff.slice(0, headers[0]?.index));
+  const rowsOf = (text: string): CodeRow[] =>
+    rowsOfDiff(text ? text.replace(/\n$/, '').split('\n') : []);
+  const unnamed = rowsOf(diff.slice(0, headers[0]?.index));
   return [
-    ...(unnamed.length > 0 ? [{ isNew: false, lines: unnamed }] : []),
+    ...(unnamed.length > 0 ? [{ isNew: false, rows: unnamed }] : []),
     ...headers.map(({ 0: header, 1: changed, 2: created, index }, at) => ({
       path: changed ?? created,
       isNew: created !== undefined,
-      lines: linesOf(diff.slice(index + header.length, headers[at + 1]?.index)),
+      rows: rowsOf(diff.slice(index + header.length, headers[at + 1]?.index)),
     })),
   ];
 }
 
 /**
  * Shows a unified diff of any number of files. A single file's name is omitted if it is in `named`.
+ * Lines are not numbered, since many agents report only an excerpt of the file.
  */
-export function FileDiffs({ diff, named = [] }: { diff: string; named?: string[] }): ReactNode {
+export function FileDiffs({
+  diff,
+  named = [],
+  cwd,
+}: {
+  diff: string;
+  named?: string[];
+  cwd?: string;
+}): ReactNode {
   const files = useMemo(() => filesIn(diff), [diff]);
-  return files.map(({ path, isNew, lines }, index) => (
+  return files.map(({ path, isNew, rows }, index) => (
     <Fragment key={index}>
       {path !== undefined && (files.length > 1 || !named.includes(path)) && (
-        <code className="verbatim">{escapeInvisible(path)}</code>
+        <code className="verbatim">{escapeInvisible(relativePath(path, cwd))}</code>
       )}
       {isNew && <p className="hint">A new file</p>}
-      {lines.length > 0 ? <Diff lines={lines} /> : <p className="hint">No lines change.</p>}
+      {rows.length > 0 ? (
+        <CodeLines rows={rows} language={languageOf(path ?? '')} />
+      ) : (
+        <p className="hint">No lines change.</p>
+      )}
     </Fragment>
   ));
 }

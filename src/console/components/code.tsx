@@ -1,17 +1,7 @@
-// Code blocks, for plain text and for diffs.
-import { useState, type ReactNode } from 'react';
-import { Button } from './button.js';
-import { pluralize, escapeInvisible } from './format.js';
-
-/** A diff shows this many lines at a time. */
-const LINES_PER_PAGE = 1000;
-
-const LINE_CLASSES: Record<string, string> = {
-  '+': 'added',
-  '-': 'removed',
-  '@': 'hunk',
-  '\\': 'hunk',
-};
+// Code blocks, plain or with syntax colours.
+import { Fragment, useMemo, type ReactNode } from 'react';
+import { colorLines, type Token } from './syntax.js';
+import { useSeen } from './use-seen.js';
 
 /** Focusable, so that it can be scrolled with the keyboard. */
 export function Code({ children }: { children: ReactNode }): ReactNode {
@@ -22,24 +12,34 @@ export function Code({ children }: { children: ReactNode }): ReactNode {
   );
 }
 
-/** Each line starts with its unified-diff marker. */
-export function Diff({ lines }: { lines: string[] }): ReactNode {
-  const [shown, setShown] = useState(LINES_PER_PAGE);
+export function renderTokens(tokens: Token[], escape: (text: string) => string): ReactNode {
+  return tokens.map(({ text, className }, at) =>
+    className ? (
+      <span key={at} className={className}>
+        {escape(text)}
+      </span>
+    ) : (
+      escape(text)
+    ),
+  );
+}
+
+export function ColoredCode({ text, language }: { text: string; language: string }): ReactNode {
+  const [target, seen] = useSeen<HTMLElement>();
+  const content = useMemo(() => {
+    const lines = text.split('\n');
+    const colored = seen ? colorLines(lines, language) : [];
+    if (colored.length === 0) return text;
+    return lines.map((line, at) => (
+      <Fragment key={at}>
+        {at > 0 && '\n'}
+        {renderTokens(colored[at] ?? [{ text: line }], String)}
+      </Fragment>
+    ));
+  }, [text, language, seen]);
   return (
-    <>
-      <pre className="code diff" tabIndex={0}>
-        {lines.slice(0, shown).map((line, index) => (
-          <span key={index} className={LINE_CLASSES[line.charAt(0)]}>
-            {escapeInvisible(line).replace(/\\u\{d\}$/, '␍')}
-            {'\n'}
-          </span>
-        ))}
-      </pre>
-      {lines.length > shown && (
-        <Button onClick={() => setShown(shown + LINES_PER_PAGE)}>
-          Show more: {pluralize(lines.length - shown, 'line')} left
-        </Button>
-      )}
-    </>
+    <Code>
+      <code ref={target}>{content}</code>
+    </Code>
   );
 }

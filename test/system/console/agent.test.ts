@@ -72,7 +72,7 @@ describeWith(['chromium'], 'an agent in the console', () => {
     await transcript.getByRole('cell', { name: 'b' }).waitFor();
     expect(await transcript.locator('li strong').textContent()).toBe('bold');
     await expect
-      .poll(() => transcript.locator('.diff span').allTextContents())
+      .poll(() => transcript.locator('.diff .code-row').allTextContents())
       .toEqual(['@@ -1,2 +1,2 @@\n', ' same\n', '-old\n', '+new\n']);
     await button(transcript, 'Approve').click();
     await sees(transcript, 'half way');
@@ -157,13 +157,13 @@ describeWith(['chromium'], 'an agent in the console', () => {
     await tab(page, 'Changes');
     await expect.poll(() => page.locator('.diff .added').allTextContents()).toEqual(['+three\n']);
     await tab(page, 'Files');
-    await button(page, 'directory src').click();
-    await button(page, 'deep.txt').click();
+    await page.getByRole('treeitem', { name: 'src' }).click();
+    await page.getByRole('treeitem', { name: 'deep.txt' }).click();
     await sees(page, 'Down here');
     await page
       .locator('input[type=file]')
       .setInputFiles({ name: 'né w.txt', mimeType: 'text/plain', buffer: Buffer.from('Up') });
-    await button(page, 'né w.txt').waitFor();
+    await page.getByRole('treeitem', { name: 'né w.txt' }).waitFor();
     expect(readFileSync(`${agent.facts.cwd}/src/né w.txt`, 'utf8')).toBe('Up');
     await tab(page, 'Tasks');
     const task = page.locator('li', { hasText: 'web: sleep 600' });

@@ -80,10 +80,10 @@ describeWith(['chromium'], 'the console', () => {
         .evaluateAll((links) => links.map(({ href, rel }) => `${href} ${rel}`)),
     ).toEqual(['http://127.0.0.1:9/pixel.png noreferrer', 'https://example.com/ noreferrer']);
     await tab(page, 'Changes');
-    for (const selector of ['.fold-line', '.diff']) await showsAsText(page, selector);
+    for (const selector of ['.tree', '.diff']) await showsAsText(page, selector);
     await tab(page, 'Files');
-    await button(page, MARKUP).click();
-    await showsAsText(page, '.file-content pre');
+    await page.getByRole('treeitem', { name: MARKUP }).click();
+    await showsAsText(page, '.file-body');
   });
 
   it('has a CSP that also blocks markup, inline styles and other origins', async () => {
