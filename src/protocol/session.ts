@@ -123,6 +123,12 @@ export const terminalFacts = commonFacts.extend({
   rows: z.number(),
   cols: z.number(),
   ...exitStatus,
+  endedByClose: z
+    .boolean()
+    .optional()
+    .describe(
+      "Set once the process has exited. If true, a close ended it, so `exitCode` or `signal` is not the program's own result.",
+    ),
   cursor: z.number().describe('The cursor at the end of the output.'),
   retainedFrom: z.number().describe('The cursor of the oldest output that is still retained.'),
   stderrCursor: z

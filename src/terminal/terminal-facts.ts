@@ -21,7 +21,7 @@ interface Deps {
 /** Extends `common` in place, because this runs for every reply. */
 export function terminalFacts(deps: Deps, common: CommonFacts): TerminalFacts {
   const { shell, command, pty } = deps.store.description;
-  const { rows, cols, exitCode, signal } = deps.store.chart.context;
+  const { rows, cols, exitCode, signal, cutShort = false } = deps.store.chart.context;
   const { stdout, stderr } = deps.output.logs;
   const { end: cursor, retainedFrom } = stdout;
   const unreadFrom = Math.max(deps.readPosition.cursor, retainedFrom);
@@ -36,6 +36,7 @@ export function terminalFacts(deps: Deps, common: CommonFacts): TerminalFacts {
     cols,
     exitCode,
     signal,
+    endedByClose: (exitCode ?? signal) === undefined ? undefined : cutShort,
     cursor,
     retainedFrom,
     stderrCursor: pty ? undefined : stderr.end,

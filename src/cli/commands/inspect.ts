@@ -23,10 +23,16 @@ export const inspect: CliCommand = {
       return context.print({ session: handle.facts }, describeAgent(handle.facts));
     const inspected = await terminalOf(handle).call('terminal.inspect', {});
     const { foreground, commands, monitors, session } = inspected;
-    const { activity, lease, lifecycle } = session;
+    const { activity, lease, lifecycle, lostReason, signal, exitCode } = session;
+    const result = lostReason ?? signal ?? exitCode;
     const state = `${activity.state}${activity.secret ? ', a secret' : ''} (${activity.confidence})`;
     const facts = [
-      ['State', lifecycle === 'running' ? state : lifecycle],
+      [
+        'State',
+        lifecycle === 'running'
+          ? state
+          : `${lifecycle}${result === undefined ? '' : ` (${result})`}`,
+      ],
       ['Foreground', foreground ? `${foreground.pid} ${foreground.command}` : '-'],
       ['Directory', foreground?.cwd ?? session.cwd],
       ['Lease', lease ? `${lease.caller.kind}:${lease.caller.id}` : '-'],

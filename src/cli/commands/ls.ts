@@ -21,7 +21,10 @@ function ageOf(time: number): string {
 }
 
 function detailOf(facts: SessionFacts): string | number | undefined {
-  if (facts.kind === 'agent') return facts.lifecycle === 'running' ? activityOf(facts) : undefined;
+  if (facts.kind === 'agent')
+    return facts.lifecycle === 'running' || facts.phase === 'failed'
+      ? activityOf(facts)
+      : undefined;
   return (
     facts.signal ??
     facts.exitCode ??

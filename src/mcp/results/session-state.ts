@@ -36,14 +36,15 @@ export function stateText(facts: SessionFacts): string {
   if (!facts.reachable && !isFinished(facts.lifecycle))
     return `unreachable on the node ${facts.node}; it may still be running, so do not start it again`;
   if (facts.kind === 'agent') {
-    if (isFinished(facts.lifecycle)) return `an agent, ${facts.lifecycle}`;
+    if (isFinished(facts.lifecycle))
+      return `an agent, ${facts.lifecycle}${facts.phase === 'failed' ? ', whose last turn failed' : ''}`;
     if (facts.waitingForProcess) return 'an agent, waiting for a free agent process';
     if (isCutShort(facts.stopReason)) return 'an agent, whose last turn was cut short';
     return `an agent, in the phase ${facts.phase}`;
   }
   const { lifecycle, activity, exitCode, signal, lostReason, attention } = facts;
   if (lostReason) return `lost (${lostReason}); its output can still be read`;
-  if (lifecycle === 'closed' && signal) return 'was closed';
+  if (lifecycle === 'closed' && signal && facts.endedByClose !== false) return 'was closed';
   if (signal) return `ended by ${signal}`;
   if (isFinished(lifecycle)) return `ended with exit code ${exitCode}`;
   const status = {
