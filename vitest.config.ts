@@ -50,7 +50,13 @@ class SystemTestsFirst extends BaseSequencer {
 }
 
 const TIERS = {
-  unit: { include: UNIT, globalSetup: [], maxWorkers: '100%' },
+  unit: {
+    include: UNIT,
+    globalSetup: [],
+    maxWorkers: '100%',
+    // The console imports the package by name, and this tier has no build.
+    alias: { 'holdfast/browser': `${import.meta.dirname}/src/client/browser.ts` },
+  },
   core: { include: [...UNIT, ...CORE] },
   integration: { include: INTEGRATION },
   system: { include: SYSTEM, exclude: [...LOAD, ...REAL_AGENTS] },

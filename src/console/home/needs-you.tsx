@@ -15,6 +15,7 @@ import { dismiss } from '../state/storage.js';
 import { useClock, useApp } from '../state/hooks.js';
 import { Question } from '../terminals/question.js';
 import { Failure } from './failure.js';
+import { useMovedCardGuard } from './moved-cards.js';
 import { useStableOrder } from './stable-order.js';
 
 /** Each card makes its own calls, so only this many are shown at first. */
@@ -77,15 +78,17 @@ function NeedCard({ need, now, place }: { need: Need; now: number; place: number
 
 export function NeedsYou(): ReactNode {
   const section = useRef<HTMLElement>(null);
-  const [needs, now] = [useStableOrder(useNeeds(), section), useClock(10_000)];
   const { loaded } = useObservable(useApp().overview.listing);
   const [shown, setShown] = useState(CARDS);
-  const failures = needs.slice(0, shown).filter(({ kind }) => kind === 'failure');
+  const { cards, total } = useStableOrder(useNeeds(), shown, section);
+  const now = useClock(10_000);
+  useMovedCardGuard(section);
+  const failures = cards.filter(({ kind }) => kind === 'failure');
   return (
     <section ref={section} aria-labelledby="needs-you">
       <div className="section-head">
         <h2 id="needs-you">Needs you</h2>
-        {needs.length > 0 && <span className="count urgent">{needs.length}</span>}
+        {total > 0 && <span className="count urgent">{total}</span>}
         <span className="spacer" />
         {failures.length > 1 && (
           <Button look="quiet" onClick={() => dismiss(failures.map(({ key }) => key))}>
@@ -93,20 +96,20 @@ export function NeedsYou(): ReactNode {
           </Button>
         )}
       </div>
-      {needs.length > 0 && (
+      {total > 0 && (
         <ul className="needs">
-          {needs.slice(0, shown).map((need, place) => (
+          {cards.map((need, place) => (
             <NeedCard key={nameOf(need)} need={need} place={place} now={now} />
           ))}
         </ul>
       )}
-      {needs.length > shown && (
+      {total > cards.length && (
         <Button onClick={() => setShown(shown + 2 * CARDS)}>
-          Show more: {needs.length - shown} left
+          Show more: {total - cards.length} left
         </Button>
       )}
-      {needs.length === 0 && !loaded && <Loading what="what needs you" />}
-      {needs.length === 0 && loaded && (
+      {total === 0 && !loaded && <Loading what="what needs you" />}
+      {total === 0 && loaded && (
         <p className="card all-clear">
           <CircleCheck size={16} aria-hidden />
           <span>

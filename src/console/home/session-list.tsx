@@ -1,44 +1,43 @@
-// The virtualized list of sessions, which renders only the rows in view.
+// The virtualized list of sessions, which renders only the rows in view, and its keys.
 import { useVirtualizer } from '@tanstack/react-virtual';
-import { ChevronDown, ChevronRight, Hand } from 'lucide-react';
-import { useLayoutEffect, useRef, useState, type KeyboardEvent, type ReactNode } from 'react';
-import { Badge, KindIcon } from '../components/badge.js';
-import { Button } from '../components/button.js';
-import { formatAge, shortLocation } from '../components/format.js';
-import { SessionMenu } from '../sessions/session-menu.js';
-import { sessionHref } from '../state/route.js';
-import { isLive, statusOf } from '../state/status.js';
-import { useClock } from '../state/hooks.js';
+import {
+  useLayoutEffect,
+  useRef,
+  useState,
+  useSyncExternalStore,
+  type KeyboardEvent,
+  type ReactNode,
+} from 'react';
+import { useApp, useClock } from '../state/hooks.js';
+import { useObservable } from '../state/observable.js';
+import { selection, stepSelection, toggleRow } from './selection.js';
+import { LAYOUTS, SessionRow } from './session-row.js';
 import type { Row } from './session-tree.js';
 
-const ROW_PX = 44;
-const INDENT_PX = 20;
+/** The width below which home.css lays a row out on two lines. */
+const narrow = matchMedia('(max-width: 760px)');
+
+function onWidthChange(listener: () => void): () => void {
+  narrow.addEventListener('change', listener);
+  return () => narrow.removeEventListener('change', listener);
+}
 
 interface Props {
   rows: Row[];
+  search: string;
+  selecting: boolean;
   scroller: HTMLElement;
   folded: ReadonlySet<string>;
   fold(sessionId: string): void;
 }
 
-function subtitleOf({ facts }: Row): string {
-  const place = shortLocation(facts);
-  if (facts.kind === 'agent') return `${facts.agentId} · ${place}`;
-  return facts.command && !facts.title.includes(facts.command) ? facts.command : place;
-}
-
-function onArrow(event: KeyboardEvent): void {
-  const row = event.target instanceof Element ? event.target.closest('li') : null;
-  const next = { ArrowDown: row?.nextElementSibling, ArrowUp: row?.previousElementSibling }[
-    event.key
-  ];
-  if (!next) return;
-  event.preventDefault();
-  next.querySelector('a')?.focus();
-}
-
-export function SessionList({ rows, scroller, folded, fold }: Props): ReactNode {
+export function SessionList({ rows, search, selecting, scroller, folded, fold }: Props): ReactNode {
+  const { can } = useApp();
   const [list, now] = [useRef<HTMLUListElement>(null), useClock(10_000)];
+  const selected = useObservable(selection);
+  const layout =
+    LAYOUTS[useSyncExternalStore(onWidthChange, () => narrow.matches) ? 'narrow' : 'wide'];
+  const { rowPx } = layout;
   const [scrollMargin, setScrollMargin] = useState(0);
   // The sections above the list change height, which moves the list within the scroller.
   useLayoutEffect(() => {
@@ -52,59 +51,52 @@ export function SessionList({ rows, scroller, folded, fold }: Props): ReactNode 
   const virtual = useVirtualizer({
     count: rows.length,
     getScrollElement: () => scroller,
-    estimateSize: () => ROW_PX,
+    estimateSize: () => rowPx,
     initialOffset: () => scroller.scrollTop,
     overscan: 12,
     scrollMargin,
   });
+  useLayoutEffect(() => virtual.measure(), [virtual, rowPx]);
+  const onKeyDown = (event: KeyboardEvent<HTMLElement>, row: Row, index: number): void => {
+    const { key, shiftKey, target, currentTarget: item } = event;
+    if (key === ' ' && can.operate && target instanceof HTMLAnchorElement) {
+      event.preventDefault();
+      toggleRow(rows, index, shiftKey);
+    }
+    const step = { ArrowDown: 1, ArrowUp: -1 }[key];
+    const [next, nextItem] = [
+      step && rows[index + step],
+      step === 1 ? item.nextElementSibling : item.previousElementSibling,
+    ];
+    if (!next || !nextItem) return;
+    event.preventDefault();
+    if (shiftKey && can.operate) stepSelection(row, next);
+    nextItem.querySelector('a')?.focus({ preventScroll: true });
+    nextItem.scrollIntoView({ block: 'nearest' });
+  };
   return (
-    <ul
-      ref={list}
-      aria-labelledby="sessions"
-      style={{ height: rows.length * ROW_PX }}
-      onKeyDown={onArrow}
-    >
+    <ul ref={list} aria-labelledby="sessions" style={{ height: rows.length * rowPx }}>
       {virtual.getVirtualItems().map(({ index }) => {
         const row = rows[index];
         if (!row) return null;
-        const { facts, depth, children } = row;
-        const { sessionId, title } = facts;
-        const isFolded = folded.has(sessionId);
+        const { sessionId } = row.facts;
+        const selectable = {
+          selected: row.matches && selected.has(sessionId),
+          selecting,
+          toggle: (extend: boolean): void => toggleRow(rows, index, extend),
+        };
         return (
-          <li
+          <SessionRow
             key={sessionId}
-            className={isLive(facts) ? 'session-row' : 'session-row finished'}
-            aria-level={depth + 1}
+            {...{ row, layout, search, now }}
+            folded={folded.has(sessionId)}
+            fold={() => fold(sessionId)}
+            selectable={can.operate ? selectable : undefined}
             aria-posinset={index + 1}
             aria-setsize={rows.length}
-            style={{ top: index * ROW_PX, height: ROW_PX }}
-          >
-            <span className="fold" style={{ marginLeft: depth * INDENT_PX }}>
-              {children > 0 && (
-                <Button
-                  look="quiet"
-                  icon={isFolded ? ChevronRight : ChevronDown}
-                  label={`Tasks of ${title}`}
-                  aria-expanded={!isFolded}
-                  onClick={() => fold(sessionId)}
-                />
-              )}
-            </span>
-            <KindIcon kind={facts.kind} />
-            <a href={sessionHref(sessionId)}>{title || sessionId}</a>
-            <span className="about wide-only">{subtitleOf(row)}</span>
-            {facts.kind === 'terminal' && facts.lease && (
-              <span className="chip wide-only" title="Holds the lease">
-                <Hand size={12} aria-hidden /> {facts.lease.caller.id}
-              </span>
-            )}
-            <span className="state">
-              <Badge status={statusOf(facts)} />
-            </span>
-            <span className="where wide-only">{facts.node}</span>
-            <span className="when wide-only">{formatAge(facts.lastActive, now)}</span>
-            <SessionMenu facts={facts} />
-          </li>
+            style={{ top: index * rowPx, height: rowPx }}
+            onKeyDown={(event) => onKeyDown(event, row, index)}
+          />
         );
       })}
     </ul>

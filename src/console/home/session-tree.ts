@@ -1,11 +1,12 @@
-// Filters and orders the session list: newest first, with children under their parents.
+// Turns the sessions that pass the filter into rows: a tree of parents and tasks, or search results.
 import type { SessionFacts } from 'holdfast/browser';
-import { isLive, statusOf } from '../state/status.js';
+import { hasFailed, isLive } from '../state/status.js';
+import { searchSessions } from './session-search.js';
 
 export const STATES = {
   All: ({ archived }) => !archived,
   Live: isLive,
-  Failed: (facts) => statusOf(facts)[1] === 'bad',
+  Failed: (facts) => hasFailed(facts) && !facts.archived,
   Finished: (facts) => !isLive(facts) && !facts.archived,
   Archived: ({ archived }) => archived,
 } satisfies Record<string, (facts: SessionFacts) => boolean>;
@@ -23,40 +24,44 @@ export interface Row {
   facts: SessionFacts;
   depth: number;
   children: number;
+  /** False for a parent that is listed only because one of its tasks passes the filter. */
+  matches: boolean;
 }
 
-function searchTextOf(facts: SessionFacts): string {
-  const { sessionId, name, title, node, cwd, labels, worktree } = facts;
-  const program = facts.kind === 'agent' ? facts.agentId : facts.command;
-  const pairs = Object.entries(labels).map((pair) => pair.join('='));
-  return [sessionId, name, title, node, cwd, program, worktree?.branch, ...pairs]
-    .join('\n')
-    .toLowerCase();
-}
-
-/** A parent that does not match the filter is still shown if one of its children does. */
-export function rowsOf(
-  sessions: ReadonlyMap<string, SessionFacts>,
+/** Keeps the order of `sessions`, except that a search puts the best matches first. */
+export function applyFilter(
+  sessions: readonly SessionFacts[],
   { text, state, kind, node }: Filter,
-  folded: ReadonlySet<string>,
-): Row[] {
-  const words = text.toLowerCase().split(/\s+/).filter(Boolean);
-  const matches = (facts: SessionFacts): boolean =>
+): SessionFacts[] {
+  const passes = (facts: SessionFacts): boolean =>
     STATES[state](facts) &&
     facts.kind === (kind || facts.kind) &&
-    facts.node === (node || facts.node) &&
-    words.every((word) => searchTextOf(facts).includes(word));
+    facts.node === (node || facts.node);
+  return searchSessions(sessions.filter(passes), text);
+}
+
+export function flatRowsOf(matching: readonly SessionFacts[]): Row[] {
+  return matching.map((facts) => ({ facts, depth: 0, children: 0, matches: true }));
+}
+
+/** Lists each task below its parent, unless the parent is folded. */
+export function treeRowsOf(
+  sessions: readonly SessionFacts[],
+  matching: readonly SessionFacts[],
+  folded: ReadonlySet<string>,
+): Row[] {
+  const [ids, matched] = [new Set(sessions.map(({ sessionId }) => sessionId)), new Set(matching)];
   const childrenByParent = new Map<string | undefined, SessionFacts[]>();
-  for (const facts of [...sessions.values()].sort((a, b) => b.createdAt - a.createdAt)) {
-    const parentId = sessions.get(facts.parentId ?? '')?.sessionId;
+  for (const facts of sessions) {
+    const parentId = ids.has(facts.parentId ?? '') ? facts.parentId : undefined;
     if (!childrenByParent.get(parentId)?.push(facts)) childrenByParent.set(parentId, [facts]);
   }
   const rowsUnder = (parentId: string | undefined, depth: number): Row[] =>
     (childrenByParent.get(parentId) ?? []).flatMap((facts) => {
-      const rows = rowsUnder(facts.sessionId, depth + 1);
-      if (rows.length === 0 && !matches(facts)) return [];
+      const [rows, matches] = [rowsUnder(facts.sessionId, depth + 1), matched.has(facts)];
+      if (rows.length === 0 && !matches) return [];
       return [
-        { facts, depth, children: rows.length },
+        { facts, depth, children: rows.length, matches },
         ...(folded.has(facts.sessionId) ? [] : rows),
       ];
     });

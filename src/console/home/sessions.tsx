@@ -1,115 +1,99 @@
 // The "Sessions" section: the search box and filters, above the list.
-import { Bot, Search, SearchX, SquareTerminal } from 'lucide-react';
-import { useDeferredValue, useEffect, useMemo, useState, type ReactNode } from 'react';
+import { Bot, SearchX, SquareTerminal } from 'lucide-react';
+import { useDeferredValue, useEffect, useMemo, type ReactNode } from 'react';
 import { Button } from '../components/button.js';
 import { Empty, Loading, Problem } from '../components/states.js';
-import { Observable, useObservable } from '../state/observable.js';
-import { onLogout } from '../state/storage.js';
+import { useObservable } from '../state/observable.js';
+import { usePlace } from '../state/place.js';
 import { useApp } from '../state/hooks.js';
+import { Filters, updateFilter, useFilter } from './filters.js';
+import { SelectableList } from './selectable-list.js';
 import { SessionList } from './session-list.js';
-import { NO_FILTER, rowsOf, STATES, type Filter } from './session-tree.js';
+import { isIdPrefix } from './session-search.js';
+import { applyFilter, flatRowsOf, NO_FILTER, treeRowsOf, type Filter } from './session-tree.js';
 import { startAgent, startTerminal } from './start-dialogs.js';
 
 const SEARCH_DEBOUNCE_MS = 300;
 
-/** Kept outside React, so that the filter is restored on returning from a session. */
-const currentFilter = new Observable(NO_FILTER);
-onLogout(() => currentFilter.set(NO_FILTER));
+/** The parents that were folded longest ago unfold first. */
+const FOLDS_KEPT = 200;
 
-function Filters({ filter }: { filter: Filter }): ReactNode {
-  const nodes = useObservable(useApp().overview.nodes) ?? [];
-  const update = (part: Partial<Filter>): void => currentFilter.set({ ...filter, ...part });
-  // `Object.keys` widens the keys to `string`.
-  const states = Object.keys(STATES) as Filter['state'][];
-  return (
-    <div className="filters">
-      <label className="search">
-        <Search size={15} aria-hidden />
-        <input
-          type="search"
-          aria-label="Search the sessions"
-          placeholder="Title, command, directory or label"
-          maxLength={200}
-          value={filter.text}
-          onChange={({ target }) => update({ text: target.value })}
-          onKeyDown={(event) => {
-            if (event.key !== 'ArrowDown') return;
-            event.preventDefault();
-            document.querySelector<HTMLElement>('.session-row a')?.focus();
-          }}
-        />
-      </label>
-      <div className="segments" role="group" aria-label="State">
-        {states.map((state) => (
-          <button
-            key={state}
-            type="button"
-            aria-pressed={state === filter.state}
-            onClick={() => update({ state })}
-          >
-            {state}
-          </button>
-        ))}
-      </div>
-      <select
-        aria-label="Kind"
-        value={filter.kind}
-        onChange={({ target }) => update({ kind: target.value })}
+/** Loads what the filter asks for and the page does not hold: archived sessions, and old ones. */
+function useOlderSessions({ text, state }: Filter, truncated: boolean): void {
+  const { overview } = useApp();
+  const [archived, query] = [state === 'Archived', truncated ? text.trim() : ''];
+  useEffect(() => {
+    const serverFilter = {
+      ...(isIdPrefix(query) ? { idPrefixes: [query] } : { titleQuery: query || undefined }),
+      archiveState: archived ? 'archived' : 'unarchived',
+    } as const;
+    const timer = setTimeout(
+      () => overview.seek(archived || query ? serverFilter : undefined),
+      query ? SEARCH_DEBOUNCE_MS : 0,
+    );
+    return () => clearTimeout(timer);
+  }, [overview, archived, query]);
+}
+
+function useFolds(): [folded: ReadonlySet<string>, fold: (sessionId: string) => void] {
+  const [stored, store] = usePlace('home', 'folded');
+  const folded = useMemo(() => new Set(stored?.split(' ')), [stored]);
+  const fold = (sessionId: string): void => {
+    const next = new Set(folded);
+    if (!next.delete(sessionId)) next.add(sessionId);
+    store([...next].slice(-FOLDS_KEPT).join(' ') || undefined);
+  };
+  return [folded, fold];
+}
+
+function NoRows({ filter }: { filter: Filter }): ReactNode {
+  const { can } = useApp();
+  const { text, state, kind, node } = filter;
+  if (text || kind || node || state !== NO_FILTER.state)
+    return (
+      <Empty
+        icon={SearchX}
+        title="No matching sessions"
+        action={<Button onClick={() => updateFilter(NO_FILTER)}>Clear the filters</Button>}
       >
-        <option value="">Any kind</option>
-        <option value="agent">Agents</option>
-        <option value="terminal">Terminals</option>
-      </select>
-      {nodes.length > 1 && (
-        <select
-          aria-label="Node"
-          value={filter.node}
-          onChange={({ target }) => update({ node: target.value })}
-        >
-          <option value="">Any node</option>
-          {nodes.map(({ node }) => (
-            <option key={node}>{node}</option>
-          ))}
-        </select>
+        Try other words, or another state.
+      </Empty>
+    );
+  return (
+    <Empty icon={SquareTerminal} title="No sessions yet">
+      {can.operate ? (
+        <>
+          Start a terminal or an agent above, or run <code>holdfast run -- make</code> in a shell.
+        </>
+      ) : (
+        'They will show here as soon as they start.'
       )}
-    </div>
+    </Empty>
   );
 }
 
 export function Sessions({ scroller }: { scroller: HTMLElement }): ReactNode {
   const { overview, can } = useApp();
-  const [{ sessions, loaded, truncated, error }, filter] = [
-    useObservable(overview.listing),
-    useObservable(currentFilter),
-  ];
+  const { sessions, loaded, truncated, error } = useObservable(overview.listing);
+  const filter = useFilter();
   const applied = useDeferredValue(filter);
-  const [folded, setFolded] = useState<ReadonlySet<string>>(new Set());
-  const rows = useMemo(() => rowsOf(sessions, applied, folded), [sessions, applied, folded]);
-  const [archived, titleQuery] = [
-    filter.state === 'Archived',
-    (truncated && filter.text.trim()) || undefined,
-  ];
-  useEffect(() => {
-    const serverFilter = {
-      titleQuery,
-      archiveState: archived ? 'archived' : 'unarchived',
-    } as const;
-    const timer = setTimeout(
-      () => overview.seek(archived || titleQuery ? serverFilter : undefined),
-      titleQuery ? SEARCH_DEBOUNCE_MS : 0,
-    );
-    return () => clearTimeout(timer);
-  }, [overview, archived, titleQuery]);
-  const fold = (sessionId: string): void => {
-    const next = new Set(folded);
-    setFolded(next.delete(sessionId) ? next : next.add(sessionId));
-  };
-  const unfiltered = JSON.stringify(filter) === JSON.stringify(NO_FILTER);
+  const search = applied.text.trim();
+  const [folded, fold] = useFolds();
+  const newestFirst = useMemo(
+    () => [...sessions.values()].sort((a, b) => b.createdAt - a.createdAt),
+    [sessions],
+  );
+  const matching = useMemo(() => applyFilter(newestFirst, applied), [newestFirst, applied]);
+  const rows = useMemo(
+    () => (search ? flatRowsOf(matching) : treeRowsOf(newestFirst, matching, folded)),
+    [search, newestFirst, matching, folded],
+  );
+  useOlderSessions(filter, truncated);
   return (
     <section aria-labelledby="sessions">
       <div className="section-head">
         <h2 id="sessions">Sessions</h2>
-        {rows.length > 0 && <span className="count">{rows.length.toLocaleString('en')}</span>}
+        {rows.length > 0 && <span className="count">{matching.length.toLocaleString('en')}</span>}
         <span className="spacer" />
         {can.operate && (
           <Button icon={SquareTerminal} onClick={startTerminal}>
@@ -124,32 +108,17 @@ export function Sessions({ scroller }: { scroller: HTMLElement }): ReactNode {
       </div>
       <Filters filter={filter} />
       {error && <Problem retry={overview.relist}>{error}</Problem>}
-      <div className="card list">
-        {rows.length > 0 ? (
-          <SessionList {...{ rows, scroller, folded, fold }} />
-        ) : !loaded ? (
-          <Loading what="the sessions" />
-        ) : unfiltered ? (
-          <Empty icon={SquareTerminal} title="No sessions yet">
-            {can.operate ? (
-              <>
-                Start a terminal or an agent above, or run <code>holdfast run -- make</code> in a
-                shell.
-              </>
-            ) : (
-              'They will show here as soon as they start.'
-            )}
-          </Empty>
-        ) : (
-          <Empty
-            icon={SearchX}
-            title="No matching sessions"
-            action={<Button onClick={() => currentFilter.set(NO_FILTER)}>Clear the filters</Button>}
-          >
-            Try other words, or another state.
-          </Empty>
-        )}
-      </div>
+      <SelectableList matching={matching}>
+        {(selecting) =>
+          rows.length > 0 ? (
+            <SessionList {...{ rows, search, selecting, scroller, folded, fold }} />
+          ) : loaded ? (
+            <NoRows filter={applied} />
+          ) : (
+            <Loading what="the sessions" />
+          )
+        }
+      </SelectableList>
       {truncated && (
         <p className="hint">
           Only the newest are listed. A search finds older ones by their title.

@@ -4,6 +4,7 @@ import { Fragment, type ReactNode } from 'react';
 import { MODES } from '../agents/agent-settings.js';
 import { fullUsage } from '../agents/usage.js';
 import { formatBytes } from '../components/format.js';
+import { closedLabelOf, LOST_REASONS, resultOf } from '../state/status.js';
 
 export function Details({ facts }: { facts: SessionFacts }): ReactNode {
   const kindRows =
@@ -24,6 +25,11 @@ export function Details({ facts }: { facts: SessionFacts }): ReactNode {
   const rows = {
     Id: facts.sessionId,
     Name: facts.name,
+    State: closedLabelOf(facts),
+    Result: resultOf(facts)?.[0],
+    Cause: facts.lostReason
+      ? LOST_REASONS[facts.lostReason]
+      : facts.kind === 'agent' && facts.failure?.message,
     ...kindRows,
     Directory: facts.cwd,
     Branch: facts.worktree?.branch,

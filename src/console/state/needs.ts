@@ -18,7 +18,14 @@ export type Need = { key: string } & (
   | { kind: 'node'; node: NodeFacts }
 );
 
-function needOf(session: SessionFacts): Need | [] {
+type SessionNeed = Extract<Need, { kind: 'input' | 'failure' }>;
+
+/** Whether a program is blocked until the person answers. These come before all other needs. */
+export function awaitsAnswer({ kind }: Need): boolean {
+  return kind === 'approval' || kind === 'input';
+}
+
+function needOf(session: SessionFacts): SessionNeed | [] {
   const [[, tone], { sessionId, lifecycle }] = [statusOf(session), session];
   if (session.kind === 'terminal' && tone === 'waiting' && session.attention !== 'user_takeover')
     return {
@@ -30,6 +37,7 @@ function needOf(session: SessionFacts): Need | [] {
   const isFinishedTask = session.parentId && lifecycle === 'exited';
   if (
     tone !== 'bad' ||
+    lifecycle === 'closed' ||
     isFinishedTask ||
     (lifecycle === 'exited' && session.lastActive + FAILURE_MS < Date.now())
   )
@@ -49,9 +57,9 @@ export function useNeeds(): Need[] {
   const hidden = useMemo(() => new Set(dismissedKeys.split(' ')), [dismissedKeys]);
   return useMemo(() => {
     const others = [...sessions.values()]
-      .sort((a, b) => a.createdAt - b.createdAt)
       .flatMap(needOf)
-      .filter(({ key }) => !hidden.has(key));
+      .filter(({ key }) => !hidden.has(key))
+      .sort((a, b) => a.session.createdAt - b.session.createdAt);
     return [
       ...actions.map((action): Need => ({
         key: `${action.sessionId}:${action.actionId}`,

@@ -27,9 +27,7 @@ export function isLive({ lifecycle }: SessionFacts): boolean {
   return lifecycle === 'created' || lifecycle === 'running';
 }
 
-function terminalStatus({ lifecycle, exitCode, signal, activity }: TerminalFacts): Status {
-  if (lifecycle === 'exited')
-    return exitCode === 0 ? ['Exited 0', 'good'] : [signal ?? `Exited ${exitCode}`, 'bad'];
+function terminalStatus({ activity }: TerminalFacts): Status {
   if (activity.state === 'needs_input')
     return [activity.secret ? 'Needs a password' : 'Needs input', 'waiting'];
   return activity.state === 'prompt' ? ['At a prompt', 'idle'] : ['Running', 'busy'];
@@ -52,10 +50,35 @@ export function statusOfAction({ type = 'approval' }: Action): Status {
   ];
 }
 
+/** How a finished session turned out. A session that a close interrupted has no result. */
+export function resultOf(facts: SessionFacts): Status | undefined {
+  if (isLive(facts)) return undefined;
+  if (facts.lifecycle === 'lost' || facts.lostReason) return ['Lost', 'bad'];
+  if (facts.kind === 'agent')
+    return facts.phase === 'completed' || facts.failure ? agentStatus(facts) : undefined;
+  // If the facts don't say, a closed session's signal most likely came from the close.
+  const { lifecycle, exitCode, signal, endedByClose = lifecycle === 'closed' } = facts;
+  if (endedByClose) return undefined;
+  return exitCode === 0 ? ['Exited 0', 'good'] : [signal ?? `Exited ${exitCode}`, 'bad'];
+}
+
+export function hasFailed(facts: SessionFacts): boolean {
+  return statusOf(facts)[1] === 'bad';
+}
+
+export function closedLabelOf({ lifecycle, archived }: SessionFacts): string | undefined {
+  if (lifecycle !== 'closed') return undefined;
+  return archived ? 'Archived' : 'Closed';
+}
+
+/** A result outlasts a close and an archive. */
 export function statusOf(facts: SessionFacts): Status {
-  if (facts.lifecycle === 'closed') return [facts.archived ? 'Archived' : 'Closed', 'over'];
-  if (facts.lifecycle === 'lost') return ['Lost', 'bad'];
-  if (!facts.reachable && isLive(facts)) return ['Unreachable', 'over'];
+  if (!isLive(facts)) {
+    const [label, tone] = resultOf(facts) ?? [closedLabelOf(facts) ?? 'Ended', 'over'];
+    // A finished session waits for nobody.
+    return [label, tone === 'waiting' ? 'over' : tone];
+  }
+  if (!facts.reachable) return ['Unreachable', 'over'];
   return facts.kind === 'terminal' ? terminalStatus(facts) : agentStatus(facts);
 }
 

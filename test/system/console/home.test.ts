@@ -237,7 +237,7 @@ describeWith(['chromium'], 'the console', () => {
       await build.signal('terminate');
       await sees(rowOf(page, 'Build'), 'SIGTERM');
       for (const [text, found] of [
-        ['WEB', ['Boss', 'web: sleep 600']],
+        ['WEB', ['web: sleep 600']],
         ['team=red', ['Build']],
         ['nothing', []],
       ]) {

@@ -34,6 +34,11 @@ describeWith(['chromium'], 'the console', () => {
     expect(await page.locator('.session-row').count()).toBeLessThan(50);
     await page.getByRole('searchbox').fill('JOB 1234');
     await rowOf(page, 'job 1234').waitFor();
+    await page.getByRole('searchbox').fill('');
+    await sees(page.locator('.section-head'), '2,000');
+    await page.getByLabel('Select all').check();
+    await button(page, 'Delete').click();
+    await sees(page, 'Delete 2,000 sessions?');
   }, 240_000);
 
   it('streams 10,000 events, and pages back through them with none missing or duplicated', async () => {
