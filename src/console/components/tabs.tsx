@@ -13,10 +13,13 @@ export function Tabs({
   sessionId,
   label,
   tabs,
+  onChoose,
 }: {
   sessionId: string;
   label: string;
   tabs: (Tab | false | undefined)[];
+  /** Called whenever a tab is pressed, even the selected one. */
+  onChoose?(): void;
 }): ReactNode {
   const [chosen, choose] = usePlace(sessionId, 'tab');
   const id = useId();
@@ -38,7 +41,10 @@ export function Tabs({
             aria-selected={name === shown?.name}
             aria-controls={id}
             tabIndex={name === shown?.name ? 0 : -1}
-            onClick={() => choose(name)}
+            onClick={() => {
+              choose(name);
+              onChoose?.();
+            }}
           >
             {name}
             {Boolean(count) && <span className="count">{count}</span>}

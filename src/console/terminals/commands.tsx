@@ -1,11 +1,13 @@
-// The Commands tab: the commands that a shell has run, newest first, each with its output.
+// The Commands tab: the commands that a shell has run, newest first. Each opens in the log.
 import type { Result } from 'holdfast/browser';
-import { ListChecks } from 'lucide-react';
+import { ChevronDown, ChevronUp, History, ListChecks } from 'lucide-react';
 import { useState, type ReactNode } from 'react';
 import { Badge } from '../components/badge.js';
+import { Button } from '../components/button.js';
 import { Code } from '../components/code.js';
 import { formatDuration } from '../components/format.js';
 import { QueryView, Empty } from '../components/states.js';
+import type { OpenAt, Subject, Target } from '../log/target.js';
 import type { Status } from '../state/status.js';
 import { useQuery } from '../state/hooks.js';
 
@@ -48,36 +50,68 @@ function Output({
   );
 }
 
-function CommandRow({ sessionId, command }: { sessionId: string; command: Command }): ReactNode {
+interface Props {
+  sessionId: string;
+  target?: Target;
+  openAt: OpenAt;
+}
+
+function CommandRow({
+  sessionId,
+  target,
+  openAt,
+  command,
+}: Props & { command: Command }): ReactNode {
   const [open, setOpen] = useState(false);
-  const { caller, durationMs, range, status } = command;
+  const { commandId, caller, durationMs, range, status } = command;
+  const subject: Subject = {
+    kind: 'command',
+    commandId,
+    command: command.command || 'A private command',
+    position: { stdout: range.start, stderr: 0 },
+    end: status === 'running' ? undefined : range.end,
+  };
   return (
-    <li>
-      <details onToggle={({ currentTarget }) => setOpen(currentTarget.open)}>
-        <summary>
-          <code>{command.command || 'A private command'}</code>
-          <span className="line">
-            <Badge status={statusOfCommand(command)} />
-            <span className="hint">
-              {[status !== 'running' && formatDuration(durationMs), caller?.id ?? 'typed']
-                .filter(Boolean)
-                .join(' · ')}
-            </span>
+    <li className="openable">
+      <button
+        type="button"
+        className="entry command"
+        aria-current={target?.kind === 'command' && target.commandId === commandId}
+        onClick={() => openAt(subject, 'log')}
+      >
+        <code>{subject.command}</code>
+        <span className="line">
+          <Badge status={statusOfCommand(command)} />
+          <span className="hint clipped">
+            {[status !== 'running' && formatDuration(durationMs), caller?.id ?? 'typed']
+              .filter(Boolean)
+              .join(' · ')}
           </span>
-        </summary>
-        {open && <Output sessionId={sessionId} range={range} />}
-      </details>
+        </span>
+      </button>
+      <Button
+        look="quiet"
+        icon={History}
+        label="Replay from here"
+        onClick={() => openAt(subject, 'replay')}
+      />
+      <Button
+        look="quiet"
+        icon={open ? ChevronUp : ChevronDown}
+        label="Preview its output"
+        aria-expanded={open}
+        onClick={() => setOpen(!open)}
+      />
+      {open && (
+        <div className="command-output">
+          <Output sessionId={sessionId} range={range} />
+        </div>
+      )}
     </li>
   );
 }
 
-export function Commands({
-  sessionId,
-  commands,
-}: {
-  sessionId: string;
-  commands: Command[];
-}): ReactNode {
+export function Commands({ commands, ...props }: Props & { commands: Command[] }): ReactNode {
   if (commands.length === 0)
     return (
       <Empty icon={ListChecks} title="No commands">
@@ -88,7 +122,7 @@ export function Commands({
   return (
     <ul className="entries">
       {commands.toReversed().map((command) => (
-        <CommandRow key={command.commandId} sessionId={sessionId} command={command} />
+        <CommandRow key={command.commandId} {...props} command={command} />
       ))}
     </ul>
   );

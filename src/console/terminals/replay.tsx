@@ -1,8 +1,9 @@
 // Replays a terminal's recording, with a time slider.
-import { History, Pause, Play, Radio } from 'lucide-react';
+import { Pause, Play } from 'lucide-react';
 import { useEffect, useRef, useState, type ReactNode } from 'react';
 import { Button } from '../components/button.js';
 import { Loading, Problem } from '../components/states.js';
+import type { Subject } from '../log/target.js';
 import { messageOf } from '../state/errors.js';
 import { throttled } from '../state/timers.js';
 import { useApp } from '../state/hooks.js';
@@ -15,30 +16,59 @@ const SPEEDS = [1, 2, 4, 16];
 /** The slider has this many steps, so that an arrow key moves it visibly. */
 const STEPS = 500;
 
-function usePlayer(sessionId: string): { player?: RecordingPlayer; error?: string } {
+interface Outcome {
+  player?: RecordingPlayer;
+  error?: string;
+}
+
+function usePlayer(sessionId: string, subject: Subject | undefined): Outcome {
   const { client } = useApp();
-  const [outcome, setOutcome] = useState({});
+  const [outcome, setOutcome] = useState<Outcome & { subject?: Subject }>({});
   useEffect(() => {
     const controller = new AbortController();
     const { signal } = controller;
-    client
+    void client
       .session(sessionId, { signal })
-      .then((session) => RecordingPlayer.load(session, signal))
+      .then((session) => RecordingPlayer.load(session, subject, signal))
       .then(
-        (player) => setOutcome({ player }),
-        (error: unknown) => setOutcome({ error: messageOf(error) }),
-      );
+        (player) => ({ player }),
+        (error: unknown) => ({ error: messageOf(error) }),
+      )
+      .then((result) => signal.aborted || setOutcome({ ...result, subject }));
     return () => controller.abort();
-  }, [client, sessionId]);
-  return outcome;
+  }, [client, sessionId, subject]);
+  return outcome.subject === subject ? outcome : {};
 }
 
-export function Replay({ sessionId, onLeave }: { sessionId: string; onLeave(): void }): ReactNode {
-  const [[box, display], { player, error }] = [useDisplay(), usePlayer(sessionId)];
+function describe({ missing, isExcerpt }: RecordingPlayer): string {
+  if (missing.subject) return 'That moment is no longer kept. This is the earliest that is.';
+  if (isExcerpt) return 'Only the part around this moment is loaded.';
+  if (missing.end)
+    return 'Only its first part fits. Choose a match or a command to replay a later part.';
+  return missing.start ? 'Its start is no longer kept.' : 'Long pauses are shortened.';
+}
+
+interface Props {
+  sessionId: string;
+  /** The replay opens paused where this was printed, or else at its end. */
+  subject?: Subject;
+  /** Shown at the start of the bar, and below the slider. */
+  tools: ReactNode;
+  footer: ReactNode;
+}
+
+export function Replay({ sessionId, subject, tools, footer }: Props): ReactNode {
+  const [[box, display], { player, error }] = [useDisplay(), usePlayer(sessionId, subject)];
   const [fraction, setFraction] = useState(1);
   const [wantsPlay, setPlaying] = useState(false);
   const [speed, setSpeed] = useState(1);
   const length = player?.length ?? 0;
+  const [opened, setOpened] = useState(player);
+  if (player !== opened) {
+    setOpened(player);
+    setFraction(player?.moment === undefined ? 1 : player.moment / length);
+    setPlaying(false);
+  }
   const [position, playing] = [fraction * length, wantsPlay && fraction < 1];
   const seeking = useRef({ position, seek: () => {} });
   useEffect(() => {
@@ -71,18 +101,8 @@ export function Replay({ sessionId, onLeave }: { sessionId: string; onLeave(): v
   return (
     <div className="screen-card">
       <div className="screen-bar">
-        <span className="holder">
-          <History size={15} aria-hidden /> <strong>Replay.</strong>
-          <span>
-            {player?.missing.start && 'Its start is no longer kept. '}
-            {player?.missing.end
-              ? 'Only its first part fits here. “holdfast record” exports all of it.'
-              : 'Long pauses are shortened.'}
-          </span>
-        </span>
-        <Button autoFocus icon={Radio} onClick={onLeave}>
-          Back to live
-        </Button>
+        {tools}
+        <span className="view-status">{player && <small>{describe(player)}</small>}</span>
       </div>
       <div className="screen">
         <div ref={box} className="screen-box" />
@@ -112,7 +132,11 @@ export function Replay({ sessionId, onLeave }: { sessionId: string; onLeave(): v
             }}
           />
           <time>{clock}</time>
-          <select aria-label="Speed" onChange={({ target }) => setSpeed(Number(target.value))}>
+          <select
+            aria-label="Speed"
+            value={speed}
+            onChange={({ target }) => setSpeed(Number(target.value))}
+          >
             {SPEEDS.map((each) => (
               <option key={each} value={each}>
                 {each}×
@@ -121,6 +145,7 @@ export function Replay({ sessionId, onLeave }: { sessionId: string; onLeave(): v
           </select>
         </div>
       )}
+      {footer}
     </div>
   );
 }

@@ -1,73 +1,108 @@
-// The page of a terminal session: its screen, with tabs beside it.
+// The page of a terminal session: its screen, log or replay, with tabs beside it.
 import type { TerminalFacts } from 'holdfast/browser';
-import { History } from 'lucide-react';
-import { useState, type ReactNode } from 'react';
-import { Button } from '../components/button.js';
-import { QueryView } from '../components/states.js';
-import { Tabs } from '../components/tabs.js';
-import { Details } from '../sessions/details.js';
-import { useClock, useQuery } from '../state/hooks.js';
-import { Commands } from './commands.js';
+import { useRef, useState, type KeyboardEvent, type ReactNode } from 'react';
+import { flushSync } from 'react-dom';
+import { LogView } from '../log/log-view.js';
+import { TargetBar } from '../log/target-bar.js';
+import type { OpenAt, Subject, Target } from '../log/target.js';
+import { useMatchSteps } from '../log/use-match-steps.js';
+import { useSearch, type SearchTerms } from '../log/use-search.js';
+import { useStoredPlace } from '../log/use-stored-place.js';
+import { useApp } from '../state/hooks.js';
+import { setPlace, usePlace } from '../state/place.js';
+import { holdsLease } from './keyboard-control.js';
 import { Live } from './live.js';
-import { Monitors } from './monitors.js';
-import { OutputSearch } from './output-search.js';
 import { Replay } from './replay.js';
+import { SidePanel } from './side-panel.js';
+import { viewNamed, ViewSwitch, type View } from './view-switch.js';
+
+/** What takes the focus in each view. The first selector that matches wins. */
+const FOCUS: Record<View, string[]> = {
+  live: ['.driving .xterm textarea', '.view-switch [aria-pressed=true]'],
+  log: ['.log-viewport'],
+  replay: ['.stage > .screen-card .view-switch [aria-pressed=true]'],
+};
 
 export function TerminalView({ facts }: { facts: TerminalFacts }): ReactNode {
-  const { sessionId, lastSeq, activeMonitors, reachable } = facts;
-  const [replaying, setReplaying] = useState(false);
-  // Also polled, because pausing a monitor emits no event.
-  const version = `${lastSeq} ${activeMonitors} ${useClock(5000)}`;
-  const inspection = useQuery(
-    'terminal.inspect',
-    reachable ? { sessionId, maxEvents: 0 } : undefined,
-    version,
-  );
+  const { client } = useApp();
+  const { sessionId, reachable } = facts;
+  const root = useRef<HTMLDivElement>(null);
+  const [storedView, storeView] = usePlace(sessionId, 'view');
+  const [panel, setPanel] = usePlace(sessionId, 'panel');
+  const [target, setTarget] = useStoredPlace<Target>(sessionId, 'target');
+  // The log and the replay need the session's node. The screen can show its replica.
+  const view = reachable ? viewNamed(storedView) : 'live';
+
+  // Control ends when the screen is unmounted, so a controlled screen is only hidden.
+  const hasLease = holdsLease(client, facts);
+  const [keepsScreen, setKeepsScreen] = useState(false);
+  if (view === 'live' && keepsScreen !== hasLease) setKeepsScreen(hasLease);
+
+  const find = (selector: string): HTMLElement | null | undefined =>
+    root.current?.querySelector<HTMLElement>(selector);
+  const focus = (shown: View): void =>
+    FOCUS[shown].map(find).find(Boolean)?.focus({ preventScroll: true });
+  const show = (next: View): void => {
+    flushSync(() => {
+      storeView(next);
+      setPanel(undefined);
+    });
+    focus(next);
+  };
+  const choose = (subject: Subject): void => setTarget({ ...subject, chosenAt: Date.now() });
+  const openAt: OpenAt = (subject, next) => {
+    choose(subject);
+    show(next);
+  };
+
+  const found = useSearch(sessionId, reachable);
+  const start = (terms?: SearchTerms): void => {
+    if (target?.kind === 'match') setTarget(undefined);
+    found.start(terms);
+  };
+  const search = { ...found, start };
+  const step = useMatchSteps(search, target, choose);
+  const onKeyDown = (event: KeyboardEvent): void => {
+    const { key, shiftKey, ctrlKey, metaKey } = event;
+    if (view === 'live') return;
+    if (key === 'F3' && search.terms) step(shiftKey ? -1 : 1);
+    // The browser's own search would see only the loaded lines.
+    else if (key === 'f' && (ctrlKey || metaKey)) {
+      flushSync(() => {
+        setPlace(sessionId, 'tab', 'Search');
+        setPanel('open');
+      });
+      root.current?.querySelector<HTMLInputElement>('.search-form input')?.select();
+      find('.search-form input')?.focus();
+    } else return;
+    event.preventDefault();
+  };
+
+  const keepsControl = view !== 'live' && keepsScreen && hasLease;
+  const tools = reachable && <ViewSwitch shown={view} {...{ show, keepsControl }} />;
+  const clear = (): void => {
+    setTarget(undefined);
+    focus(view);
+  };
+  const footer = target && <TargetBar {...{ target, search, step, clear }} />;
   return (
-    <div className="terminal-view">
-      {replaying ? (
-        <Replay sessionId={sessionId} onLeave={() => setReplaying(false)} />
-      ) : (
-        <Live
-          facts={facts}
-          tools={
-            reachable && (
-              <Button look="quiet" icon={History} onClick={() => setReplaying(true)}>
-                <span className="terse">Replay</span>
-              </Button>
-            )
-          }
-        />
-      )}
-      <div className="card side">
-        <Tabs
-          sessionId={sessionId}
-          label="About this terminal"
-          tabs={[
-            reachable && {
-              name: 'Commands',
-              panel: (
-                <QueryView to={inspection} what="the commands">
-                  {({ commands }) => <Commands {...{ sessionId, commands }} />}
-                </QueryView>
-              ),
-            },
-            reachable && {
-              name: 'Monitors',
-              count: inspection.data?.monitors.length,
-              panel: (
-                <QueryView to={inspection} what="the monitors">
-                  {({ monitors }) => (
-                    <Monitors {...{ facts, monitors }} onChange={inspection.reload} />
-                  )}
-                </QueryView>
-              ),
-            },
-            reachable && { name: 'Search', panel: <OutputSearch sessionId={sessionId} /> },
-            { name: 'Details', panel: <Details facts={facts} /> },
-          ]}
-        />
+    <div ref={root} className="terminal-view" onKeyDown={onKeyDown}>
+      <div className="stage">
+        {(view === 'live' || keepsScreen) && (
+          <div className="live" inert={view !== 'live'}>
+            <Live facts={facts} tools={tools} />
+          </div>
+        )}
+        {view === 'log' && (
+          <LogView {...{ facts, target, tools, footer }} matches={search.matches} />
+        )}
+        {view === 'replay' && <Replay {...{ sessionId, tools, footer }} subject={target} />}
       </div>
+      <SidePanel
+        {...{ facts, search, target, openAt }}
+        isOpen={panel !== undefined}
+        setOpen={(isOpen) => setPanel(isOpen ? 'open' : undefined)}
+      />
     </div>
   );
 }

@@ -102,7 +102,13 @@ describeWith(['chromium'], 'the console', () => {
     await session.write('yours\n');
     await shows(guest, 'yours');
     expect(await textOf(session)).not.toContain('mine');
-    expect(await controlsOf(guest)).toEqual(['Account and theme', 'Replay', 'Terminal input']);
+    expect(await controlsOf(guest)).toEqual([
+      'Account and theme',
+      'Screen',
+      'Log',
+      'Replay',
+      'Terminal input',
+    ]);
     expect(await guest.getByRole('link').count()).toBe(0);
     await button(page, 'Revoke its links').click();
     await sees(page, '1 link revoked');
@@ -150,7 +156,13 @@ describeWith(['chromium'], 'the console', () => {
     await tab(page, 'Monitors');
     await sees(page, 'The output contains never');
     await shows(page, 'Sure?');
-    expect(await controlsOf(page)).toEqual([...always, 'Replay', 'Terminal input']);
+    expect(await controlsOf(page)).toEqual([
+      ...always,
+      'Screen',
+      'Log',
+      'Replay',
+      'Terminal input',
+    ]);
     await page.goto(`${gateway.url}/#/sessions/${agent.id}`);
     await Promise.all([
       sees(page, 'Later'),

@@ -29,7 +29,7 @@ describeWith(['chromium'], 'the console', () => {
       await showsAsText(page, selector);
     await page.locator('.session-row a').click();
     await shows(page, MARKUP);
-    for (const selector of ['h1', '.side summary']) await showsAsText(page, selector);
+    for (const selector of ['h1', '.side .command']) await showsAsText(page, selector);
     expect(await page.title()).toBe(`(1) ${MARKUP} · Holdfast`);
     await tab(page, 'Search');
     await page.getByRole('searchbox').fill('planted');

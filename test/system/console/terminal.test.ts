@@ -190,7 +190,7 @@ os.write(1, b'reports: %d' % heard.count(b'R'))`;
     await button(page, 'Give back').click();
     await button(page, 'Replay').click();
     await shows(page, 'asked');
-    await button(page, 'Back to live').click();
+    await button(page, 'Screen').click();
     await takeOver(page);
     await page.keyboard.type('!');
     await session.wait(EXIT);
@@ -212,12 +212,12 @@ os.write(1, b'reports: %d' % heard.count(b'R'))`;
     const page = await open({ session });
     const side = page.locator('.side');
     await expect
-      .poll(() => side.locator('summary').allInnerTexts())
+      .poll(() => side.locator('.command').allInnerTexts())
       .toEqual([
         expect.stringMatching(/echo sorry; false\s+Exit 1/),
         expect.stringMatching(/seq .*\s+Exit 0/),
       ]);
-    await side.getByText('echo sorry').click();
+    await button(side, 'Preview its output').first().click();
     await expect.poll(() => side.locator('pre').allTextContents()).toEqual(['sorry']);
     await tab(page, 'Monitors');
     await button(page, 'Pause mon_1').click();

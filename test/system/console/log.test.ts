@@ -1,0 +1,218 @@
+// Tests the console's log view, and the search and commands that open it.
+import { readFileSync } from 'node:fs';
+import { describe, expect, it } from 'vitest';
+import {
+  button,
+  gone,
+  moveAway,
+  screenOf,
+  sees,
+  sharedConsole,
+  shows,
+  tab,
+  takeOver,
+  WIDTHS,
+} from '../../support/console.js';
+import { sharedStack } from '../../support/fixtures.js';
+import { sharedGateway } from '../../support/gateway.js';
+import { describeWith } from '../../support/needs.js';
+import { EXIT, match, numbers } from '../../support/sessions.js';
+import { IN_TURNS, printInTurns } from '../../support/two-streams.js';
+
+const stack = sharedStack();
+const gateway = sharedGateway(stack);
+
+const logOf = (page) => page.getByRole('region', { name: 'Log', exact: true });
+
+/** The lines that are on the screen, without their newlines. */
+const visibleLines = (page) =>
+  logOf(page).evaluate((log) => {
+    const { top, bottom } = log.getBoundingClientRect();
+    return [...log.querySelectorAll('.log-line')]
+      .filter((line) => {
+        const box = line.getBoundingClientRect();
+        return box.bottom > top + 2 && box.top < bottom;
+      })
+      .map((line) => line.textContent.trimEnd());
+  });
+
+const seesLine = (page, text) => expect.poll(() => visibleLines(page)).toContain(text);
+const topLine = async (page) => (await visibleLines(page))[0];
+const current = (page) => expect.poll(() => page.locator('.log-line.current').allTextContents());
+
+async function press(within, name) {
+  await button(within, name).click();
+  await moveAway(within.page?.() ?? within);
+}
+
+async function search(page, pattern) {
+  await tab(page, 'Search');
+  await page.getByLabel('Search the output').fill(pattern);
+  await page.keyboard.press('Enter');
+}
+
+describeWith(['chromium'], 'the log view', () => {
+  const open = sharedConsole(stack, gateway);
+
+  describe.each(Object.entries(WIDTHS))('on a %s', (_, width) => {
+    it('shows a viewer both streams in order and in colour, and finds an error on stderr', async () => {
+      const session = await stack.sh(IN_TURNS, { pty: false, title: 'a/b build' });
+      const long = `o${'-'.repeat(400)}failed`;
+      const colours = 'o\x1b[1;32mgreen\x1b[0;38;5;208mamber\x1b[38;2;120;200;255msky\x1b[m';
+      await printInTurns(session, colours, 'error:<b>failed', 'o-10%\ro-100%', 'e2', long);
+      const page = await open({
+        ...width,
+        session,
+        login: { role: 'viewer' },
+        permissions: ['clipboard-read'],
+      });
+      await search(page, 'failed');
+      await press(page, /^(?:.*\s)?stderr\s*error:<b>\s*failed/);
+      await current(page).toEqual(['error:<b>failed\n']);
+      const lines = ['ogreenambersky', 'error:<b>failed', 'o-100%', 'e2', long];
+      expect(await visibleLines(page)).toEqual(lines);
+      expect(await logOf(page).locator('.stderr').allTextContents()).toEqual([
+        'error:<b>failed\n',
+        'e2\n',
+      ]);
+      const styles = await logOf(page)
+        .locator('span')
+        .evaluateAll((spans) => spans.map(({ style }) => `${style.color} ${style.fontWeight}`));
+      expect(styles).toEqual([
+        'rgb(110, 231, 160) 700',
+        'rgb(255, 135, 0) ',
+        'rgb(120, 200, 255) ',
+      ]);
+
+      await page.keyboard.press('Control+a');
+      await page.keyboard.press('Control+c');
+      const text = `${lines.join('\n')}\n`;
+      expect(await page.evaluate(() => navigator.clipboard.readText())).toBe(text);
+      const [file] = await Promise.all([
+        page.waitForEvent('download'),
+        press(page, 'Download the log'),
+      ]);
+      expect([file.suggestedFilename(), readFileSync(await file.path(), 'utf8')]).toEqual([
+        'a-b-build.log',
+        text,
+      ]);
+
+      const scrolledSideways = () => logOf(page).evaluate(({ scrollLeft }) => scrollLeft > 0);
+      await press(page, 'Wrap long lines');
+      await press(page, 'Next match');
+      await current(page).toEqual([`${long}\n`]);
+      await expect.poll(scrolledSideways).toBe(true);
+      await press(page, 'Previous match');
+      await sees(page, 'Match 1 of 2');
+      await press(page, 'Replay');
+      await shows(page, /^ogreenambersky\nerror:<b>failed$/);
+
+      await search(page, '(');
+      await page.getByLabel('Regex').check();
+      await sees(page.getByRole('search', { name: 'Output' }), "regular expression can't be used");
+      await page.getByLabel('Search the output').fill('(a)');
+      await gone(page.getByRole('alert'));
+    });
+
+    it("opens at a command or a match, follows output, and keeps a person's place and control", async () => {
+      const session = await stack.shell();
+      await session.exec('seq -f row-%g 3000');
+      await session.exec('echo later');
+      const page = await open({ ...width, session });
+      await takeOver(page);
+      await tab(page, 'Commands');
+      await press(page, /^seq -f/);
+      await seesLine(page, 'row-1');
+      expect((await visibleLines(page)).join('\n')).toContain('row-%g 3000\nrow-1\n');
+      expect(await logOf(page).locator('.chosen').first().textContent()).toBe('row-1\n');
+
+      await press(page, 'Follow the output');
+      await sees(page, 'Following');
+      await press(page, 'Screen');
+      await page.keyboard.type('echo typed-$((6 * 7))\n');
+      await shows(page, /^typed-42$/m);
+      await press(page, 'Give back');
+      await press(page, 'Log');
+      await expect.poll(async () => (await session.refresh()).lease).toBe(null);
+      await session.exec('seq -f more-%g 5000');
+      await seesLine(page, 'more-5000');
+      await page.keyboard.press('PageUp');
+      await button(page, 'Follow the output').waitFor();
+      const top = await topLine(page);
+      await session.exec('seq -f unseen-%g 100');
+      await logOf(page).getByText('unseen-1', { exact: true }).waitFor();
+      expect(await topLine(page)).toBe(top);
+
+      await search(page, 'row-2');
+      await press(page, /row-21\s+row-22\s+row-23$/);
+      await current(page).toEqual(['row-22\n']);
+      await seesLine(page, 'row-22');
+      const place = await topLine(page);
+      await tab(page, 'Details');
+      await page.reload();
+      await sees(page, 'Match 4 of 200+');
+      await expect.poll(() => topLine(page)).toBe(place);
+      await tab(page, 'Search');
+      expect(await page.getByLabel('Search the output').inputValue()).toBe('row-2');
+      await page.locator('.match').nth(199).click();
+      await press(page, 'Next match');
+      await current(page).toEqual(['row-2089\n']);
+      await sees(page, 'Match 201 of 400+');
+      await press(page, 'Previous match');
+      await current(page).toEqual(['row-2088\n']);
+    });
+  });
+
+  it('moves through a million lines with few of them in the page, and replays any of them', async () => {
+    const session = await stack.sh('seq 1000000', { pty: false, until: EXIT });
+    const page = await open({ ...WIDTHS.desk, session });
+    await press(page, 'Log');
+    await seesLine(page, '1000000');
+    const expectConsecutive = async () => {
+      const lines = await logOf(page).locator('.log-line').allTextContents();
+      expect(lines.length).toBeLessThan(2000);
+      expect(lines).toEqual(lines.map((_, index) => `${Number(lines[0]) + index}\n`));
+    };
+    const pageUntil = (key, hasArrived) =>
+      expect
+        .poll(
+          async () => {
+            await page.keyboard.press(key);
+            return hasArrived(Number(await topLine(page)));
+          },
+          { interval: 1 },
+        )
+        .toBe(true);
+    await pageUntil('PageUp', (line) => line < 998_000);
+    await expectConsecutive();
+    await page.keyboard.press('Home');
+    await expect.poll(() => topLine(page)).toBe('1');
+
+    const { x, y, height } = await page.getByRole('scrollbar').boundingBox();
+    await page.mouse.click(x + 7, y + height / 2);
+    await expect.poll(async () => Math.round((await topLine(page)) / 100_000)).toBe(5);
+    await expectConsecutive();
+
+    await page.keyboard.press('Control+f');
+    await page.keyboard.type('876543\n');
+    await page.locator('.match').click();
+    await current(page).toEqual(['876543\n']);
+    await seesLine(page, '876543');
+    await press(page, 'Replay from here');
+    await sees(page, 'Only the part around this moment');
+    await expect.poll(() => screenOf(page)).toMatch(/876542\n876543$/);
+  });
+
+  it('works through a shared link, and resumes after an outage', async () => {
+    const session = await stack.sh('stty -echo; seq 3; read x; seq 4 6; read x', {
+      until: match('3'),
+    });
+    const { token } = await stack.client.call('link.create', { session: session.id });
+    const page = await open({ ...WIDTHS.phone, address: `${gateway.url}/#token=${token}` });
+    await press(page, 'Log');
+    await seesLine(page, '3');
+    await stack.restartSupervisor();
+    await session.write('\n');
+    await expect.poll(async () => `${(await visibleLines(page)).join('\n')}\n`).toBe(numbers(6));
+  });
+});
