@@ -64,9 +64,10 @@ export const rowOf = (page, title) =>
 export const transcriptOf = (page) => page.getByRole('region', { name: 'Transcript' });
 
 export async function send(page, text) {
-  await page.locator('.composer textarea:not([readonly])').fill(text);
-  await page.keyboard.press('Enter');
-  await expect.poll(() => page.locator('.composer textarea').inputValue()).toBe('');
+  await page.locator('.composer textarea').fill(text);
+  // On a touch screen, Enter alone starts a new line.
+  await page.keyboard.press('Control+Enter');
+  await page.locator('.composer:not(:has(.outgoing)) textarea:placeholder-shown').waitFor();
 }
 
 export async function screenOf(page) {

@@ -1,15 +1,25 @@
 // The card for a pending approval, question or plan, with the controls to respond to it.
 import type { Action, Params } from 'holdfast/browser';
 import { Check, CheckCheck, TriangleAlert, X } from 'lucide-react';
-import { Fragment, useEffect, useId, useState, type FormEvent, type ReactNode } from 'react';
+import {
+  Fragment,
+  useEffect,
+  useId,
+  useRef,
+  useState,
+  type FormEvent,
+  type ReactNode,
+} from 'react';
 import { Button } from '../components/button.js';
 import { escapeInvisible } from '../components/format.js';
-import { Problem } from '../components/states.js';
+import { useRefusal } from '../components/use-refusal.js';
 import type { Mutate } from '../state/actions.js';
-import { showError, hasCode, messageOf } from '../state/errors.js';
+import { showError, hasCode } from '../state/errors.js';
 import { useAction, useApp } from '../state/hooks.js';
 import { useSubject } from './action-subject.js';
-import { answersOf, MAX_TEXT_LENGTH, QuestionFields, type Entered } from './question-fields.js';
+import { Unsaved } from './draft-parts.js';
+import { Drafts, useDraft } from './drafts.js';
+import { answersOf, QuestionFields, type Entered } from './question-fields.js';
 import { nameOfTool } from './tool-text.js';
 
 /**
@@ -17,6 +27,23 @@ import { nameOfTool } from './tool-text.js';
  * accident.
  */
 const SETTLE_MS = 500;
+
+/** These leave the action open. After any other error the card may vanish, so a toast shows it. */
+const REFUSALS = [
+  'invalid_request',
+  'payload_too_large',
+  'revision_conflict',
+  'unsupported',
+  'forbidden',
+  'storage_full',
+] as const;
+
+/** What has been entered on each card. `message` is set once its field has been opened. */
+const replies = new Drafts<{ entered: Record<number, Entered>; message?: string }>(
+  'reply.',
+  { entered: {}, message: undefined },
+  ({ entered, message }) => message === undefined && Object.keys(entered).length === 0,
+);
 
 type Response = Pick<
   Params<'agent.respond'>,
@@ -66,12 +93,18 @@ export function ActionCard({ action, place }: { action: Action; place: number })
   const { sessionId, actionId, inputRevision, policyRevision, questions, warning, rules } = action;
   const [id, subject] = [useId(), useSubject(action)];
   const labels = { ...labelsFor(action), always: 'Always allow' };
-  const [entered, setEntered] = useState<Record<number, Entered>>({});
-  const [message, setMessage] = useState<string>();
-  const [problem, setProblem] = useState<string>();
-  // Other errors go to a toast, since the card may have disappeared by then.
+  const draftId = `${sessionId} ${actionId}`;
+  const [{ entered, message }, isUnsaved] = useDraft(replies, draftId);
+  // A message that is restored with the page must not take the focus.
+  const [wasOpenedHere, setOpenedHere] = useState(false);
+  const card = useRef<HTMLDivElement>(null);
+  const refusal = useRefusal(card);
+  const edit = (part: Parameters<typeof replies.change>[1]): void => {
+    refusal.clear();
+    replies.change(draftId, part);
+  };
   const [run, busy] = useAction((error) =>
-    hasCode(error, 'invalid_request') ? setProblem(messageOf(error)) : showError(error),
+    REFUSALS.some((code) => hasCode(error, code)) ? refusal.show(error) : showError(error),
   );
   const [settledAt, setSettledAt] = useState<number>();
   useEffect(() => {
@@ -89,11 +122,12 @@ export function ActionCard({ action, place }: { action: Action; place: number })
   const offers = (optionId: string): boolean => action.options.some((each) => each.id === optionId);
   const isReady = (optionId: string): boolean => optionId === 'deny' || subject.complete;
   const respond = async (response: Response, mutate: Mutate): Promise<void> => {
-    setProblem(undefined);
+    refusal.clear();
     const call = mutate('agent.respond', { sessionId, actionId, inputRevision, ...response });
     overview.note(
       (await call.finally(() => (can.browse ? overview.refreshActions() : undefined))).session,
     );
+    replies.discard(draftId);
   };
   // Each response has its own form, so that Enter in a denial's message cannot approve.
   const formOf = (
@@ -116,7 +150,7 @@ export function ActionCard({ action, place }: { action: Action; place: number })
     },
   });
   return (
-    <div className="approval" role="group" aria-label={labels.name}>
+    <div ref={card} className="approval" role="group" aria-label={labels.name}>
       <Heading action={action} />
       {subject.view}
       <form {...formOf('allow')} className="stack">
@@ -126,7 +160,7 @@ export function ActionCard({ action, place }: { action: Action; place: number })
             question={question}
             entered={entered[at]}
             disabled={!can.approve || !offers('allow')}
-            onChange={(changed) => setEntered({ ...entered, [at]: changed })}
+            onChange={(changed) => edit({ entered: { ...entered, [at]: changed } })}
           />
         ))}
       </form>
@@ -135,7 +169,8 @@ export function ActionCard({ action, place }: { action: Action; place: number })
           <TriangleAlert size={14} role="img" aria-label="Warning" /> {warning}
         </p>
       )}
-      {problem && <Problem>{problem}</Problem>}
+      {refusal.note}
+      {isUnsaved && <Unsaved what="what you have entered" />}
       {can.approve && (
         <div className="line wraps actions">
           {offers('allow') && (
@@ -159,7 +194,10 @@ export function ActionCard({ action, place }: { action: Action; place: number })
                 <Button
                   look="quiet"
                   aria-label={`${labels.deny} with a message`}
-                  onClick={() => setMessage('')}
+                  onClick={() => {
+                    setOpenedHere(true);
+                    edit({ message: '' });
+                  }}
                 >
                   with a message…
                 </Button>
@@ -168,10 +206,10 @@ export function ActionCard({ action, place }: { action: Action; place: number })
                   aria-label="Message for the agent"
                   placeholder="What should it do instead?"
                   autoComplete="off"
-                  autoFocus
-                  maxLength={MAX_TEXT_LENGTH}
+                  autoFocus={wasOpenedHere}
+                  name="message"
                   value={message}
-                  onChange={({ target }) => setMessage(target.value)}
+                  onChange={({ target }) => edit({ message: target.value })}
                 />
               )}
             </form>

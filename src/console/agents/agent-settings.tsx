@@ -1,8 +1,11 @@
 // The pickers for an agent's model, effort, approval mode and plan mode.
 import type { AgentFacts } from 'holdfast/browser';
-import type { ReactNode } from 'react';
+import { useState, type ReactNode } from 'react';
 import { Picker } from '../components/picker.js';
-import { useActions, useQuery, useApp } from '../state/hooks.js';
+import { Problem } from '../components/states.js';
+import { performAction, type ActionWork } from '../state/actions.js';
+import { messageOf } from '../state/errors.js';
+import { useQuery, useApp } from '../state/hooks.js';
 
 type Mode = AgentFacts['approvalMode'];
 
@@ -14,7 +17,8 @@ export const MODES: [Mode, string][] = [
 ];
 
 export function AgentSettings({ facts }: { facts: AgentFacts }): ReactNode {
-  const { overview } = useApp();
+  const app = useApp();
+  const { overview } = app;
   const {
     sessionId,
     modelSelection,
@@ -31,7 +35,14 @@ export function AgentSettings({ facts }: { facts: AgentFacts }): ReactNode {
     {};
   const offered = useQuery('agent.approval', { sessionId }, runtimeReady).data
     ?.availableApprovalModes ?? [approvalMode];
-  const run = useActions();
+  const [problem, setProblem] = useState<{ text: string; turnId?: string }>();
+  // Changes of different settings may overlap, which `useAction` would not allow.
+  const run = (name: string, work: ActionWork): void => {
+    setProblem(undefined);
+    performAction(app, name, work).catch((error: unknown) =>
+      setProblem({ text: `“${name}” was not applied. ${messageOf(error)}`, turnId: activeTurnId }),
+    );
+  };
   const setApproval = (name: string, part: { approvalMode?: Mode; planMode?: boolean }): void =>
     run(name, async (mutate) => {
       const params = { sessionId, approvalMode, ...part, expectedRevision: approvalRevision };
@@ -45,41 +56,44 @@ export function AgentSettings({ facts }: { facts: AgentFacts }): ReactNode {
     });
   return (
     <>
-      {capabilities.modelChange && models.length > 0 && (
+      <div className="agent-settings">
+        {capabilities.modelChange && models.length > 0 && (
+          <Picker
+            label="Model"
+            value={modelId}
+            unlisted={modelId || 'Its default model'}
+            choices={models.map((each) => [each.modelId, each.label])}
+            onPick={(picked, name) => setModel(name, { modelId: picked })}
+          />
+        )}
+        {efforts.length > 0 && (
+          <Picker
+            label="Effort"
+            value={effort}
+            unlisted={`${effort || 'Its default'} effort`}
+            choices={efforts.map((each) => [each, `${each} effort`])}
+            onPick={(picked, name) => setModel(name, { effort: picked })}
+          />
+        )}
         <Picker
-          label="Model"
-          value={modelId}
-          unlisted={modelId || 'Its default model'}
-          choices={models.map((each) => [each.modelId, each.label])}
-          onPick={(picked, name) => setModel(name, { modelId: picked })}
+          label="Approvals"
+          value={approvalMode}
+          unlisted={new Map(MODES).get(approvalMode) ?? approvalMode}
+          choices={MODES.filter(([mode]) => offered.includes(mode))}
+          onPick={(picked, name) => setApproval(name, { approvalMode: picked })}
         />
-      )}
-      {efforts.length > 0 && (
-        <Picker
-          label="Effort"
-          value={effort}
-          unlisted={`${effort || 'Its default'} effort`}
-          choices={efforts.map((each) => [each, `${each} effort`])}
-          onPick={(picked, name) => setModel(name, { effort: picked })}
-        />
-      )}
-      <Picker
-        label="Approvals"
-        value={approvalMode}
-        unlisted={new Map(MODES).get(approvalMode) ?? approvalMode}
-        choices={MODES.filter(([mode]) => offered.includes(mode))}
-        onPick={(picked, name) => setApproval(name, { approvalMode: picked })}
-      />
-      {(capabilities.planMode || planMode) && (
-        <label className="check">
-          <input
-            type="checkbox"
-            checked={planMode}
-            onChange={({ target }) => setApproval('Plan', { planMode: target.checked })}
-          />{' '}
-          Plan
-        </label>
-      )}
+        {(capabilities.planMode || planMode) && (
+          <label className="check">
+            <input
+              type="checkbox"
+              checked={planMode}
+              onChange={({ target }) => setApproval('Plan', { planMode: target.checked })}
+            />{' '}
+            Plan
+          </label>
+        )}
+      </div>
+      {problem && problem.turnId === activeTurnId && <Problem>{problem.text}</Problem>}
     </>
   );
 }

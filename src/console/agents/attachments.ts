@@ -1,35 +1,71 @@
-// Converts a file that a person has chosen into a prompt attachment.
-import type { Params } from 'holdfast/browser';
+// Decides whether a file that a person has chosen can go with a prompt, and converts it.
+import type { AgentFacts, Params } from 'holdfast/browser';
 import { formatBytes } from '../components/format.js';
 
-/** Keeps the page from reading a huge file into memory. The node has its own limit. */
-const MAX_BYTES = 64 << 20;
+/** The protocol's limit. */
+const MAX_ATTACHMENTS = 32;
 
-export const MAX_ATTACHMENTS = 32;
+/** The most that `limits.prompt` can be, for a node that does not report its own. */
+const MAX_PROMPT_BYTES = 16 << 20;
 
-export type Attachment = NonNullable<Params<'agent.prompt'>['input']>[number] & { name: string };
+const IMAGE_TYPE = /^image\/(?:png|jpeg|gif|webp)$/;
 
-export async function bytesOf(file: File): Promise<Uint8Array> {
-  if (file.size > MAX_BYTES) throw new Error(`${file.name} is over ${formatBytes(MAX_BYTES)}.`);
-  return new Uint8Array(await file.arrayBuffer());
+export interface Attachment {
+  name: string;
+  size: number;
+  /** Absent for a text file. */
+  imageType?: string;
 }
 
-export async function attachmentOf(file: File, acceptsImages: boolean): Promise<Attachment> {
-  const name = file.name.slice(0, 256) || 'pasted';
-  const data = await bytesOf(file);
-  if (/^image\/(?:png|jpeg|gif|webp)$/.test(file.type)) {
-    if (acceptsImages) return { type: 'input_image', name, mime_type: file.type, data };
-    throw new Error('This agent does not accept images, or has not reported yet that it does.');
-  }
+export type Limits = Pick<AgentFacts, 'maxPromptBytes'> & {
+  capabilities: Pick<AgentFacts['capabilities'], 'imageAttachments'>;
+};
+
+type InputBlock = NonNullable<Params<'agent.prompt'>['input']>[number];
+
+export function attachmentOf({ name, size, type }: File): Attachment {
+  const imageType = IMAGE_TYPE.test(type) ? type : undefined;
+  return { name: name.slice(0, 256) || 'pasted', size, imageType };
+}
+
+/** Returns why `file` can't join `attached`, judged without its content. */
+export function whyNotAttachable(
+  file: Attachment,
+  attached: Attachment[],
+  { maxPromptBytes = MAX_PROMPT_BYTES, capabilities }: Limits,
+): string | undefined {
+  const limit = formatBytes(maxPromptBytes);
+  if (file.size > maxPromptBytes) return `is larger than the ${limit} that a prompt can hold.`;
+  if (file.imageType && !capabilities.imageAttachments)
+    return 'is an image, and this agent has not said that it accepts images.';
+  if (file.imageType && file.size === 0) return 'is empty.';
+  if (attached.length >= MAX_ATTACHMENTS)
+    return `does not fit: a prompt can have ${MAX_ATTACHMENTS} files.`;
+  if (attached.reduce((sum, { size }) => sum + size, file.size) > maxPromptBytes)
+    return `does not fit: a prompt and its files can total ${limit}.`;
+  return undefined;
+}
+
+function isText(bytes: Uint8Array): boolean {
   try {
-    return {
-      type: 'input_file',
-      name,
-      text: new TextDecoder('utf-8', { fatal: true }).decode(data),
-    };
+    return !new TextDecoder('utf-8', { fatal: true }).decode(bytes).includes('\0');
   } catch {
-    throw new Error(
-      `${name} is neither text nor an image. Upload it under Files, and name it in the prompt.`,
-    );
+    // The bytes are not UTF-8.
+    return false;
   }
+}
+
+/** Returns a copy that outlasts changes to the file on disk, or else why the file is unsuitable. */
+export async function contentOf(file: File): Promise<Blob | string> {
+  const bytes = await file.arrayBuffer().catch(() => undefined);
+  if (!bytes) return 'could not be read. If it is a directory, attach the files in it.';
+  return IMAGE_TYPE.test(file.type) || isText(new Uint8Array(bytes))
+    ? new Blob([bytes])
+    : 'is neither text nor an image of a supported type. You can upload it under Files.';
+}
+
+export async function blockOf({ name, imageType }: Attachment, content: Blob): Promise<InputBlock> {
+  if (!imageType) return { type: 'input_file', name, text: await content.text() };
+  const data = new Uint8Array(await content.arrayBuffer());
+  return { type: 'input_image', name, mime_type: imageType, data };
 }

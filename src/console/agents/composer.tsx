@@ -1,26 +1,57 @@
 // The prompt box of an agent. A prompt sent during a turn is queued as a follow-up.
 import type { AgentFacts } from 'holdfast/browser';
-import { ArrowUp, CircleStop, ListPlus, Paperclip, Slash, X } from 'lucide-react';
-import { useRef, useState, type ReactNode } from 'react';
+import { ArrowUp, CircleStop, ListPlus, Paperclip, Slash } from 'lucide-react';
+import { useEffect, useId, useRef, useState, type ReactNode } from 'react';
 import { Button } from '../components/button.js';
-import { performAction, type Mutate, type ActionWork } from '../state/actions.js';
-import { showError, hasCode } from '../state/errors.js';
+import { Problem } from '../components/states.js';
+import type { ActionWork } from '../state/actions.js';
+import { showError } from '../state/errors.js';
 import { useAction, useQuery, useApp } from '../state/hooks.js';
 import { AgentSettings } from './agent-settings.js';
-import { attachmentOf, MAX_ATTACHMENTS } from './attachments.js';
-import { changeDraft, draftOf, useDraft } from './drafts.js';
+import { Chips, Outgoing, Refusals, Unsaved } from './draft-parts.js';
+import { useDraft } from './drafts.js';
+import { submitsField } from './enter-key.js';
+import {
+  attachFiles,
+  dropLostFiles,
+  editPrompt,
+  prompts,
+  refusalsOf,
+  type PromptDraft,
+} from './prompt-draft.js';
+import { problemOf, reconcileOutgoing, sendDraft, verbOf, willQueue } from './send-prompt.js';
 import { SlashCommands, type SlashCommand } from './slash-commands.js';
 import { TrustButton } from './trust.js';
 
 const TYPED_COMMAND = /^\/(\S*)\s*/;
 
-export function Composer({ facts, onQueued }: { facts: AgentFacts; onQueued(): void }): ReactNode {
+interface Props {
+  facts: AgentFacts;
+  isQueuePaused: boolean;
+  /** Called as a prompt leaves the box. */
+  onSend(): void;
+}
+
+function placeholderOf({ facts, isQueuePaused }: Props, command?: SlashCommand): string {
+  if (command) return command.hint ?? command.description ?? '';
+  if (!willQueue(facts)) return 'Write a prompt…';
+  return isQueuePaused ? 'Add to the paused follow-ups…' : 'Queue a follow-up…';
+}
+
+export function Composer(props: Props): ReactNode {
+  const { facts, onSend } = props;
   const app = useApp();
   const { overview, can } = app;
   const { sessionId, activeTurnId, capabilities, runtimeReady } = facts;
-  const { text, input, command, sending } = useDraft(sessionId);
-  // A turn that the agent started by itself still accepts a prompt, so nothing is queued behind it.
-  const willQueue = activeTurnId !== undefined && !capabilities.canSend;
+  const [draft, isUnsaved] = useDraft(prompts, sessionId);
+  const { text, files, command, outgoing } = draft;
+  const problem = problemOf(draft, facts);
+  const field = useRef<HTMLTextAreaElement>(null);
+  useEffect(() => {
+    void reconcileOutgoing(app, sessionId);
+    void dropLostFiles(sessionId);
+  }, [app, sessionId]);
+
   const [listing, setListing] = useState(false);
   const typed = listing || command ? undefined : TYPED_COMMAND.exec(text)?.[1];
   const showsCommands = listing || typed !== undefined;
@@ -30,66 +61,32 @@ export function Composer({ facts, onQueued }: { facts: AgentFacts; onQueued(): v
     showsCommands ? { sessionId, peek: !listing } : undefined,
     runtimeReady,
   );
-  const field = useRef<HTMLTextAreaElement>(null);
+  const picker = useRef<HTMLInputElement>(null);
+  const problemId = useId();
+  // The pressed control disappears with these changes, and the focus would be lost with it.
+  const editAndFocus = (part: Partial<PromptDraft>): void => {
+    editPrompt(sessionId, part);
+    field.current?.focus();
+  };
   const pick = (picked: SlashCommand): void => {
     const [start = '', name = ''] = TYPED_COMMAND.exec(text) ?? [];
     const rest = picked.name.startsWith(name) ? text.slice(start.length) : text;
-    changeDraft(sessionId, { command: picked, text: rest });
+    editAndFocus({ command: picked, text: rest });
     setListing(false);
-    field.current?.focus();
+  };
+  const attach = (chosen: FileList | null): void =>
+    attachFiles(sessionId, [...(chosen ?? [])], facts);
+  const submit = async (): Promise<void> => {
+    const refusal = await sendDraft(app, facts, onSend);
+    if (refusal && !field.current) showError(`Your prompt is back in its box. ${refusal}`);
   };
   const [stop, stopping] = useAction();
-  const picker = useRef<HTMLInputElement>(null);
-  const attach = (files: FileList | null): void =>
-    void Promise.all(
-      [...(files ?? [])].map((file) => attachmentOf(file, capabilities.imageAttachments)),
-    )
-      .then((more) => {
-        const all = [...draftOf(sessionId).input, ...more];
-        if (all.length > MAX_ATTACHMENTS)
-          throw new Error(`A prompt can have at most ${MAX_ATTACHMENTS} files. Remove some.`);
-        changeDraft(sessionId, { input: all });
-      })
-      .catch(showError);
-  const runCommand = async ({ name }: SlashCommand, mutate: Mutate): Promise<void> => {
-    if (willQueue) throw new Error("A command can't be queued. Run it when the turn has ended.");
-    if (input.length > 0) throw new Error('A command cannot have attachments. Remove them first.');
-    const params = { sessionId, name, input: text.trim() || undefined };
-    overview.note((await mutate('agent.command', params)).session);
-  };
-  const sendPrompt = async (mutate: Mutate): Promise<void> => {
-    const prompt = { sessionId, text: text || undefined, input };
-    const queue = (): Promise<{ session: AgentFacts }> =>
-      mutate('agent.queue', { ...prompt, action: 'submit' }).finally(onQueued);
-    const begin = (): Promise<{ session: AgentFacts }> =>
-      // Another client may have just started a turn.
-      mutate('agent.prompt', prompt).catch((error: unknown) =>
-        hasCode(error, 'turn_active') ? queue() : Promise.reject(error),
-      );
-    overview.note((await (willQueue ? queue() : begin())).session);
-  };
-  const submit = async (): Promise<void> => {
-    if (draftOf(sessionId).sending || (!command && !text.trim() && input.length === 0)) return;
-    changeDraft(sessionId, { sending: true });
-    await performAction(app, verb, async (mutate) => {
-      await (command ? runCommand(command, mutate) : sendPrompt(mutate));
-      changeDraft(sessionId, {
-        text: '',
-        command: undefined,
-        input: draftOf(sessionId).input.filter((each) => !input.includes(each)),
-      });
-    }).catch(showError);
-    changeDraft(sessionId, { sending: false });
-  };
   const cancel: ActionWork = async (mutate) =>
     overview.note(
       (await mutate('agent.cancel', { sessionId, turnId: activeTurnId ?? '' })).session,
     );
-  const [verb, placeholder] = command
-    ? ['Run', command.hint ?? command.description]
-    : willQueue
-      ? ['Queue', 'Queue a follow-up…']
-      : ['Send', 'Write a prompt…'];
+  const verb = verbOf(facts, draft);
+  const unsavedNames = files.flatMap(({ name, unsaved }) => (unsaved ? name : [])).join(', ');
   return (
     <form
       className="composer"
@@ -97,59 +94,37 @@ export function Composer({ facts, onQueued }: { facts: AgentFacts; onQueued(): v
         event.preventDefault();
         void submit();
       }}
-      onDragOver={(event) => {
-        if (event.dataTransfer.types.includes('Files')) event.preventDefault();
-      }}
-      onDrop={(event) => {
-        if (event.dataTransfer.files.length > 0) event.preventDefault();
-        attach(event.dataTransfer.files);
+      onKeyDown={({ key }) => {
+        if (key !== 'Escape' || !listing) return;
+        setListing(false);
+        field.current?.focus();
       }}
     >
+      {outgoing && <Outgoing prompt={outgoing} />}
       {showsCommands && <SlashCommands query={commands} typed={typed} onPick={pick} />}
-      {(command || input.length > 0) && (
-        <div className="line wraps">
-          {command && (
-            <span className="chip mono">
-              /{command.name}
-              <Button
-                look="quiet"
-                icon={X}
-                label={`Remove /${command.name}`}
-                onClick={() => changeDraft(sessionId, { command: undefined })}
-              />
-            </span>
-          )}
-          {input.map((file, index) => (
-            <span key={index} className="chip">
-              {file.name}
-              <Button
-                look="quiet"
-                icon={X}
-                label={`Remove ${file.name}`}
-                onClick={() =>
-                  changeDraft(sessionId, { input: input.filter((each) => each !== file) })
-                }
-              />
-            </span>
-          ))}
-        </div>
-      )}
+      <Refusals
+        refusals={refusalsOf(draft, facts)}
+        onDismiss={() => editAndFocus({ refused: [] })}
+      />
+      {problem && <Problem id={problemId}>{problem}</Problem>}
+      {(isUnsaved || unsavedNames) && <Unsaved what={isUnsaved ? 'this draft' : unsavedNames} />}
+      <Chips prompt={draft} onChange={editAndFocus} />
       <textarea
         ref={field}
         aria-label={command ? `Input of /${command.name}` : 'Prompt'}
-        placeholder={placeholder}
+        aria-describedby={problem && problemId}
+        placeholder={placeholderOf(props, command)}
         rows={2}
-        readOnly={sending}
         value={text}
-        onChange={({ target }) => changeDraft(sessionId, { text: target.value })}
+        onChange={({ target }) => editPrompt(sessionId, { text: target.value })}
         onPaste={({ clipboardData }) => attach(clipboardData.files)}
         onKeyDown={(event) => {
-          if (event.key !== 'Enter' || event.shiftKey || event.nativeEvent.isComposing) return;
+          if (!submitsField(event)) return;
           event.preventDefault();
           if (!event.repeat) void submit();
         }}
       />
-      <div className="line wraps">
+      <div className="composer-controls">
         <input
           ref={picker}
           type="file"
@@ -175,20 +150,23 @@ export function Composer({ facts, onQueued }: { facts: AgentFacts; onQueued(): v
         />
         {can.browse && <TrustButton facts={facts} />}
         <AgentSettings facts={facts} />
-        <span className="spacer" />
-        {capabilities.canCancel && (
-          <Button icon={CircleStop} busy={stopping} onClick={() => stop('Cancel turn', cancel)}>
-            <span className="terse">Cancel turn</span>
+        <div className="line composer-send">
+          {capabilities.canCancel && (
+            <Button icon={CircleStop} busy={stopping} onClick={() => stop('Cancel turn', cancel)}>
+              <span className="cancel-label">Cancel turn</span>
+            </Button>
+          )}
+          <Button
+            type="submit"
+            look="primary"
+            icon={verb === 'Queue' ? ListPlus : ArrowUp}
+            busy={outgoing !== undefined}
+            // The box keeps the focus, so that a phone's keyboard stays open.
+            onMouseDown={(event) => event.preventDefault()}
+          >
+            {verb}
           </Button>
-        )}
-        <Button
-          type="submit"
-          look="primary"
-          icon={verb === 'Queue' ? ListPlus : ArrowUp}
-          busy={sending}
-        >
-          {sending ? 'Sending…' : verb}
-        </Button>
+        </div>
       </div>
     </form>
   );

@@ -1,6 +1,6 @@
 // The Conversation tab: an agent's transcript, pending actions, queue and prompt box.
 import type { AgentFacts } from 'holdfast/browser';
-import type { ReactNode } from 'react';
+import { useRef, useState, type DragEvent, type ReactNode } from 'react';
 import { Badge } from '../components/badge.js';
 import { useObservable } from '../state/observable.js';
 import { sessionHref } from '../state/route.js';
@@ -9,19 +9,22 @@ import { useClock, useQuery, useApp } from '../state/hooks.js';
 import { ActionCard } from './action-card.js';
 import { AgentLogin } from './agent-login.js';
 import { Composer } from './composer.js';
+import { StrandedDraft } from './draft-parts.js';
+import { attachFiles } from './prompt-draft.js';
 import { Queue } from './queue.js';
 import { Todos } from './todos.js';
-import { Transcript } from './transcript.js';
+import { Transcript, type TranscriptHandle } from './transcript.js';
+import { useAboveKeyboard } from './use-above-keyboard.js';
 
 export function Conversation({ facts }: { facts: AgentFacts }): ReactNode {
   const { can, overview } = useApp();
-  const { sessionId, lastSeq, activeTurnId, openActions, todos = [] } = facts;
+  const { sessionId, lastSeq, activeTurnId, openActions, queuedFollowUps, todos = [] } = facts;
   const isAvailable = isLive(facts) && facts.reachable;
   // Polled, because other clients can change the queue and that emits no event.
   const queue = useQuery(
     'agent.queue',
     isAvailable ? { sessionId, action: 'list' } : undefined,
-    `${activeTurnId} ${useClock(3000)}`,
+    `${activeTurnId} ${queuedFollowUps} ${useClock(3000)}`,
   );
   const allActionIds = useObservable(overview.actions).map(({ actionId }) => actionId);
   const { actions = [] } =
@@ -31,9 +34,32 @@ export function Conversation({ facts }: { facts: AgentFacts }): ReactNode {
       `${openActions && lastSeq} ${allActionIds}`,
     ).data ?? {};
   const { sessions } = overview.listing.get();
+  const frame = useRef<HTMLDivElement>(null);
+  useAboveKeyboard(frame);
+  const transcript = useRef<TranscriptHandle>(null);
+  const canPrompt = can.operate && isAvailable;
+  const [isDropping, setDropping] = useState(false);
+  // A file that is dropped beside the prompt box would otherwise replace the page.
+  const acceptFiles = (event: DragEvent): boolean => {
+    const accepts = canPrompt && event.dataTransfer.types.includes('Files');
+    if (accepts) event.preventDefault();
+    return accepts;
+  };
   return (
-    <div className="conversation">
-      <Transcript facts={facts}>
+    <div
+      ref={frame}
+      className={isDropping ? 'conversation dropping' : 'conversation'}
+      onDragOver={(event) => setDropping(acceptFiles(event))}
+      onDragLeave={({ currentTarget, relatedTarget }) => {
+        if (!(relatedTarget instanceof Node && currentTarget.contains(relatedTarget)))
+          setDropping(false);
+      }}
+      onDrop={(event) => {
+        setDropping(false);
+        if (acceptFiles(event)) attachFiles(sessionId, [...event.dataTransfer.files], facts);
+      }}
+    >
+      <Transcript ref={transcript} facts={facts}>
         {actions.map((action, index) => (
           <div key={action.sessionId + action.actionId} className="card need waiting">
             {action.sessionId !== sessionId && (
@@ -51,8 +77,15 @@ export function Conversation({ facts }: { facts: AgentFacts }): ReactNode {
       </Transcript>
       <div className="column">
         {todos.length > 0 && <Todos todos={todos} current />}
-        <Queue sessionId={sessionId} query={queue} />
-        {can.operate && isAvailable && <Composer facts={facts} onQueued={queue.reload} />}
+        <Queue facts={facts} query={queue} />
+        {can.operate && !isLive(facts) && <StrandedDraft sessionId={sessionId} />}
+        {canPrompt && (
+          <Composer
+            facts={facts}
+            isQueuePaused={queue.data?.paused === true}
+            onSend={() => transcript.current?.jumpToLatest()}
+          />
+        )}
       </div>
     </div>
   );

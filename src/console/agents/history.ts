@@ -13,6 +13,9 @@ const READING_EVENTS = 20_000;
 /** While the person has scrolled up, at most this many new events are rendered below. */
 const UNSEEN_EVENTS = 100;
 
+/** How many pages are loaded, at most, to return to the place where a person was reading. */
+const RESTORED_PAGES = 20;
+
 /** Deltas are merged up to this length, so that each merged event stays quick to render. */
 const MERGED_LENGTH = 64 << 10;
 
@@ -40,21 +43,28 @@ function isDelta(event: SessionEvent | undefined): event is Delta {
 
 export class TranscriptHistory {
   readonly view = new Observable<EventWindow>({ events: [], loaded: false });
-  #following = true;
-  /** How many events have arrived since the end scrolled out of view. */
+  #following: boolean;
+  /** How many events have arrived since the end was last in view. */
   #unseen = 0;
+  /** Some of those are not rendered yet. */
+  #withheld = false;
   #state: EventWindow = { events: [], loaded: false };
   #publish = (): void => {};
 
+  /** `readingAt` is the event at which the person was reading, if they had scrolled up. */
   constructor(
     private readonly client: Client,
     private readonly sessionId: string,
-  ) {}
+    private readonly readingAt?: number,
+  ) {
+    this.#following = readingAt === undefined;
+  }
 
   async follow(signal: AbortSignal): Promise<void> {
     const { client, sessionId } = this;
     const render = async (): Promise<void> => {
       const startedAt = performance.now();
+      this.#withheld = false;
       this.view.set({ ...this.#state, events: [...this.#state.events] });
       // React renders before a timer fires, so the elapsed time includes the render.
       await sleep(0, signal);
@@ -67,19 +77,7 @@ export class TranscriptHistory {
         // An unreachable node's replica serves events, but not `agent.transcript`.
         if (after === undefined && !session.facts.reachable)
           after = Math.max(0, session.facts.lastSeq - READING_EVENTS);
-        if (after === undefined) {
-          const page = await client.call(
-            'agent.transcript',
-            { sessionId, limit: PAGE_EVENTS },
-            { signal },
-          );
-          this.#set({
-            events: page.events,
-            older: page.olderCursor,
-            gap: page.gapThrough !== undefined,
-          });
-          after = page.lastEventId;
-        }
+        after ??= await this.#loadNewest(signal);
         this.#set({ loaded: true, error: undefined });
         for await (const event of session.events({ after, signal })) {
           after = event.seq;
@@ -92,12 +90,16 @@ export class TranscriptHistory {
     }
   }
 
-  /** Call this on each scroll, with whether the end of the transcript is in view. */
-  onScroll(atEnd: boolean): void {
-    this.#following = atEnd;
-    if (!atEnd || this.#unseen === 0) return;
+  setFollowing(following: boolean): void {
+    this.#following = following;
+    if (following) this.renderMore();
+  }
+
+  /** Renders the events that were withheld while out of view. Returns whether there are any. */
+  renderMore(): boolean {
     this.#unseen = 0;
-    this.#publish();
+    if (this.#withheld) this.#publish();
+    return this.#withheld;
   }
 
   async loadOlder(): Promise<void> {
@@ -113,6 +115,34 @@ export class TranscriptHistory {
       older: page.olderCursor,
       gap: page.gapThrough !== undefined,
     });
+  }
+
+  /** Loads back to `readingAt`, and renders nothing until then. Returns the last event's `seq`. */
+  async #loadNewest(signal: AbortSignal): Promise<number> {
+    const { client, sessionId, readingAt = Infinity } = this;
+    const params = { sessionId, limit: PAGE_EVENTS };
+    let page = await client.call('agent.transcript', params, { signal });
+    const { lastEventId } = page;
+    const pages = [page.events];
+    while (
+      page.olderCursor &&
+      (page.events[0]?.seq ?? 0) > readingAt &&
+      pages.length < RESTORED_PAGES
+    ) {
+      page = await client.call(
+        'agent.transcript',
+        { ...params, before: page.olderCursor },
+        { signal },
+      );
+      pages.unshift(page.events);
+    }
+    this.#set({
+      loaded: true,
+      events: pages.flat(),
+      older: page.olderCursor,
+      gap: page.gapThrough !== undefined,
+    });
+    return lastEventId;
   }
 
   #set(part: Partial<EventWindow>): void {
@@ -135,7 +165,11 @@ export class TranscriptHistory {
       };
     else if (events.push(event) && !this.#following) this.#unseen++;
     const limit = this.#following ? FOLLOWING_EVENTS : READING_EVENTS;
-    if (events.length <= limit) return this.#unseen > UNSEEN_EVENTS ? undefined : this.#publish();
+    if (events.length <= limit) {
+      if (this.#unseen > UNSEEN_EVENTS) this.#withheld = true;
+      else this.#publish();
+      return;
+    }
     // A merged event has the `seq` of its last delta, so the dropped events end exactly there.
     const dropped = events.splice(0, events.length - limit + PAGE_EVENTS / 3);
     this.#set({ older: String((dropped.at(-1)?.seq ?? 0) + 1), gap: false });

@@ -185,17 +185,26 @@ function entryOf(event: SessionEvent, items: Map<string, Item>): [string, Item] 
   }
 }
 
-export function itemsOf(events: SessionEvent[]): Map<string, Item> {
+/** `seqs` has the first event of each item. */
+export function itemsOf(events: SessionEvent[]): {
+  items: Map<string, Item>;
+  seqs: Map<string, number>;
+} {
   const items = new Map<string, Item>();
+  const seqs = new Map<string, number>();
+  const put = ({ seq }: SessionEvent, key: string, item: Item): void => {
+    if (!items.has(key)) seqs.set(key, seq);
+    items.set(key, item);
+  };
   for (const event of events) {
-    if (isAboutTool(event)) items.set(event.data.itemId, toolAfter(event, items));
+    if (isAboutTool(event)) put(event, event.data.itemId, toolAfter(event, items));
     const entry = entryOf(event, items);
-    if (entry) items.set(...entry);
+    if (entry) put(event, ...entry);
     // The last deltas may arrive just after the turn's end, which must still be shown last.
     const end = event.type.startsWith('assistant_') && items.get(endKey(event));
     if (!end) continue;
     items.delete(endKey(event));
     items.set(endKey(event), end);
   }
-  return items;
+  return { items, seqs };
 }

@@ -3,9 +3,6 @@ import type { Answers, Question } from 'holdfast/browser';
 import { useId, type ReactNode } from 'react';
 import { Button } from '../components/button.js';
 
-/** The protocol's limit for an answer or a message. */
-export const MAX_TEXT_LENGTH = 16_384;
-
 /** The input for one question. `picked` holds indexes into its choices. */
 export interface Entered {
   picked: number[];
@@ -67,7 +64,6 @@ export function QuestionFields({
   };
   const textProps = {
     value: entered.text,
-    maxLength: MAX_TEXT_LENGTH,
     autoComplete: 'off',
     onChange: ({ target }: { target: { value: string } }): void =>
       onChange({ picked: isMultiple ? entered.picked : [], text: target.value }),

@@ -1,77 +1,75 @@
 // An agent's queued follow-ups, with controls to edit, withdraw and resume them.
-import type { Params, Result } from 'holdfast/browser';
-import { Pencil, Play, X } from 'lucide-react';
-import type { ReactNode } from 'react';
+import { describePause, type AgentFacts, type Params, type Result } from 'holdfast/browser';
+import { CirclePause, Pencil, Play, X } from 'lucide-react';
+import { useState, type ReactNode } from 'react';
 import { Button } from '../components/button.js';
-import { Dialog, Field } from '../components/dialog.js';
-import { showModal } from '../app/modal.js';
-import type { Mutate } from '../state/actions.js';
+import { pluralize } from '../components/format.js';
 import { useActions, useApp, type Query } from '../state/hooks.js';
+import { useDraft } from './drafts.js';
+import { edits, FollowUpEditor } from './follow-up-editor.js';
 
-export function Queue({
-  sessionId,
-  query,
-}: {
-  sessionId: string;
-  query: Query<Result<'agent.queue'>>;
-}): ReactNode {
-  const { can } = useApp();
+type Listing = Result<'agent.queue'>;
+
+/** Says what the waiting follow-ups are waiting for. */
+function statusOf({ paused, pausedBy }: Listing, facts: AgentFacts, count: number): string {
+  const subject = pluralize(count, 'follow-up');
+  if (paused) return `${subject} paused because ${describePause(pausedBy)}`;
+  if (facts.phase === 'cancelling') return `${subject} queued. The cancel will pause the queue.`;
+  if (!facts.activeTurnId && !facts.capabilities.canSend)
+    return `${subject} queued until the agent can take a prompt again`;
+  return `${subject} queued`;
+}
+
+export function Queue({ facts, query }: { facts: AgentFacts; query: Query<Listing> }): ReactNode {
+  const { can, overview } = useApp();
+  const { sessionId } = facts;
   const run = useActions();
-  const waiting = query.data?.messages.filter(({ state }) => state === 'queued') ?? [];
-  if (waiting.length === 0) return null;
-  const updateQueue = (
-    mutate: Mutate,
-    params: Omit<Params<'agent.queue'>, 'sessionId'>,
-  ): Promise<unknown> => mutate('agent.queue', { sessionId, ...params }).finally(query.reload);
-  const edit = (messageId: string, expectedRevision: number, text: string): void =>
-    showModal((close) => (
-      <Dialog
-        title="Edit the follow-up"
-        onClose={close}
-        submit={{
-          label: 'Save',
-          run: (field, mutate) =>
-            updateQueue(mutate, {
-              action: 'edit',
-              messageId,
-              expectedRevision,
-              text: field('text'),
-            }),
-        }}
-      >
-        <Field label="Prompt">
-          <textarea name="text" rows={6} defaultValue={text} required />
-        </Field>
-      </Dialog>
-    ));
+  const [{ messageId: editedId }] = useDraft(edits, sessionId);
+  // An edit that is restored with the page must not take the focus.
+  const [wasOpenedHere, setOpenedHere] = useState(false);
+  const { data: listing, reload } = query;
+  const waiting = listing?.messages.filter(({ state }) => state === 'queued') ?? [];
+  const isEditing = editedId !== '' && can.operate;
+  if (!listing || (waiting.length === 0 && !isEditing)) return null;
+  const change = (name: string, params: Omit<Params<'agent.queue'>, 'sessionId'>): void =>
+    run(name, async (mutate) =>
+      overview.note(
+        (await mutate('agent.queue', { sessionId, ...params }).finally(reload)).session,
+      ),
+    );
   return (
     <div className="queue" role="group" aria-label="Queued follow-ups">
-      <div className="line hint">
-        {query.data?.paused ? 'Queued, and paused after a denial or an unfinished turn' : 'Queued'}
-        <span className="spacer" />
-        {query.data?.paused && can.operate && (
-          <Button
-            icon={Play}
-            onClick={() => run('Resume', (mutate) => updateQueue(mutate, { action: 'resume' }))}
-          >
-            Resume
-          </Button>
-        )}
-      </div>
-      <ol>
+      {waiting.length > 0 && (
+        <div className="line">
+          <p className={listing.paused ? 'note warning' : 'note'} role="status">
+            {listing.paused && <CirclePause size={14} aria-hidden />}
+            {statusOf(listing, facts, waiting.length)}
+          </p>
+          <span className="spacer" />
+          {listing.paused && can.operate && (
+            <Button icon={Play} onClick={() => change('Resume', { action: 'resume' })}>
+              Resume
+            </Button>
+          )}
+        </div>
+      )}
+      <ol tabIndex={can.operate ? undefined : 0}>
         {waiting.map(({ id, revision, text, truncated, attachments = [] }) => (
-          <li key={id} className="line">
+          <li key={id} className="line" aria-current={id === editedId || undefined}>
             <span className="clipped">
               {[text, ...attachments.map(({ name }) => name)].filter(Boolean).join(' · ')}
             </span>
             <span className="spacer" />
             {/* An edit replaces the whole message, so it is offered only if the whole message is here. */}
-            {can.operate && !truncated && attachments.length === 0 && (
+            {can.operate && !isEditing && !truncated && attachments.length === 0 && (
               <Button
                 look="quiet"
                 icon={Pencil}
                 label="Edit"
-                onClick={() => edit(id, revision, text)}
+                onClick={() => {
+                  edits.change(sessionId, { messageId: id, revision, text });
+                  setOpenedHere(true);
+                }}
               />
             )}
             {can.operate && (
@@ -79,16 +77,20 @@ export function Queue({
                 look="quiet"
                 icon={X}
                 label="Withdraw"
-                onClick={() =>
-                  run('Withdraw', (mutate) =>
-                    updateQueue(mutate, { action: 'withdraw', messageId: id }),
-                  )
-                }
+                onClick={() => change('Withdraw', { action: 'withdraw', messageId: id })}
               />
             )}
           </li>
         ))}
       </ol>
+      {isEditing && (
+        <FollowUpEditor
+          sessionId={sessionId}
+          message={waiting.find(({ id }) => id === editedId)}
+          autoFocus={wasOpenedHere}
+          onSaved={reload}
+        />
+      )}
     </div>
   );
 }

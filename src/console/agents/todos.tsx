@@ -1,7 +1,7 @@
 // Shows an agent's to-do list.
 import type { Todo } from 'holdfast/browser';
 import { Circle, CircleCheck, CircleDot } from 'lucide-react';
-import { useState, type ReactNode } from 'react';
+import { useCallback, useState, type ReactNode } from 'react';
 import { FoldLine } from '../components/fold-line.js';
 
 const MARKS = {
@@ -10,15 +10,26 @@ const MARKS = {
   completed: [CircleCheck, 'Done'],
 } as const;
 
-/** The `current` list starts expanded while it has unfinished items, except on a phone. */
+/** A narrower list is on a phone or in a pane, where the transcript needs the room. */
+const ROOMY_PX = 520;
+
+/** The `current` list starts expanded while it has unfinished items, if there is room. */
 export function Todos({ todos, current }: { todos: Todo[]; current?: boolean }): ReactNode {
   const [chosen, choose] = useState<boolean>();
   const done = todos.filter(({ status }) => status === 'completed').length;
-  const hasRoom = matchMedia('(width > 760px)').matches;
+  const [hasRoom, setHasRoom] = useState(false);
+  const measure = useCallback((list: HTMLElement | null) => {
+    if (list) setHasRoom(list.offsetWidth >= ROOMY_PX);
+  }, []);
   const open = chosen ?? (current === true && done < todos.length && hasRoom);
   const name = current ? 'To-do list' : 'Updated the to-dos';
   return (
-    <div className={current ? 'todos tool' : 'todos thought'} role="group" aria-label={name}>
+    <div
+      ref={current ? measure : undefined}
+      className={current ? 'todos tool' : 'todos thought'}
+      role="group"
+      aria-label={name}
+    >
       <FoldLine open={open} onChange={choose}>
         {current ? <strong>{name}</strong> : `${name}:`}
         <span className="hint">

@@ -1,4 +1,4 @@
-// An agent's transcript. It is laid out from the bottom, so the browser keeps the end in view.
+// An agent's transcript. It follows the end until the person scrolls up.
 import type { AgentFacts } from 'holdfast/browser';
 import {
   ArrowDown,
@@ -9,11 +9,12 @@ import {
   Paperclip,
   TriangleAlert,
 } from 'lucide-react';
-import { memo, useEffect, useMemo, useRef, useState, type ReactNode } from 'react';
+import { memo, useEffect, useImperativeHandle, useMemo, type ReactNode, type Ref } from 'react';
 import { Button } from '../components/button.js';
 import { FoldLine } from '../components/fold-line.js';
 import { Empty, Loading, Problem } from '../components/states.js';
 import { useObservable } from '../state/observable.js';
+import { usePlace } from '../state/place.js';
 import { statusOf } from '../state/status.js';
 import { useAction, useApp } from '../state/hooks.js';
 import { ReturnedContent } from './returned-content.js';
@@ -24,9 +25,8 @@ import { Reply } from './reply.js';
 import { Todos } from './todos.js';
 import { ToolCall } from './tool-call.js';
 import { fullUsage } from './usage.js';
+import { readScrollPlace, useScrollPlace } from './use-scroll-place.js';
 import { FullText } from './full-text.js';
-
-const NEAR_END_PX = 80;
 
 /** A plan of this length may have been truncated, since events hold at most 65,536 characters. */
 const PLAN_MAYBE_CUT = 65_535;
@@ -37,8 +37,18 @@ const NOTICES = {
   error: [CircleAlert, 'Error'],
 } as const;
 
-function Thought({ text }: { text: string }): ReactNode {
-  const [open, setOpen] = useState(false);
+/** Whether an item is expanded. That is part of a person's place, since it decides what is in view. */
+function useExpanded(sessionId: string, itemKey: string): [boolean, (open: boolean) => void] {
+  const [value, setValue] = usePlace(sessionId, `open ${itemKey}`);
+  return [value !== undefined, (open) => setValue(open ? 'true' : undefined)];
+}
+
+function Thought({
+  sessionId,
+  itemKey,
+  text,
+}: Record<'sessionId' | 'itemKey' | 'text', string>): ReactNode {
+  const [open, setOpen] = useExpanded(sessionId, itemKey);
   return (
     <div className="thought">
       <FoldLine open={open} onChange={setOpen}>
@@ -58,7 +68,7 @@ function Prompt({
   at,
   attachments = [],
 }: Item & { type: 'prompt'; sessionId: string }): ReactNode {
-  const [whole, setWhole] = useState(false);
+  const [whole, setWhole] = useExpanded(sessionId, itemId);
   const show = (shown: string): ReactNode => <p className="verbatim">{shown}</p>;
   return (
     <div className="prompt">
@@ -86,10 +96,9 @@ function Prompt({
   );
 }
 
-/**
- * An item's fields are primitives or parts of events, so `memo` skips items that have not changed.
- */
-const Entry = memo(function Entry(item: Item & { sessionId: string; cwd: string }): ReactNode {
+type EntryProps = Item & { itemKey: string; sessionId: string; cwd: string };
+
+function contentOf(item: EntryProps): ReactNode {
   const { sessionId } = item;
   switch (item.type) {
     case 'tool':
@@ -99,7 +108,7 @@ const Entry = memo(function Entry(item: Item & { sessionId: string; cwd: string 
     case 'message':
       return <Markdown text={item.text} />;
     case 'thought':
-      return <Thought text={item.text} />;
+      return <Thought {...item} />;
     case 'content':
       return <ReturnedContent sessionId={sessionId} content={item.content} />;
     case 'todos':
@@ -133,6 +142,17 @@ const Entry = memo(function Entry(item: Item & { sessionId: string; cwd: string 
         </>
       );
   }
+}
+
+/**
+ * An item's fields are primitives or parts of events, so `memo` skips items that have not changed.
+ */
+const Entry = memo(function Entry(item: EntryProps): ReactNode {
+  return (
+    <div className="transcript-item" data-item={item.itemKey} data-type={item.type}>
+      {contentOf(item)}
+    </div>
+  );
 });
 
 function activityOf(facts: AgentFacts): string {
@@ -140,26 +160,40 @@ function activityOf(facts: AgentFacts): string {
   return facts.waitingForProcess ? 'Waiting for another agent to finish' : statusOf(facts)[0];
 }
 
+export interface TranscriptHandle {
+  jumpToLatest(): void;
+}
+
 export function Transcript({
   facts,
+  ref,
   children,
 }: {
   facts: AgentFacts;
+  ref: Ref<TranscriptHandle>;
   children: ReactNode;
 }): ReactNode {
   const { client, can } = useApp();
   const { sessionId } = facts;
-  const history = useMemo(() => new TranscriptHistory(client, sessionId), [client, sessionId]);
+  const history = useMemo(
+    () => new TranscriptHistory(client, sessionId, readScrollPlace(sessionId)?.seq),
+    [client, sessionId],
+  );
   useEffect(() => {
     const controller = new AbortController();
     void history.follow(controller.signal);
     return () => controller.abort();
   }, [history]);
   const { events, older, gap, loaded, error } = useObservable(history.view);
-  const items = useMemo(() => itemsOf(events), [events]);
+  const { items, seqs } = useMemo(() => itemsOf(events), [events]);
   const [run, busy] = useAction();
-  const [atEnd, setAtEnd] = useState(true);
-  const scroller = useRef<HTMLDivElement>(null);
+  const { scroller, list, keeper, isFollowing, jumpToLatest } = useScrollPlace({
+    sessionId,
+    history,
+    loaded,
+    seqs,
+  });
+  useImperativeHandle(ref, () => ({ jumpToLatest }));
   const [, tone] = statusOf(facts);
   return (
     <div className="transcript-frame">
@@ -169,13 +203,13 @@ export function Transcript({
         role="region"
         aria-label="Transcript"
         tabIndex={0}
-        onScroll={({ currentTarget }) => {
-          const near = currentTarget.scrollTop > -NEAR_END_PX;
-          history.onScroll(near);
-          setAtEnd(near);
+        onClick={({ target }) => {
+          // Following the end would push the row that is being opened out of view.
+          if (target instanceof Element && target.closest('[data-item] [aria-expanded=false]'))
+            keeper.current?.stay();
         }}
       >
-        <div className="column">
+        <div ref={list} className="column">
           {older && (
             <Button busy={busy} onClick={() => run('Show earlier', () => history.loadOlder())}>
               Show earlier
@@ -191,7 +225,7 @@ export function Transcript({
             </Empty>
           )}
           {[...items].map(([key, item]) => (
-            <Entry key={key} {...item} sessionId={sessionId} cwd={facts.cwd} />
+            <Entry key={key} {...item} itemKey={key} sessionId={sessionId} cwd={facts.cwd} />
           ))}
           {tone === 'busy' && (
             <p className="note">
@@ -202,9 +236,16 @@ export function Transcript({
           {children}
         </div>
       </div>
-      {!atEnd && (
-        <Button icon={ArrowDown} onClick={() => scroller.current?.scrollTo({ top: 0 })}>
-          To the end
+      {!isFollowing && (
+        <Button
+          icon={ArrowDown}
+          onClick={() => {
+            // The button disappears, and the focus would be lost with it.
+            scroller.current?.focus({ preventScroll: true });
+            jumpToLatest();
+          }}
+        >
+          Jump to latest
         </Button>
       )}
     </div>

@@ -134,7 +134,7 @@ describeWith(['chromium'], "an agent's cards", () => {
     await page.keyboard.type('Use make clean\n');
     await sees(page.locator('.reply'), 'pat denied shell');
     await sees(page.locator('.reply'), 'Use make clean');
-    await sees(page.locator('.queue'), 'paused after a denial');
+    await sees(page.locator('.queue'), 'paused because a request was denied');
     expect(ran(agent)).toEqual([]);
     expect(received(agent, 'session/prompt').at(-1).params.prompt[0].text).toMatch(
       /Use make clean$/,

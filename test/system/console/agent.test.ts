@@ -93,8 +93,9 @@ describeWith(['chromium'], 'an agent in the console', () => {
     await button(queue.locator('li', { hasText: 'Dropped' }), 'Withdraw').click();
     await gone(queue.getByText('Dropped'));
     await button(queue, 'Edit').click();
-    await page.getByRole('dialog').getByRole('textbox').fill('Final');
+    await queue.getByRole('textbox').fill('Final');
     await button(page, 'Save').click();
+    await gone(queue.getByRole('textbox'));
     await button(page, 'Cancel turn').click();
     await sees(page, 'The turn was cancelled');
     await ended(agent, agent.turnId, 'cancelled');

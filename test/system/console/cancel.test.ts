@@ -154,6 +154,6 @@ describeWith(['chromium'], 'the console', () => {
     expect(await textOf(session)).toBe('ready\nwanted\n');
     expect((await agent.refresh()).phase).toBe('created');
     await agentPage.goBack();
-    expect(await agentPage.getByLabel('Prompt').inputValue()).toBe('Unwanted');
+    await expect.poll(() => agentPage.getByLabel('Prompt').inputValue()).toBe('Unwanted');
   });
 });

@@ -51,7 +51,9 @@ describeWith(['chromium'], 'the console', () => {
     const steps = () => transcript.locator('.markdown strong').allTextContents();
     await expect.poll(async () => (await steps()).at(-1)).toBe('20.100');
     expect((await steps()).length).toBeLessThan(130);
-    expect(await transcript.evaluate((all) => all.scrollTop)).toBe(0);
+    await expect
+      .poll(() => transcript.evaluate((all) => all.scrollHeight - all.clientHeight - all.scrollTop))
+      .toBeLessThan(2);
     const earlier = transcript.locator('.column > button');
     while (await earlier.count()) {
       const before = (await steps()).length;

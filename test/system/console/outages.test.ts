@@ -98,7 +98,8 @@ describeWith(['chromium'], 'the console', () => {
       const digits = shown.replace(/<.*|\s/gs, '');
       expect(digits).toMatch(/^123456/);
       expect(numbers(5000, '').startsWith(digits)).toBe(true);
-      await expect.poll(() => agentPage.getByLabel('Prompt').inputValue()).toBe('');
+      await gone(agentPage.locator('.outgoing'));
+      expect(await agentPage.getByLabel('Prompt').inputValue()).toBe('');
       expect((await agent.call('agent.queue', { action: 'list' })).messages).toHaveLength(1);
       openGate(agent, 'two');
       await ended(agent, undefined, 'completed');
