@@ -144,6 +144,10 @@ export const terminalFacts = commonFacts.extend({
     ),
   lease: lease.nullable(),
   activeMonitors: z.number().describe('The number of monitors that are currently watching.'),
+  commandsEnded: z
+    .number()
+    .optional()
+    .describe("How many of the shell's commands have ended. Absent until one has."),
 });
 export type TerminalFacts = z.infer<typeof terminalFacts>;
 

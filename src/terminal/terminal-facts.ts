@@ -9,7 +9,7 @@ import type { SessionOutput } from './output/session-output.js';
 import type { TerminalStore } from './stored-state.js';
 
 interface Deps {
-  readonly store: Pick<TerminalStore, 'description' | 'chart'>;
+  readonly store: Pick<TerminalStore, 'description' | 'chart' | 'state'>;
   readonly output: Pick<SessionOutput, 'logs'>;
   readonly readPosition: Pick<ReadPosition, 'cursor'>;
   readonly lease: Pick<SessionLease, 'current'>;
@@ -45,5 +45,6 @@ export function terminalFacts(deps: Deps, common: CommonFacts): TerminalFacts {
     attention: lease?.caller.kind === 'human' ? 'user_takeover' : agentAttention,
     lease,
     activeMonitors: deps.monitors.watchingCount,
+    commandsEnded: deps.store.state.shell.ended || undefined,
   } as const);
 }
