@@ -55,12 +55,20 @@ export function sharedConsole(defaultStack, defaultGateway) {
 export const button = (within, name) =>
   within.getByRole('button', { name, exact: typeof name === 'string' });
 export const tab = (page, name) => page.getByRole('tab', { name }).click();
-export const sees = (within, text) => within.getByText(text).first().waitFor();
+
+/** Waits for text. The sidebar repeats titles and states, so a search of a whole page skips it. */
+export function sees(within, text) {
+  const matches = within.getByText(text);
+  const isPage = 'goto' in within;
+  return (isPage ? matches.and(within.locator(':not(.sidebar *)')) : matches).first().waitFor();
+}
+
 export const gone = (locator) => locator.waitFor({ state: 'detached' });
 
 export const needOf = (page, title) => page.locator('li.need', { hasText: title });
 export const rowOf = (page, title) =>
   page.locator('.session-row', { has: page.getByRole('link', { name: title, exact: true }) });
+export const sidebarOf = (page) => page.getByRole('navigation', { name: 'Sidebar' });
 export const transcriptOf = (page) => page.getByRole('region', { name: 'Transcript' });
 
 export async function send(page, text) {
@@ -94,6 +102,14 @@ export async function pick(page, setting, choice) {
   await button(page, new RegExp(`^${setting}: `)).click();
   await page.getByRole('menuitemradio', { name: choice, exact: true }).click();
   await button(page, `${setting}: ${choice}`).waitFor();
+}
+
+/** Opens the palette by its button, and picks the best match for `text` once `option` is that. */
+export async function jump(page, text, option = text, key = 'Enter') {
+  await button(page, 'Jump to…').press('Enter');
+  await page.getByRole('dialog').getByRole('combobox').fill(text);
+  await page.getByRole('option', { name: option, selected: true }).waitFor();
+  await page.keyboard.press(key);
 }
 
 export async function logOut(page, item = 'Log out') {

@@ -3,7 +3,7 @@ import { useEffect, useRef } from 'react';
 import { useObservable } from '../state/observable.js';
 import { showError } from '../state/errors.js';
 import { headlineOf, nameOf, type Need } from '../state/needs.js';
-import { go, HOME } from '../state/route.js';
+import { goToNeed } from '../navigation/next-need.js';
 import { notifying, onLogout } from '../state/storage.js';
 import { useApp } from '../state/hooks.js';
 
@@ -32,7 +32,8 @@ function notify([first, ...more]: Need[]): void {
     if (shown.push(notification) > NOTIFICATIONS_KEPT) shown.shift()?.close();
     notification.onclick = () => {
       focus();
-      go(HOME);
+      goToNeed(first);
+      notification.close();
     };
   } catch {
     // Mobile browsers allow notifications only from a service worker. The title still shows the

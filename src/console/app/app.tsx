@@ -1,19 +1,20 @@
-// The frame around every view: the top bar, the reconnecting banner, and the shortcuts.
+// The frame around every view: the top bar, the reconnecting banner, and the sidebar.
 import { LoaderCircle } from 'lucide-react';
 import { useEffect, useRef, type ReactNode } from 'react';
 import { Home } from '../home/home.js';
 import { Nodes } from '../nodes/nodes.js';
 import { Button } from '../components/button.js';
 import { ErrorBoundary, Problem } from '../components/states.js';
-import { SessionPage } from '../sessions/session-page.js';
+import { Panes } from '../navigation/panes.js';
+import { Sidebar } from '../navigation/sidebar.js';
 import { pendingActions } from '../state/actions.js';
 import { useObservable } from '../state/observable.js';
 import { lastError } from '../state/errors.js';
 import { connectionError } from '../state/login.js';
-import { route } from '../state/route.js';
+import { panesOf, route } from '../state/route.js';
+import { trackSeen } from '../state/seen.js';
 import { useApp } from '../state/hooks.js';
 import { Modal } from './modal.js';
-import { useShortcuts } from './shortcuts.js';
 import { Toasts } from './toasts.js';
 import { TopBar } from './top-bar.js';
 
@@ -43,41 +44,43 @@ function Reconnecting(): ReactNode {
 }
 
 export function App(): ReactNode {
-  const linked = useApp().client.login?.sessionId;
-  const currentRoute = useObservable(route);
-  const sessionId =
-    linked ?? (currentRoute.view === 'session' ? currentRoute.sessionId : undefined);
-  const page = sessionId ?? currentRoute.view;
+  const app = useApp();
+  const [linked, currentRoute] = [app.client.login?.sessionId, useObservable(route)];
+  const sessionIds = linked ? [linked] : panesOf(currentRoute);
+  const view = linked ? 'session' : currentRoute.view;
   const main = useRef<HTMLElement>(null);
-  const firstPage = useRef<string>(page);
-  useShortcuts();
+  const previousView = useRef(view);
+  useEffect(() => (app.can.browse ? trackSeen(app) : undefined), [app]);
+  useEffect(() => lastError.set(undefined), [currentRoute]);
   useEffect(() => {
-    // The focused element was removed with the previous view.
-    if (page !== firstPage.current && !main.current?.contains(document.activeElement))
-      main.current?.focus();
-    if (page !== firstPage.current) firstPage.current = '';
-    lastError.set(undefined);
-  }, [page]);
+    // The focused element was removed with the previous view. A pane takes the focus by itself.
+    const hasChanged = view !== previousView.current && view !== 'session';
+    if (hasChanged && !main.current?.contains(document.activeElement)) main.current?.focus();
+    previousView.current = view;
+  }, [view]);
   return (
     <div className="app">
-      <TopBar sessionId={sessionId} />
+      <TopBar />
       <Reconnecting />
-      <main ref={main} key={page} tabIndex={-1}>
-        <ErrorBoundary
-          fallback={
-            <Problem retry={() => location.reload()}>This view could not be displayed.</Problem>
-          }
-        >
-          {sessionId ? (
-            <SessionPage sessionId={sessionId} />
-          ) : currentRoute.view === 'nodes' ? (
-            <Nodes />
-          ) : (
-            <Home />
-          )}
-        </ErrorBoundary>
-        <Toasts />
-      </main>
+      <div className="app-body">
+        {view === 'session' && app.can.browse && <Sidebar />}
+        <main ref={main} key={view} tabIndex={-1}>
+          <ErrorBoundary
+            fallback={
+              <Problem retry={() => location.reload()}>This view could not be displayed.</Problem>
+            }
+          >
+            {view === 'session' ? (
+              <Panes sessionIds={sessionIds} />
+            ) : view === 'nodes' ? (
+              <Nodes />
+            ) : (
+              <Home />
+            )}
+          </ErrorBoundary>
+          <Toasts />
+        </main>
+      </div>
       <Modal />
     </div>
   );

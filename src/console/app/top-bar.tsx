@@ -1,29 +1,81 @@
 // The bar at the top of every view.
-import { Bell, BellOff, CircleUser, Keyboard, LogOut, Monitor, Moon, Sun } from 'lucide-react';
+import {
+  Bell,
+  BellOff,
+  ChevronsRight,
+  CircleUser,
+  Keyboard,
+  LogOut,
+  PanelLeft,
+  Search,
+} from 'lucide-react';
 import type { ReactNode } from 'react';
 import icon from '../icon.svg';
 import { Button } from '../components/button.js';
 import { Menu } from '../components/menu.js';
+import { KEYS } from '../navigation/keys.js';
+import {
+  drawerOpen,
+  fitsSidebar,
+  fitsTwoPanes,
+  sidebarHidden,
+  toggleSidebar,
+} from '../navigation/layout.js';
+import { goToNextNeed } from '../navigation/next-need.js';
+import { showPalette } from '../navigation/palette.js';
+import { UnseenMark } from '../navigation/unseen-mark.js';
 import { useObservable } from '../state/observable.js';
 import { useNeeds } from '../state/needs.js';
-import { HOME, NODES, route } from '../state/route.js';
+import { activePane, HOME, NODES, route } from '../state/route.js';
+import { useIsUnseen } from '../state/seen.js';
 import { notifying, theme } from '../state/storage.js';
 import { useApp } from '../state/hooks.js';
 import { toggleNotifications, useAlerts } from './alerts.js';
 import { askToLogOut } from './log-out.js';
-import { showShortcuts } from './shortcuts.js';
+import { showShortcuts } from './shortcut-list.js';
+import { useShortcuts } from './shortcuts.js';
+import { otherThemes } from './themes.js';
 
-export function TopBar({ sessionId }: { sessionId?: string }): ReactNode {
+/** While the sidebar is out of sight, its button carries its mark. */
+function SidebarButton(): ReactNode {
+  const [{ sessions }, isUnseen, docks, hidden, drawn] = [
+    useObservable(useApp().overview.listing),
+    useIsUnseen(),
+    useObservable(fitsSidebar),
+    useObservable(sidebarHidden),
+    useObservable(drawerOpen),
+  ];
+  const shown = docks ? !hidden : drawn;
+  return (
+    <span className="sidebar-button">
+      <Button
+        look="quiet"
+        icon={PanelLeft}
+        label="Sidebar"
+        title={`Sidebar (${KEYS.sidebar})`}
+        aria-expanded={shown}
+        onClick={toggleSidebar}
+      />
+      {!shown && [...sessions.values()].some(isUnseen) && <UnseenMark />}
+    </span>
+  );
+}
+
+export function TopBar(): ReactNode {
   const { client, can } = useApp();
-  const [needs, { view }, notifies, chosenTheme] = [
+  const [needs, { view }, notifies, chosenTheme, wide] = [
     useNeeds(),
     useObservable(route),
     useObservable(notifying),
     useObservable(theme),
+    useObservable(fitsTwoPanes),
   ];
-  useAlerts(needs, sessionId);
+  const active = useObservable(activePane);
+  useAlerts(needs, client.login?.sessionId ?? active);
+  useShortcuts(needs);
   return (
     <header className="top-bar">
+      {can.browse && view === 'session' && <SidebarButton />}
       <span className="brand">
         <img src={icon} alt="" width={22} height={22} /> <span>Holdfast</span>
       </span>
@@ -44,8 +96,28 @@ export function TopBar({ sessionId }: { sessionId?: string }): ReactNode {
         </nav>
       )}
       <span className="spacer" />
-      {!can.operate && <span className="chip">{can.approve ? 'Approvals only' : 'Read-only'}</span>}
+      {!can.operate && (wide || !can.browse) && (
+        <span className="chip">{can.approve ? 'Approvals only' : 'Read-only'}</span>
+      )}
+      {can.browse && needs.length > 0 && (
+        <Button
+          className="button quiet next-need"
+          icon={ChevronsRight}
+          label="Next that needs you"
+          title={`Next that needs you (${KEYS.nextNeed})`}
+          data-repeats
+          onClick={() => goToNextNeed(needs)}
+        >
+          <span className="terse">Next</span>
+        </Button>
+      )}
       {can.browse && (
+        <Button className="button quiet jump" icon={Search} onClick={() => showPalette()}>
+          <span className="terse">Jump to…</span>
+          <kbd aria-hidden>{KEYS.palette}</kbd>
+        </Button>
+      )}
+      {can.browse && wide && (
         <Button
           look="quiet"
           icon={notifies ? Bell : BellOff}
@@ -59,21 +131,13 @@ export function TopBar({ sessionId }: { sessionId?: string }): ReactNode {
         icon={CircleUser}
         heading={`${client.owner} · ${client.login?.role}`}
         items={[
-          chosenTheme !== 'light' && {
-            name: 'Light theme',
-            icon: Sun,
-            pick: () => theme.set('light'),
-          },
-          chosenTheme !== 'dark' && {
-            name: 'Dark theme',
-            icon: Moon,
-            pick: () => theme.set('dark'),
-          },
-          chosenTheme !== '' && {
-            name: "The system's theme",
-            icon: Monitor,
-            pick: () => theme.set(''),
-          },
+          ...otherThemes(chosenTheme),
+          can.browse &&
+            !wide && {
+              name: `Turn notifications ${notifies ? 'off' : 'on'}`,
+              icon: notifies ? BellOff : Bell,
+              pick: () => void toggleNotifications(),
+            },
           can.browse && {
             name: 'Keyboard',
             icon: Keyboard,

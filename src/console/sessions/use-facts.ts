@@ -1,7 +1,6 @@
 // Keeps the open session's facts fresher than the session list does.
 import type { SessionFacts } from 'holdfast/browser';
-import { useEffect, useState } from 'react';
-import { useObservable } from '../state/observable.js';
+import { useEffect, useState, useSyncExternalStore } from 'react';
 import { hasCode, messageOf } from '../state/errors.js';
 import { sleep } from '../state/timers.js';
 import { useApp } from '../state/hooks.js';
@@ -10,13 +9,19 @@ import { useApp } from '../state/hooks.js';
 const WAIT_MS = 1000;
 const MIN_INTERVAL_MS = 100;
 
+/** Renders again only for a change to this session, however busy the others are. */
+export function useListedFacts(sessionId: string | undefined): SessionFacts | undefined {
+  const { listing } = useApp().overview;
+  return useSyncExternalStore(listing.subscribe, () => listing.get().sessions.get(sessionId ?? ''));
+}
+
 export function useFacts(sessionId: string): {
   facts?: SessionFacts;
   error?: string;
   gone?: boolean;
 } {
   const { client, overview } = useApp();
-  const listed = useObservable(overview.listing).sessions.get(sessionId);
+  const listed = useListedFacts(sessionId);
   const [{ last, ...failure }, setOutcome] = useState<{
     last?: SessionFacts;
     error?: string;
@@ -42,7 +47,10 @@ export function useFacts(sessionId: string): {
         } catch (error) {
           if (signal.aborted) return;
           if (hasCode(error, 'unauthenticated')) return overview.onUnauthenticated(error);
-          if (hasCode(error, 'session_not_found')) return setOutcome({ gone: true });
+          if (hasCode(error, 'session_not_found')) {
+            overview.forget(sessionId);
+            return setOutcome({ gone: true });
+          }
           setOutcome((before) => ({ ...before, error: messageOf(error) }));
           after = undefined;
           await sleep(WAIT_MS, signal);

@@ -3,11 +3,13 @@ import { expect, it } from 'vitest';
 import { agentsSetting, newAgent } from '../../support/agents.js';
 import {
   button,
+  jump,
   moveAway,
   rowOf,
   sees,
   sharedConsole,
   shows,
+  sidebarOf,
   takeOver,
   transcriptOf,
 } from '../../support/console.js';
@@ -39,6 +41,22 @@ describeWith(['chromium'], 'the console', () => {
     await page.getByLabel('Select all').check();
     await button(page, 'Delete').click();
     await sees(page, 'Delete 2,000 sessions?');
+    await page.keyboard.press('Escape');
+
+    await button(page, 'Jump to…').click();
+    await page.getByRole('dialog').getByRole('combobox').fill('job');
+    await sees(page, 'Type to search 1,950 more');
+    expect(await page.getByRole('dialog').getByRole('option').count()).toBe(50);
+    await page.keyboard.press('Escape');
+    await jump(page, 'job 1234');
+    const sidebar = sidebarOf(page);
+    await sees(sidebar.locator('[aria-current]'), 'job 1234');
+    expect(await sidebar.getByRole('link').count()).toBeLessThan(50);
+    await sidebar.locator('[aria-current]').press('Home');
+    await sees(sidebar.locator(':focus'), '2,000');
+    await page.keyboard.press('End');
+    await sidebar.locator('li[aria-posinset="2001"] :focus').waitFor();
+    expect(await sidebar.getByRole('link').count()).toBeLessThan(50);
   }, 240_000);
 
   it('streams 10,000 events, and pages back through them with none missing or duplicated', async () => {

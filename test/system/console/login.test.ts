@@ -23,12 +23,12 @@ import { writeFiles } from '../../support/workspaces.js';
 const stack = sharedStack({ settings: { AGENTS: agentsSetting() } });
 const gateway = sharedGateway(stack);
 
-/** Returns the accessible names of all buttons and inputs. */
+/** Returns the accessible names of all buttons and inputs, except the sidebar's headings. */
 async function controlsOf(page) {
   const tree = await page.locator('body').ariaSnapshot();
-  return [...tree.matchAll(/(?:button|textbox|combobox|checkbox) "(.*?)"/g)].map(
-    ([, name]) => name,
-  );
+  return [...tree.matchAll(/(?:button|textbox|combobox|checkbox) "(.*?)"/g)]
+    .map(([, name]) => name)
+    .filter((name) => !/ \d+$/.test(name));
 }
 
 describeWith(['chromium'], 'the console', () => {
@@ -129,7 +129,8 @@ describeWith(['chromium'], 'the console', () => {
     const agent = await newAgent(stack, { client, title: 'Coder', text: script(shell('make')) });
     await asked(agent);
     await agent.call('agent.queue', { action: 'submit', text: 'Later' });
-    const always = ['Notifications', 'Account and theme'];
+    const always = ['Next that needs you', 'Jump to…', 'Notifications', 'Account and theme'];
+    const besideSession = ['Sidebar', ...always, 'Open a session beside this one'];
     const home = [
       ...always,
       'Raw input',
@@ -157,7 +158,7 @@ describeWith(['chromium'], 'the console', () => {
     await sees(page, 'The output contains never');
     await shows(page, 'Sure?');
     expect(await controlsOf(page)).toEqual([
-      ...always,
+      ...besideSession,
       'Screen',
       'Log',
       'Replay',
@@ -169,7 +170,11 @@ describeWith(['chromium'], 'the console', () => {
       sees(page, 'It asks to use'),
       page.locator('.tool').waitFor(),
     ]);
-    expect(await controlsOf(page)).toEqual([...always, 'shell make Needs approval', 'Raw input']);
+    expect(await controlsOf(page)).toEqual([
+      ...besideSession,
+      'shell make Needs approval',
+      'Raw input',
+    ]);
     expect(await page.getByRole('tab').allTextContents()).toEqual([
       'Conversation',
       'Tasks',

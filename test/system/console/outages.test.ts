@@ -90,7 +90,6 @@ describeWith(['chromium'], 'the console', () => {
       await terminal.keyboard.type('after\n');
       await seen(counter, '<before during after>');
       await shows(terminal, /after>$/);
-      // Showing or hiding the banner may resize the terminal, which is blank while it redraws.
       const shown = await eventually("the page to show the session's screen", async () => {
         const text = await screenOf(terminal);
         return text === (await counter.screen()).text.trimEnd() && text;

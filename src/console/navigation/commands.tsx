@@ -1,0 +1,153 @@
+// The actions that the palette offers: those of the active session, and the page-wide ones.
+import type { SessionFacts } from 'holdfast/browser';
+import {
+  ArrowLeftRight,
+  Bell,
+  BellOff,
+  Bot,
+  CheckCheck,
+  ChevronsRight,
+  Columns2,
+  History,
+  House,
+  Keyboard,
+  LogOut,
+  PanelLeft,
+  PanelTop,
+  Radio,
+  ScrollText,
+  Server,
+  Share2,
+  SquareTerminal,
+  X,
+  type LucideIcon,
+} from 'lucide-react';
+import { toggleNotifications } from '../app/alerts.js';
+import { askToLogOut } from '../app/log-out.js';
+import { showModal } from '../app/modal.js';
+import { showShortcuts } from '../app/shortcut-list.js';
+import { otherThemes } from '../app/themes.js';
+import { startAgent, startTerminal } from '../home/start-dialogs.js';
+import { sessionActions } from '../sessions/session-actions.js';
+import { Share } from '../sessions/share.js';
+import type { AppState } from '../state/login.js';
+import type { Need } from '../state/needs.js';
+import { readPlace } from '../state/place.js';
+import { closePane, focusOtherPane, go, HOME, NODES, panesOf, route } from '../state/route.js';
+import { markSeen } from '../state/seen.js';
+import { notifying } from '../state/storage.js';
+import { KEYS } from './keys.js';
+import { fitsSidebar, fitsTwoPanes, sidebarHidden, toggleSidebar } from './layout.js';
+import { goToNextNeed } from './next-need.js';
+import { showTab, showView } from './session-places.js';
+
+export interface Command {
+  name: string;
+  icon: LucideIcon;
+  danger?: boolean;
+  shortcut?: string;
+  pick(): void;
+}
+
+const offered = (commands: (Command | false)[]): Command[] =>
+  commands.flatMap((command) => command || []);
+
+/** The tabs that the session's view has, under the same conditions. */
+function tabsOf(
+  { can }: AppState,
+  { kind, reachable, workspace, worktree }: SessionFacts,
+): string[] {
+  const tabs =
+    kind === 'terminal'
+      ? { Commands: reachable, Monitors: reachable, Search: reachable, Details: true }
+      : {
+          Conversation: true,
+          Changes: reachable && workspace && worktree,
+          Files: reachable && (can.operate || workspace),
+          Tasks: reachable,
+          Details: true,
+        };
+  return Object.entries(tabs).flatMap(([name, isOffered]) => (isOffered ? name : []));
+}
+
+function viewCommands({ sessionId, kind, reachable }: SessionFacts): Command[] {
+  if (kind !== 'terminal' || !reachable) return [];
+  const views = [
+    { name: 'Show the screen', icon: Radio, view: 'live' },
+    { name: 'Show the log', icon: ScrollText, view: 'log' },
+    { name: 'Show the replay', icon: History, view: 'replay' },
+  ];
+  return views
+    .filter(({ view }) => view !== (readPlace(sessionId, 'view') ?? 'live'))
+    .map(({ name, icon, view }) => ({ name, icon, pick: () => showView(sessionId, view) }));
+}
+
+export function sessionCommands(
+  app: AppState,
+  facts: SessionFacts,
+  chooseBeside: () => void,
+): Command[] {
+  const { sessionId } = facts;
+  const split = panesOf(route.get()).length > 1;
+  return offered([
+    fitsTwoPanes.get() && { name: 'Open a session beside…', icon: Columns2, pick: chooseBeside },
+    split && {
+      ...{ name: 'Go to the other pane', icon: ArrowLeftRight, shortcut: KEYS.otherPane },
+      pick: focusOtherPane,
+    },
+    split && { name: 'Close this pane', icon: X, pick: () => closePane(sessionId) },
+    ...viewCommands(facts),
+    ...tabsOf(app, facts).map((tab) => ({
+      name: `Show ${tab}`,
+      icon: PanelTop,
+      pick: () => showTab(sessionId, tab),
+    })),
+    app.can.operate && {
+      name: 'Share',
+      icon: Share2,
+      pick: () => showModal((close) => <Share sessionId={sessionId} close={close} />),
+    },
+    ...sessionActions(app, facts),
+  ]);
+}
+
+export function pageCommands(
+  { can }: AppState,
+  needs: readonly Need[],
+  unseen: readonly SessionFacts[],
+): Command[] {
+  const { view } = route.get();
+  const showsSidebar = fitsSidebar.get() && !sidebarHidden.get();
+  return offered([
+    needs.length > 0 && {
+      ...{ name: 'Go to the next that needs you', icon: ChevronsRight, shortcut: KEYS.nextNeed },
+      pick: () => goToNextNeed(needs),
+    },
+    can.operate && {
+      ...{ name: 'New terminal', icon: SquareTerminal, shortcut: KEYS.terminal },
+      pick: () => startTerminal(),
+    },
+    can.operate && { name: 'New agent', icon: Bot, shortcut: KEYS.agent, pick: () => startAgent() },
+    view !== 'home' && { name: 'Go home', icon: House, shortcut: KEYS.home, pick: () => go(HOME) },
+    view !== 'nodes' && { name: 'Go to the nodes', icon: Server, pick: () => go(NODES) },
+    view === 'session' && {
+      name: showsSidebar ? 'Hide the sidebar' : 'Show the sidebar',
+      ...{ icon: PanelLeft, shortcut: KEYS.sidebar, pick: toggleSidebar },
+    },
+    unseen.length > 0 && {
+      ...{ name: 'Mark everything as seen', icon: CheckCheck },
+      pick: () => markSeen(unseen),
+    },
+    {
+      name: `Turn notifications ${notifying.get() ? 'off' : 'on'}`,
+      icon: notifying.get() ? BellOff : Bell,
+      pick: () => void toggleNotifications(),
+    },
+    ...otherThemes(),
+    {
+      ...{ name: 'Keyboard shortcuts', icon: Keyboard, shortcut: KEYS.help },
+      pick: () => showShortcuts(can.operate),
+    },
+    { name: 'Log out', icon: LogOut, pick: askToLogOut },
+  ]);
+}
