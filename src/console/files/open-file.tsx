@@ -78,8 +78,8 @@ export function OpenFile({ sessionId, path, version, onBack }: Props): ReactNode
   const shownText = isPicture ? undefined : text;
   const about = content && (
     <>
-      {shownText?.continues && 'The first '}
-      {shownText && `${pluralize(shownText.rows.length, 'line')} · `}
+      {shownText &&
+        (shownText.continues ? 'The start of ' : `${pluralize(shownText.rows.length, 'line')} · `)}
       {formatBytes(content.byteLength)}
       {content.realPath && (
         <span className="clipped">Links to {displayName(content.realPath)}</span>

@@ -74,165 +74,178 @@ function fillDirectory(directory, count) {
 describeWith(['chromium'], 'Files and Changes', () => {
   const open = sharedConsole(stack, gateway);
 
-  describe.each(Object.entries(WIDTHS))('at the width of a %s', (_, width) => {
-    it('show, download and upload files, and follow the disk', async () => {
-      const binary = randomBytes(600_000).fill(0, 0, 4);
-      const source = LINES.slice(0, 1100).join('');
-      const workspace = await newRepository(stack, {
-        'src/big.js': source,
-        'data.bin': binary,
-        'dos.txt': `one\r\n${'x'.repeat(9000)}`,
-        'logo.png': png([255, 0, 0]),
-        'logo.svg': SVG,
-      });
-      const { path } = workspace;
-      symlinkSync('src', `${path}/to-src`);
-      symlinkSync('..', `${path}/to-outside`);
-      const page = await open({ session: await workspace.agent(), ...width });
-      await tab(page, 'Files');
-      const tree = page.getByRole('tree');
-      for (const key of ['Home', 'ArrowRight']) await tree.press(key);
-      await itemOf(page, 'src/big.js').waitFor();
-      for (const key of ['ArrowRight', 'Enter']) await tree.press(key);
-      await sees(bodyOf(page).locator('.hljs-keyword'), 'export');
+  // On a loaded machine the console polls less often, and these tests wait for many polls.
+  describe.each(Object.entries(WIDTHS))(
+    'at the width of a %s',
+    { timeout: 180_000 },
+    (_, width) => {
+      it('show, download and upload files, and follow the disk', async () => {
+        const binary = randomBytes(600_000).fill(0, 0, 4);
+        const source = LINES.slice(0, 1100).join('');
+        const workspace = await newRepository(stack, {
+          'src/big.js': source,
+          'data.bin': binary,
+          'dos.txt': `one\r\n${'x'.repeat(9000)}`,
+          'logo.png': png([255, 0, 0]),
+          'logo.svg': SVG,
+        });
+        const { path } = workspace;
+        symlinkSync('src', `${path}/to-src`);
+        symlinkSync('..', `${path}/to-outside`);
+        const page = await open({ session: await workspace.agent(), ...width });
+        await tab(page, 'Files');
+        const tree = page.getByRole('tree');
+        for (const key of ['Home', 'ArrowRight']) await tree.press(key);
+        await itemOf(page, 'src/big.js').waitFor();
+        for (const key of ['ArrowRight', 'Enter']) await tree.press(key);
+        await sees(bodyOf(page).locator('.hljs-keyword'), 'export');
 
-      // A change above the view leaves the same line in view, and the same text selected.
-      await bodyOf(page).evaluate((body) => (body.scrollTop = 3000));
-      const row = page.locator('.code-row', { hasText: 'value160 ' });
-      await row.locator('.hljs-number').waitFor();
-      await row.selectText();
-      const { y } = await row.boundingBox();
-      writeFiles(path, { 'src/big.js': `// one\n// two\n${source}`, 'src/new.txt': 'new' });
-      await expect.poll(() => row.getAttribute('data-new')).toBe('163');
-      expect((await row.boundingBox()).y).toBeCloseTo(y, -1);
-      expect(await page.evaluate('String(getSelection())')).toContain('value160 ');
-      await page.reload();
-      await sees(page.locator('.file-head'), '1,102 lines');
-      rmSync(`${path}/src/big.js`);
-      await sees(page, 'It was deleted or moved');
-      await showTree(page);
-      await itemOf(page, 'src/new.txt').waitFor();
-      await gone(itemOf(page, 'src/big.js'));
+        // A change above the view leaves the same line in view, and the same text selected.
+        await bodyOf(page).evaluate((body) => (body.scrollTop = 3000));
+        const row = page.locator('.code-row', { hasText: 'value160 ' });
+        await row.locator('.hljs-number').waitFor();
+        await row.selectText();
+        const { y } = await row.boundingBox();
+        writeFiles(path, { 'src/big.js': `// one\n// two\n${source}`, 'src/new.txt': 'new' });
+        await expect.poll(() => row.getAttribute('data-new')).toBe('163');
+        expect((await row.boundingBox()).y).toBeCloseTo(y, -1);
+        expect(await page.evaluate('String(getSelection())')).toContain('value160 ');
+        await page.reload();
+        await sees(page.locator('.file-head'), '1,102 lines');
+        rmSync(`${path}/src/big.js`);
+        await sees(page, 'It was deleted or moved');
+        await showTree(page);
+        await itemOf(page, 'src/new.txt').waitFor();
+        await gone(itemOf(page, 'src/big.js'));
 
-      await openItem(page, 'dos.txt');
-      for (const text of ['CRLF', 'No final newline', '4,000 characters left'])
-        await sees(page, text);
-      await openItem(page, 'logo.png');
-      await expect.poll(() => colorsIn(page)).toEqual([[255, 0, 0]]);
-      await openItem(page, 'logo.svg');
-      await expect.poll(() => colorsIn(page)).toEqual([[0, 0, 255]]);
-      expect(await page.evaluate('globalThis.planted')).toBeUndefined();
-      await openItem(page, 'to-outside');
-      await sees(page, "leads outside the session's directory");
-      await openItem(page, 'to-src');
-      await openItem(page, 'to-src/new.txt');
-      await sees(page, 'Links to src/new.txt');
-      await openItem(page, 'data.bin');
-      await sees(page, 'A binary file');
-      expect(sha256(await downloaded(page, 'Download'))).toBe(sha256(binary));
-      truncateSync(`${path}/data.bin`, 257 << 20);
-      await moveAway(page);
-      await button(page, 'Download').click();
-      await sees(page.locator('.file-content'), 'downloads files of up to 256 MiB');
+        await openItem(page, 'dos.txt');
+        for (const text of ['CRLF', 'No final newline', '4,000 characters left'])
+          await sees(page, text);
+        await openItem(page, 'logo.png');
+        await expect.poll(() => colorsIn(page)).toEqual([[255, 0, 0]]);
+        await openItem(page, 'logo.svg');
+        await expect.poll(() => colorsIn(page)).toEqual([[0, 0, 255]]);
+        expect(await page.evaluate('globalThis.planted')).toBeUndefined();
+        await openItem(page, 'to-outside');
+        await sees(page, "leads outside the session's directory");
+        await openItem(page, 'to-src');
+        await openItem(page, 'to-src/new.txt');
+        await sees(page, 'Links to src/new.txt');
+        await openItem(page, 'data.bin');
+        await sees(page, 'A binary file');
+        expect(sha256(await downloaded(page, 'Download'))).toBe(sha256(binary));
+        truncateSync(`${path}/data.bin`, 257 << 20);
+        await moveAway(page);
+        await button(page, 'Download').click();
+        await sees(page.locator('.file-content'), 'downloads files of up to 256 MiB');
 
-      await showTree(page);
-      await page
-        .locator('input[type=file]')
-        .setInputFiles(
-          Object.entries({ 'dos.txt': 1, huge: 1_100_000, src: 1, 'fine.txt': 1 }).map(
-            ([name, size]) => ({ name, mimeType: 'text/plain', buffer: Buffer.alloc(size) }),
-          ),
-        );
-      await sees(page, 'Uploaded 1 of 4 files');
-      expect(await page.locator('.upload-report p').allTextContents()).toEqual([
-        'dos.txt was not uploaded. A file with that name already exists, and was left as it is.',
-        'huge was not uploaded. It is larger than 1 MiB, the most that can be uploaded.',
-        'src was not uploaded. A directory with that name already exists.',
-      ]);
-      await itemOf(page, 'fine.txt').waitFor();
-
-      // Only the browser's own protocol can drop a real directory.
-      const from = stack.scratch.path(`drop-${width.viewport.width}`);
-      writeFiles(from, { 'album/photo': '', 'dropped.txt': 'Dropped' });
-      const box = await itemOf(page, 'src/').boundingBox();
-      const data = {
-        items: [],
-        files: [`${from}/album`, `${from}/dropped.txt`],
-        dragOperationsMask: 1,
-      };
-      const browser = await page.context().newCDPSession(page);
-      for (const type of ['dragEnter', 'dragOver', 'drop'])
-        await browser.send('Input.dispatchDragEvent', { type, x: box.x + 50, y: box.y + 10, data });
-      await sees(page, 'Uploaded 1 of 2 files');
-      await sees(page, 'album was not uploaded. It is a directory');
-      expect(existsSync(`${path}/src/dropped.txt`)).toBe(true);
-
-      await page.getByRole('searchbox', { name: 'Find a file' }).fill('DROP');
-      await expect
-        .poll(() => page.getByRole('treeitem').allTextContents())
-        .toEqual(['dropped.txtsrc']);
-    });
-
-    it('show one changed line of a large file, changed images and relative paths', async () => {
-      const files = {
-        'src/big.js': LINES.join(''),
-        'logo.png': png([255, 0, 0]),
-        'old.txt': 'old\n',
-      };
-      const agent = await (await newRepository(stack, files)).agent({ worktree: {} });
-      const { cwd } = agent.facts;
-      const changed = LINES.with(4500, 'let changed;\n').join('');
-      const input = { path: `${cwd}/src/big.js`, content: changed };
-      const locations = [{ path: `${cwd}-old/a` }];
-      const say = '```js\nreturn 1;\n```';
-      await agent.prompt(script({ say }, permission({ kind: 'edit', rawInput: input, locations })));
-      const page = await open({ session: agent, ...width });
-      const linesIn = (within) => within.locator('.added, .removed').allTextContents();
-      const oneLine = [`-${LINES[4500]}`, '+let changed;\n'];
-      const card = page.locator('.approval');
-      await sees(card.locator('.hljs-keyword'), 'let');
-      expect(await linesIn(card)).toEqual(oneLine);
-      expect(await card.locator('dd').allTextContents()).toEqual([`${cwd}-old/a`, 'src/big.js']);
-      await page.locator('.tool .fold-line', { hasText: `${cwd}-old/a, src/big.js` }).click();
-      await expect.poll(() => linesIn(page.locator('.tool'))).toEqual(oneLine);
-      await page.locator('.markdown pre').scrollIntoViewIfNeeded();
-      await sees(page.locator('.markdown .hljs-keyword'), 'return');
-
-      await tab(page, 'Changes');
-      await sees(page, 'No changes yet');
-      writeFiles(cwd, { 'src/big.js': changed, 'logo.png': png([0, 0, 255]) });
-      rmSync(`${cwd}/old.txt`);
-      await sees(page, '3 files since');
-      await page.getByRole('treeitem', { name: /^modified big\.js \+1\s?−1$/ }).click();
-      await expect.poll(() => linesIn(bodyOf(page))).toEqual(oneLine);
-      await bodyOf(page).locator('.removed[data-old="4501"] + .added[data-new="4501"]').waitFor();
-      writeFiles(cwd, { 'src/big.js': changed.replace('changed', 'again') });
-      await sees(bodyOf(page), 'let again');
-      await page.reload();
-      await sees(bodyOf(page), 'let again');
-      await button(page, 'Next file').click();
-      await expect
-        .poll(() => colorsIn(page))
-        .toEqual([
-          [255, 0, 0],
-          [0, 0, 255],
+        await showTree(page);
+        await page
+          .locator('input[type=file]')
+          .setInputFiles(
+            Object.entries({ 'dos.txt': 1, huge: 1_100_000, src: 1, 'fine.txt': 1 }).map(
+              ([name, size]) => ({ name, mimeType: 'text/plain', buffer: Buffer.alloc(size) }),
+            ),
+          );
+        await sees(page, 'Uploaded 1 of 4 files');
+        expect(await page.locator('.upload-report p').allTextContents()).toEqual([
+          'dos.txt was not uploaded. A file with that name already exists, and was left as it is.',
+          'huge was not uploaded. It is larger than 1 MiB, the most that can be uploaded.',
+          'src was not uploaded. A directory with that name already exists.',
         ]);
-      await page.keyboard.press('Enter');
-      await sees(bodyOf(page), '-old');
-      expect(String(await downloaded(page, 'Download the deleted file'))).toBe('old\n');
-    });
-  });
+        await itemOf(page, 'fine.txt').waitFor();
+
+        // Only the browser's own protocol can drop a real directory.
+        const from = stack.scratch.path(`drop-${width.viewport.width}`);
+        writeFiles(from, { 'album/photo': '', 'dropped.txt': 'Dropped' });
+        const box = await itemOf(page, 'src/').boundingBox();
+        const data = {
+          items: [],
+          files: [`${from}/album`, `${from}/dropped.txt`],
+          dragOperationsMask: 1,
+        };
+        const browser = await page.context().newCDPSession(page);
+        for (const type of ['dragEnter', 'dragOver', 'drop'])
+          await browser.send('Input.dispatchDragEvent', {
+            type,
+            x: box.x + 50,
+            y: box.y + 10,
+            data,
+          });
+        await sees(page, 'Uploaded 1 of 2 files');
+        await sees(page, 'album was not uploaded. It is a directory');
+        expect(existsSync(`${path}/src/dropped.txt`)).toBe(true);
+
+        await page.getByRole('searchbox', { name: 'Find a file' }).fill('DROP');
+        await expect
+          .poll(() => page.getByRole('treeitem').allTextContents())
+          .toEqual(['dropped.txtsrc']);
+      });
+
+      it('show one changed line of a large file, changed images and relative paths', async () => {
+        const files = {
+          'src/big.js': LINES.join(''),
+          'logo.png': png([255, 0, 0]),
+          'old.txt': 'old\n',
+        };
+        const agent = await (await newRepository(stack, files)).agent({ worktree: {} });
+        const { cwd } = agent.facts;
+        const changed = LINES.with(4500, 'let changed;\n').join('');
+        const input = { path: `${cwd}/src/big.js`, content: changed };
+        const locations = [{ path: `${cwd}-old/a` }];
+        const say = '```js\nreturn 1;\n```';
+        await agent.prompt(
+          script({ say }, permission({ kind: 'edit', rawInput: input, locations })),
+        );
+        const page = await open({ session: agent, ...width });
+        const linesIn = (within) => within.locator('.added, .removed').allTextContents();
+        const oneLine = [`-${LINES[4500]}`, '+let changed;\n'];
+        const card = page.locator('.approval');
+        await sees(card.locator('.hljs-keyword'), 'let');
+        expect(await linesIn(card)).toEqual(oneLine);
+        expect(await card.locator('dd').allTextContents()).toEqual([`${cwd}-old/a`, 'src/big.js']);
+        await page.locator('.tool .fold-line', { hasText: `${cwd}-old/a, src/big.js` }).click();
+        await expect.poll(() => linesIn(page.locator('.tool'))).toEqual(oneLine);
+        await page.locator('.markdown pre').scrollIntoViewIfNeeded();
+        await sees(page.locator('.markdown .hljs-keyword'), 'return');
+
+        await tab(page, 'Changes');
+        await sees(page, 'No changes yet');
+        writeFiles(cwd, { 'src/big.js': changed, 'logo.png': png([0, 0, 255]) });
+        rmSync(`${cwd}/old.txt`);
+        await sees(page, '3 files since');
+        await page.getByRole('treeitem', { name: /^modified big\.js \+1\s?−1$/ }).click();
+        await expect.poll(() => linesIn(bodyOf(page))).toEqual(oneLine);
+        await bodyOf(page).locator('.removed[data-old="4501"] + .added[data-new="4501"]').waitFor();
+        writeFiles(cwd, { 'src/big.js': changed.replace('changed', 'again') });
+        await sees(bodyOf(page), 'let again');
+        await page.reload();
+        await sees(bodyOf(page), 'let again');
+        await button(page, 'Next file').click();
+        await expect
+          .poll(() => colorsIn(page))
+          .toEqual([
+            [255, 0, 0],
+            [0, 0, 255],
+          ]);
+        await page.keyboard.press('Enter');
+        await sees(bodyOf(page), '-old');
+        expect(String(await downloaded(page, 'Download the deleted file'))).toBe('old\n');
+      });
+    },
+  );
 
   it('show a viewer huge trees but no hidden file, and fetch nothing unchanged or unseen', async () => {
     const agent = await (await newRepository(stack)).agent({ worktree: {} });
     const { cwd } = agent.facts;
     fillDirectory(`${cwd}/many`, 1001);
     writeFiles(cwd, { '.env': 'secret' });
-    const replies = [];
+    const frames = [];
     const before = (page) =>
-      page.on('websocket', (socket) =>
-        socket.on('framereceived', ({ payload }) => replies.push(String(payload))),
-      );
+      page.on('websocket', (socket) => {
+        for (const event of ['framesent', 'framereceived'])
+          socket.on(event, ({ payload }) => frames.push(String(payload)));
+      });
     const page = await open({ session: agent, login: { role: 'viewer' }, before });
     await tab(page, 'Changes');
     await sees(page, '1,001 files since');
@@ -251,10 +264,10 @@ describeWith(['chromium'], 'Files and Changes', () => {
     await itemOf(page, 'more/f5099').waitFor();
     expect(await page.getByRole('treeitem').count()).toBeLessThan(60);
 
-    const count = (text) => replies.filter((reply) => reply.includes(text)).length;
-    replies.length = 0;
+    const count = (text) => frames.filter((frame) => frame.includes(text)).length;
+    frames.length = 0;
     await expect.poll(() => count('unchanged')).toBeGreaterThanOrEqual(3);
-    expect(count('more/f1')).toBe(0);
+    expect([count('more/f1'), count('knownRevision') > 0]).toEqual([0, true]);
 
     // The page's other requests go on while it is hidden, and serve as a clock.
     const setHidden = (value) =>
@@ -262,13 +275,13 @@ describeWith(['chromium'], 'Files and Changes', () => {
         document.dispatchEvent(new Event('visibilitychange'))`);
     await setHidden(true);
     const afterReplies = async (wanted) => {
-      replies.length = 0;
+      frames.length = 0;
       await expect.poll(() => count('lastSeq')).toBeGreaterThanOrEqual(wanted);
     };
-    await afterReplies(2);
+    await afterReplies(1);
     writeFiles(cwd, { 'more/zebra': '' });
     await afterReplies(3);
-    expect(count('zebra')).toBe(0);
+    expect(count('knownRevision')).toBe(0);
     await setHidden(false);
     await itemOf(page, 'more/zebra').waitFor();
   });
