@@ -23,10 +23,12 @@ import {
   type LucideIcon,
 } from 'lucide-react';
 import { toggleNotifications } from '../app/alerts.js';
-import { askToLogOut } from '../app/log-out.js';
+import { askToLogOut, needsChoice } from '../app/log-out.js';
 import { showModal } from '../app/modal.js';
 import { showShortcuts } from '../app/shortcut-list.js';
 import { otherThemes } from '../app/themes.js';
+import { Button } from '../components/button.js';
+import { Dialog } from '../components/dialog.js';
 import { startAgent, startTerminal } from '../home/start-dialogs.js';
 import { sessionActions } from '../sessions/session-actions.js';
 import { Share } from '../sessions/share.js';
@@ -111,6 +113,21 @@ export function sessionCommands(
   ]);
 }
 
+/** In the palette a few letters and Enter reach it, so it always asks first. */
+function confirmLogOut(): void {
+  if (needsChoice()) return askToLogOut();
+  showModal((close) => (
+    <Dialog title="Log out?" onClose={close}>
+      <p>This ends the login in all of this browser's tabs, and erases their drafts.</p>
+      <div className="line">
+        <Button look="danger" onClick={askToLogOut}>
+          Log out
+        </Button>
+      </div>
+    </Dialog>
+  ));
+}
+
 export function pageCommands(
   { can }: AppState,
   needs: readonly Need[],
@@ -148,6 +165,6 @@ export function pageCommands(
       ...{ name: 'Keyboard shortcuts', icon: Keyboard, shortcut: KEYS.help },
       pick: () => showShortcuts(can.operate),
     },
-    { name: 'Log out', icon: LogOut, pick: askToLogOut },
+    { name: 'Log out', icon: LogOut, pick: confirmLogOut },
   ]);
 }

@@ -15,6 +15,9 @@ import { pageCommands, sessionCommands, type Command } from './commands.js';
 import { closeness, searchCommands, useMatchingSessions } from './palette-results.js';
 import { UnseenMark } from './unseen-mark.js';
 
+/** People type "log" for "Show the log". */
+const LEAD_IN = /^(?:Show|Go to) (?:the )?/;
+
 const MAX_SESSIONS = 50;
 
 /** With actions below them, only this many sessions are listed, so that the actions are in view. */
@@ -80,7 +83,7 @@ function commandSection(title: string, commands: Command[], text: string): Secti
       </>
     ),
   }));
-  return { title, options, closeness: closeness(matches[0]?.name, text) };
+  return { title, options, closeness: closeness(matches[0]?.name.replace(LEAD_IN, ''), text) };
 }
 
 export function useSections(

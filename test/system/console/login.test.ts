@@ -99,6 +99,9 @@ describeWith(['chromium'], 'the console', () => {
     await guest.locator('.xterm').click();
     await guest.keyboard.type('mine\n');
     await guest.reload();
+    await shows(guest, 'ready');
+    await guest.goto(`${gateway.url}/#/sessions/other/beside/${session.id}`);
+    await guest.keyboard.press('Control+k');
     await session.write('yours\n');
     await shows(guest, 'yours');
     expect(await textOf(session)).not.toContain('mine');

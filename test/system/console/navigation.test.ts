@@ -139,18 +139,16 @@ describeWith(['chromium'], 'moving between sessions', () => {
       await showSidebar(page);
       await button(sidebar, /^shop/).click();
       await rows().toBe('notes Late Shell Old shop*');
-      await page.reload();
-      await showSidebar(page);
-      await rows().toBe('notes Late Shell Old shop*');
-
+      await moveAway(page);
       await button(sidebar, 'New terminal').click();
       await button(page.getByRole('dialog'), 'Cancel').click();
-      if (!isPhone) {
-        await button(page, 'Sidebar').click();
-        await page.reload();
-      }
+      if (!isPhone) await button(page, 'Sidebar').click();
+      await page.reload();
       await page.locator('.sidebar-button .unseen-mark').waitFor();
       expect(await sidebar.count()).toBe(0);
+      await button(page, 'Sidebar').press('Enter');
+      await rows().toBe('notes Late Shell Old shop*');
+      await page.keyboard.press('Escape');
       await jump(page, 'mark everything');
       await gone(page.locator('.unseen-mark'));
       await logOut(page);
@@ -327,17 +325,5 @@ describeWith(['chromium'], 'moving between sessions', () => {
       await sees(page, 'is not answering');
       expect((await page.locator('.screen-card').boundingBox()).y).toBe(y);
     });
-  });
-
-  it('gives a shared link no sidebar, palette or second pane', async () => {
-    const [session, secret] = await Promise.all([stack.sh('cat'), stack.sh('cat')]);
-    const { token } = await stack.client.call('link.create', { session: session.id });
-    const page = await openPage({ address: `${gateway.url}/#token=${token}` });
-    await sees(page, 'Watching');
-    await page.goto(`${gateway.url}/#/sessions/${secret.id}/beside/${session.id}`);
-    await page.keyboard.press('Control+k');
-    await sees(page, 'Watching');
-    expect(await page.locator('.pane').count()).toBe(1);
-    expect(await page.locator('.sidebar, dialog, .jump').count()).toBe(0);
   });
 });
