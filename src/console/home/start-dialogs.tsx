@@ -33,10 +33,12 @@ function NewTerminal({ initial, close }: Props): ReactNode {
   const location = useStartLocation(initial);
   const run = async (field: Fields, mutate: Mutate, signal: AbortSignal): Promise<void> => {
     const [command, title] = [field('command'), field('title')];
-    const place = await location.check(signal);
-    const { session } = await mutate('terminal.start', { ...place, title, command });
-    if (!command) takeOverOnArrival(session.sessionId);
-    showSession(session.sessionId);
+    const sessionId = await location.start(
+      (place) => mutate('terminal.start', { ...place, title, command }),
+      signal,
+    );
+    if (!command) takeOverOnArrival(sessionId);
+    showSession(sessionId);
   };
   return (
     <Dialog title="New terminal" onClose={close} submit={{ label: 'Start', run }}>
@@ -98,20 +100,27 @@ function NewAgent({ initial, close }: Props): ReactNode {
   const modes = MODES.filter(([mode]) => mode !== 'auto');
   const run = async (field: Fields, mutate: Mutate, signal: AbortSignal): Promise<void> => {
     const [agentId = '', modelId] = [agent?.agentId, field('model')];
-    const place = await location.check(signal, agentId);
     // The services would accept these, and fail only at the first turn.
     if (modelId && !agent?.models.some((each) => each.modelId === modelId))
       throw new Refusal(`${agentId} no longer offers that model.`, ['model', 'agent']);
     if (planMode && !agent?.planMode)
       throw new Refusal(`${agentId} has no plan mode, so it can't only plan.`, ['agent', 'plan']);
-    const { session } = await mutate('agent.create', {
-      ...place,
-      ...{ agentId, modelId, planMode, text: field('text'), title: field('title') },
+    const params = {
+      agentId,
+      modelId,
+      planMode,
+      text: field('text'),
+      title: field('title'),
       approvalMode: modes.find(([mode]) => mode === field('mode'))?.[0],
       trust: field('trust') ? true : undefined,
       worktree: field('worktree') ? {} : undefined,
-    });
-    showSession(session.sessionId);
+    };
+    const sessionId = await location.start(
+      (place) => mutate('agent.create', { ...place, ...params }),
+      signal,
+      agentId,
+    );
+    showSession(sessionId);
   };
   if (catalog.data && !agent)
     return (

@@ -3,7 +3,7 @@ import type { Params, SessionFacts } from 'holdfast/browser';
 import { useId, useState, type ReactNode } from 'react';
 import { Field } from '../components/dialog.js';
 import { useEverListed } from '../components/use-ever-listed.js';
-import { Refusal } from '../state/errors.js';
+import { hasCode, Refusal } from '../state/errors.js';
 import { useApp, useQuery } from '../state/hooks.js';
 import type { AppState } from '../state/login.js';
 import { useObservable } from '../state/observable.js';
@@ -81,8 +81,12 @@ interface LocationForm {
   /** Includes the title, which shares their grid. */
   fields: ReactNode;
   inWorkspace: boolean;
-  /** Returns the start's params, or throws a refusal if no node would accept them. */
-  check(signal: AbortSignal, agentId?: string): Promise<LocationParams>;
+  /** Calls `send` with the location's params, if a node would accept them. Returns the session's id. */
+  start(
+    send: (params: LocationParams) => Promise<{ session: SessionFacts }>,
+    signal: AbortSignal,
+    agentId?: string,
+  ): Promise<string>;
 }
 
 export function useStartLocation(initial: StartLocation): LocationForm {
@@ -178,17 +182,25 @@ export function useStartLocation(initial: StartLocation): LocationForm {
       </>
     ),
     inWorkspace: workspaceId !== '',
-    async check(signal, agentId) {
+    async start(send, signal, agentId) {
       const path = directory.trim() || undefined;
       // With one node, a refusal must not advise choosing another.
       const chosen = (nodeNames.length > 1 && node) || undefined;
       const placement = workspaceId
         ? { node: workspace?.node, inWorkspace: true }
         : { node: chosen };
-      await requireNode(app, { ...placement, agentId }, signal);
-      return workspaceId
+      const check = (): Promise<void> => requireNode(app, { ...placement, agentId }, signal);
+      await check();
+      const params = workspaceId
         ? { workspaceId, cwdRelative: path }
         : { cwd: path, node: node || undefined };
+      const { session } = await send(params).catch(async (error: unknown) => {
+        // A drain began after the check. Checking again gives a refusal that ends with the drain.
+        if (hasCode(error, 'unavailable')) await check();
+        throw error;
+      });
+      app.overview.note(session);
+      return session.sessionId;
     },
   };
 }
