@@ -1,10 +1,11 @@
 // The input for answering a terminal's question. The answer is dropped if the question has changed.
 import type { TerminalFacts } from 'holdfast/browser';
 import { CornerDownLeft, Lock } from 'lucide-react';
-import { useState, type ReactNode } from 'react';
+import { useEffect, useRef, useState, type ReactNode } from 'react';
 import { Button } from '../components/button.js';
+import { useRefusal } from '../components/use-refusal.js';
 import type { ActionWork } from '../state/actions.js';
-import { hasCode } from '../state/errors.js';
+import { hasCode, showError, showNotice } from '../state/errors.js';
 import { useAction, useApp } from '../state/hooks.js';
 import { holdsLease, takeLease } from './keyboard-control.js';
 
@@ -13,14 +14,19 @@ interface Props {
   /** The end of the output that the person can see, which identifies the question. */
   cursor: number;
   likelySecret?: boolean;
+  /** Called with whether the field holds text. */
+  onDraft?(hasDraft: boolean): void;
+  onSent?(): void;
 }
 
-export function AnswerForm({ facts, cursor, likelySecret }: Props): ReactNode {
+export function AnswerForm({ facts, cursor, likelySecret, onDraft, onSent }: Props): ReactNode {
   const { client, overview } = useApp();
   const { sessionId, activity, lease } = facts;
-  const [run, busy] = useAction();
+  const form = useRef<HTMLFormElement>(null);
+  const refusal = useRefusal(form);
   /** Captures the question as it was at the first keystroke. */
   const [draft, setDraft] = useState<{ text: string; answering: number; secret: boolean }>();
+  useEffect(() => onDraft?.(draft !== undefined), [onDraft, draft]);
   const [notSecret, setNotSecret] = useState(false);
   const guessed = Boolean(likelySecret) && !activity.secret;
   const { text, answering, secret } = draft ?? {
@@ -29,12 +35,27 @@ export function AnswerForm({ facts, cursor, likelySecret }: Props): ReactNode {
     secret: activity.secret ?? (guessed && !notSecret),
   };
   const isLeasedByOther = lease !== null && !holdsLease(client, facts);
+  const [run, busy] = useAction((error) => {
+    // The form goes away with its question, so it can't show that the question has gone.
+    if (hasCode(error, 'terminal_busy') || hasCode(error, 'invalid_lifecycle'))
+      return showError(error);
+    refusal.show(error);
+    setDraft((typedSince) => typedSince ?? draft);
+  });
   const write: ActionWork = async (mutate) => {
-    const params = { sessionId, text, enter: true, answering, secret, force: secret && guessed };
-    overview.note((await mutate('terminal.write', params)).session);
+    const input = { text, enter: true, answer: true, answering, secret, force: secret && guessed };
+    const { session, acceptedBytes } = await mutate('terminal.write', { sessionId, ...input });
+    overview.note(session);
+    const bytes = new TextEncoder().encode(text);
+    if (acceptedBytes < bytes.length) {
+      const taken = new TextDecoder().decode(bytes.subarray(0, acceptedBytes));
+      showNotice(`The program went on after “${taken}”, so the rest of your answer was not sent.`);
+    }
+    onSent?.();
   };
   const answer: ActionWork = async (mutate, signal) => {
     setDraft(undefined);
+    refusal.clear();
     try {
       await write(mutate, signal);
     } catch (error) {
@@ -48,7 +69,8 @@ export function AnswerForm({ facts, cursor, likelySecret }: Props): ReactNode {
   };
   return (
     <form
-      className="line actions wraps"
+      ref={form}
+      className="line actions wraps answer-form"
       onSubmit={(event) => {
         event.preventDefault();
         run('Send', answer);
@@ -61,6 +83,8 @@ export function AnswerForm({ facts, cursor, likelySecret }: Props): ReactNode {
         placeholder={secret ? 'Password, not stored' : 'Your answer'}
         autoComplete="off"
         autoCapitalize="off"
+        autoCorrect="off"
+        enterKeyHint="send"
         spellCheck={false}
         value={text}
         onChange={({ target }) =>
@@ -89,6 +113,7 @@ export function AnswerForm({ facts, cursor, likelySecret }: Props): ReactNode {
       >
         {isLeasedByOther ? 'Take over and send' : 'Send'}
       </Button>
+      {refusal.note}
     </form>
   );
 }

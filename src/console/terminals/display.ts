@@ -1,13 +1,17 @@
-// An xterm.js terminal on the page. It has its session's size, and shrinks the font to fit. It does
+// An xterm.js terminal on the page. It has its session's size, and pans if that does not fit. It does
 // not reply to terminal queries, since Holdfast already has.
 import { Unicode11Addon } from '@xterm/addon-unicode11';
 import { Terminal } from '@xterm/xterm';
 import { limitXtermWork } from '../../vt/screen/xterm-bounds.js';
 import { allowTerminalStyles } from './allow-styles.js';
+import { Panning } from './panning.js';
+import { isTouchScreen, onTouchDrag } from './touch.js';
 
 const FONT = "'JetBrains Mono Variable', ui-monospace, monospace";
 const FONT_PX = 13;
-const SMALLEST_FONT_PX = 7;
+
+/** With a mouse, a terminal that is a little too wide shrinks this far, since panning is awkward. */
+const SMALLEST_FONT_PX = 11;
 const LINE_HEIGHT = 1.1;
 const SCROLLBAR_PX = 14;
 const SCROLLBACK_ROWS = 5000;
@@ -68,52 +72,75 @@ export class Display {
     ...{ scrollback: SCROLLBACK_ROWS, minimumContrastRatio: 4.5, disableStdin: true },
     ...{ allowProposedApi: true, logLevel: 'off' },
   });
-  /** Called when the available space changes. */
-  onResize?: () => void;
   /**
    * Decides which keys go to the terminal. While unset, keys go to the page, so Tab moves the
    * focus.
    */
   acceptsKey?: (event: KeyboardEvent) => boolean;
+  readonly panning: Panning;
+  readonly #spaceListeners = new Set<() => void>();
   readonly #observer = new ResizeObserver(() => {
+    // A hidden box has no size, and its terminal should not shrink to that.
+    if (this.box.offsetWidth === 0) return;
     this.#scale();
-    this.onResize?.();
+    for (const listener of this.#spaceListeners) listener();
   });
   /** A cell's size at the full font size. */
   #cell?: { width: number; height: number };
-  /** The terminal does not fit even at the smallest font size. */
-  #overflows = false;
-  #closed = false;
+  readonly #closing = new AbortController();
 
-  constructor(private readonly box: HTMLElement) {
+  constructor(readonly box: HTMLElement) {
     const { terminal } = this;
+    const { signal } = this.#closing;
     terminal.loadAddon(new Unicode11Addon());
     terminal.unicode.activeVersion = '11';
     ignoreQueries(terminal);
     limitXtermWork(terminal);
     terminal.open(box);
-    this.#observer.observe(box);
-    terminal.onCursorMove(() => this.#keepCursorInView());
-    terminal.attachCustomKeyEventHandler(
+    // xterm.js turns off autocorrect itself. Android's keyboards also go by `autocomplete`.
+    terminal.textarea?.setAttribute('autocomplete', 'off');
+    terminal.textarea?.setAttribute('writingsuggestions', 'false');
+    this.panning = new Panning(terminal, box, signal);
+    onTouchDrag(box, (x, y) => this.panning.drag(x, y), signal);
+    this.#observer.observe(box, { box: 'border-box' });
+    terminal.attachCustomKeyEventHandler((event) => {
       // A key that the page has already handled, such as a shortcut, is not typed.
-      (event) =>
-        !event.defaultPrevented && (this.acceptsKey?.(event) ?? event.key.startsWith('Page')),
-    );
+      if (event.defaultPrevented || this.#copiesOn(event)) return false;
+      return this.acceptsKey?.(event) ?? event.key.startsWith('Page');
+    });
   }
 
-  /** The size that would fill the available space. */
+  /** The size that would fill the available space. The box's own scrollbars do not change it. */
   get availableSize(): Size {
-    const { clientWidth, clientHeight } = this.box;
+    const { offsetWidth, offsetHeight } = this.box;
     const { width, height } = this.#measure();
     return {
-      cols: Math.max(20, Math.floor((clientWidth - SCROLLBAR_PX) / width)),
-      rows: Math.max(5, Math.floor(clientHeight / height)),
+      cols: Math.max(20, Math.floor((offsetWidth - SCROLLBAR_PX) / width)),
+      rows: Math.max(5, Math.floor(offsetHeight / height)),
     };
+  }
+
+  /** Calls `listener` whenever the available space changes, until `signal` aborts. */
+  onSpaceChange(listener: () => void, signal: AbortSignal): void {
+    this.#spaceListeners.add(listener);
+    signal.addEventListener('abort', () => this.#spaceListeners.delete(listener));
+  }
+
+  /** The scrollback and the screen as plain text, in which a wrapped line is one line. */
+  text(): string {
+    const buffer = this.terminal.buffer.active;
+    let text = '';
+    for (let row = 0; row < buffer.length; row++) {
+      const wraps = buffer.getLine(row + 1)?.isWrapped;
+      const shown = buffer.getLine(row)?.translateToString(true) ?? '';
+      text += wraps ? shown : `${shown.trimEnd()}\n`;
+    }
+    return text.trimEnd();
   }
 
   /** Resolves once xterm.js has processed the data. */
   write(data: Uint8Array | string): Promise<void> {
-    if (this.#closed) return Promise.resolve();
+    if (this.#closing.signal.aborted) return Promise.resolve();
     for (let at = 0; at < data.length; at += WRITE_BYTES)
       this.terminal.write(data.slice(at, at + WRITE_BYTES));
     return new Promise((resolve) => this.terminal.write('', resolve));
@@ -121,7 +148,7 @@ export class Display {
 
   /** Takes effect after all earlier writes. */
   resize({ rows, cols }: Size): void {
-    if (this.#closed) return;
+    if (this.#closing.signal.aborted) return;
     this.terminal.write('', () => {
       this.#measure();
       this.terminal.resize(cols, rows);
@@ -138,7 +165,7 @@ export class Display {
   }
 
   close(): void {
-    this.#closed = true;
+    this.#closing.abort();
     this.#observer.disconnect();
     this.terminal.dispose();
   }
@@ -151,24 +178,21 @@ export class Display {
     return this.#cell ?? { width: 8, height: 18 };
   }
 
-  #scale(): void {
-    const { terminal, availableSize } = this;
-    const scale = Math.min(
-      1,
-      availableSize.cols / terminal.cols,
-      availableSize.rows / terminal.rows,
-    );
-    // Row heights round up to whole pixels, so a smaller font needs slightly more than its share.
-    const fontSize = scale === 1 ? FONT_PX : Math.floor(FONT_PX * scale * 1.9) / 2;
-    terminal.options.fontSize = Math.max(SMALLEST_FONT_PX, fontSize);
-    this.#overflows = fontSize < SMALLEST_FONT_PX;
-    this.#keepCursorInView();
+  /** Ctrl-Shift-C copies, as in a desktop terminal. The browser would open its inspector. */
+  #copiesOn(event: KeyboardEvent): boolean {
+    if (!event.ctrlKey || !event.shiftKey || !/^c$/i.test(event.key)) return false;
+    event.preventDefault();
+    // Unlike `navigator.clipboard`, this also works over plain HTTP.
+    if (event.type === 'keydown' && this.terminal.hasSelection()) document.execCommand('copy');
+    return true;
   }
 
-  #keepCursorInView(): void {
-    if (!this.#overflows) return;
-    const { box, terminal } = this;
-    box.scrollTop =
-      ((terminal.buffer.active.cursorY + 1) / terminal.rows) * box.scrollHeight - box.clientHeight;
+  /** Only the width counts, so that a bar above or below the terminal does not change the type. */
+  #scale(): void {
+    const { terminal, availableSize } = this;
+    const fitting = Math.floor((2 * FONT_PX * availableSize.cols) / terminal.cols) / 2;
+    const shrinks = fitting >= SMALLEST_FONT_PX && !isTouchScreen();
+    terminal.options.fontSize = shrinks ? Math.min(FONT_PX, fitting) : FONT_PX;
+    this.panning.followCursor();
   }
 }

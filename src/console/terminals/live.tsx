@@ -1,17 +1,30 @@
 // The live view of a terminal, with the bar that shows and changes who controls it.
 import type { TerminalFacts } from 'holdfast/browser';
-import { Eye, Hand, Keyboard } from 'lucide-react';
-import { useEffect, useEffectEvent, useRef, useState, type ReactNode } from 'react';
+import { Eye, Hand, Keyboard, OctagonX, TextSelect, X } from 'lucide-react';
+import {
+  useEffect,
+  useEffectEvent,
+  useRef,
+  useState,
+  type KeyboardEvent,
+  type MouseEvent,
+  type ReactNode,
+} from 'react';
 import { Button } from '../components/button.js';
 import { Loading, Problem } from '../components/states.js';
-import type { ActionWork } from '../state/actions.js';
 import { messageOf } from '../state/errors.js';
 import { isLive } from '../state/status.js';
-import { useAction, useApp } from '../state/hooks.js';
+import { useApp } from '../state/hooks.js';
 import { AnswerForm } from './answer-form.js';
-import { attachKeyboard, hasJustStarted, holdsLease, takeLease } from './keyboard-control.js';
+import { showTerminalText } from './clipboard-dialogs.js';
 import type { Display } from './display.js';
+import { KeyRow } from './key-row.js';
+import { holdsLease } from './keyboard-control.js';
+import { holderOf } from './lease-renewal.js';
 import { Mirror } from './mirror.js';
+import { isTouchScreen } from './touch.js';
+import { useAboveKeyboard } from './use-above-keyboard.js';
+import { useControl } from './use-control.js';
 import { useDisplay } from './use-display.js';
 
 function useMirror(display: Display | undefined, facts: TerminalFacts): ReactNode {
@@ -50,115 +63,115 @@ function LeaseStatus({
         </span>
       </>
     );
-  if (!isLive(facts)) return 'It has ended. This is its last screen.';
-  const holder =
-    lease &&
-    (holdsLease(client, facts)
-      ? 'Another window of yours holds'
-      : `The ${lease.caller.kind === 'human' ? 'person' : 'agent'} ${lease.caller.id} holds`);
+  if (!isLive(facts)) return <span>It has ended. This is its last screen.</span>;
+  const holder = lease && (holdsLease(client, facts) ? 'Another window of yours' : holderOf(lease));
   return (
     <>
       <Eye size={15} aria-hidden /> <strong>Watching.</strong>{' '}
-      <span>{holder ?? 'Nobody holds'} the lease.</span>
+      <span>{holder ?? 'Nobody'} holds the lease.</span>
     </>
+  );
+}
+
+/** It stays while a password is half typed, or the rest of that would be typed into the terminal. */
+function PasswordBar({ facts, onSent }: { facts: TerminalFacts; onSent(): void }): ReactNode {
+  const [hasDraft, setHasDraft] = useState(false);
+  if (!facts.activity.secret && !hasDraft) return null;
+  return (
+    <div className="screen-foot">
+      <AnswerForm facts={facts} cursor={facts.cursor} onDraft={setHasDraft} onSent={onSent} />
+    </div>
   );
 }
 
 /** `tools` are shown in the toolbar. */
 export function Live({ facts, tools }: { facts: TerminalFacts; tools?: ReactNode }): ReactNode {
-  const { client, overview, can } = useApp();
-  const { sessionId, pty, lease, lastSeq, activity } = facts;
+  const { client, can } = useApp();
   const [box, display] = useDisplay();
   const overlay = useMirror(display, facts);
-  const button = useRef<HTMLButtonElement>(null);
-  const [run, busy] = useAction();
-  /** The session's `lastSeq` when the lease was taken. */
-  const [takenAt, setTakenAt] = useState<number>();
-  const canTakeOver = can.operate && isLive(facts) && facts.reachable;
-  const hasControl =
-    takenAt !== undefined && canTakeOver && (lastSeq <= takenAt || holdsLease(client, facts));
-  if (takenAt !== undefined && !hasControl) setTakenAt(undefined);
+  const [card, button] = [useRef<HTMLDivElement>(null), useRef<HTMLButtonElement>(null)];
+  // After a lost lease the button is not focused, or the person's next space would press it.
+  const control = useControl(facts, display, () => button.current?.focus());
+  const { hasControl, keyboard, problem, setProblem } = control;
+  useAboveKeyboard(card, hasControl);
 
-  const [owned, setOwned] = useState(false);
-  const takeOver = (asOwner = false): void =>
-    run('Take over', async (mutate) => {
-      const taken = await takeLease(client, mutate, facts);
-      overview.note(taken);
-      setOwned(asOwner);
-      setTakenAt(taken.lastSeq);
-    });
-  const arrive = useEffectEvent(() => {
-    if (hasJustStarted(sessionId)) takeOver(true);
-  });
-  useEffect(() => void arrive(), []);
-  useEffect(() => {
-    if (!hasControl || !display) return;
-    const onEnd = (byChoice: boolean): void => {
-      setTakenAt(undefined);
-      // After a lost lease the button is not focused, or the person's next space would press it.
-      if (byChoice) button.current?.focus();
-    };
-    return attachKeyboard({
-      client,
-      display,
-      sessionId,
-      pty,
-      owned,
-      onEnd,
-      onFacts: (fresh) => overview.note(fresh),
-    });
-  }, [hasControl, display, client, overview, sessionId, pty, owned]);
-  const [interrupt, interrupting] = useAction();
-  /** Aborted when control ends, since a later interrupt could hit a different job. */
-  const controlling = useRef<AbortSignal>(undefined);
-  useEffect(() => {
-    if (!hasControl) return;
-    const controller = new AbortController();
-    controlling.current = controller.signal;
-    return () => controller.abort();
-  }, [hasControl]);
-  const signalJob: ActionWork = (mutate) =>
-    mutate('terminal.signal', { sessionId, signal: 'interrupt' });
-
-  const isHeldByPerson = lease?.caller.kind === 'human' && client.login?.caller.kind !== 'human';
+  const canAnswer = can.operate && isLive(facts) && facts.reachable;
+  const isHeldByPerson =
+    facts.lease?.caller.kind === 'human' && client.login?.caller.kind !== 'human';
+  const canTakeOver = canAnswer && !isHeldByPerson;
+  const refocus = (): void => {
+    if (hasControl) display?.terminal.focus();
+  };
+  /** Keeps the focus in the terminal, and so a phone's keyboard on the screen. */
+  const keepFocus = (event: MouseEvent): void => {
+    if (hasControl) event.preventDefault();
+  };
+  const explainWatching = (): void => {
+    if (!hasControl && canTakeOver && !problem)
+      setProblem('You are watching, so that was not sent. Press “Take over” to type.');
+  };
+  const onKey = ({ key, ctrlKey, metaKey, defaultPrevented }: KeyboardEvent): void => {
+    if ((key.length === 1 || key === 'Enter') && !ctrlKey && !metaKey && !defaultPrevented)
+      explainWatching();
+  };
   return (
-    <div className={hasControl ? 'screen-card driving' : 'screen-card'}>
-      <div className="screen-bar">
+    <div ref={card} className={hasControl ? 'screen-card driving' : 'screen-card'}>
+      <div className="screen-bar live-bar" onMouseDown={keepFocus}>
+        {tools}
         <span className="holder" role="status">
           <LeaseStatus facts={facts} hasControl={hasControl} />
         </span>
+        {display && isTouchScreen() && (
+          <Button
+            look="quiet"
+            icon={TextSelect}
+            label="Select text"
+            onClick={() => showTerminalText(display)}
+          />
+        )}
         {hasControl && (
           <Button
             look="quiet"
-            busy={interrupting}
+            icon={OctagonX}
+            busy={control.interrupting}
             data-repeats
-            onClick={() => interrupt('Interrupt', signalJob, controlling.current)}
+            onClick={control.interrupt}
           >
-            Interrupt
+            <span className="roomy">Interrupt</span>
           </Button>
         )}
-        {tools}
-        {canTakeOver && !isHeldByPerson && (
+        {(hasControl || canTakeOver) && (
           <Button
             ref={button}
             icon={Hand}
             look={hasControl ? undefined : 'primary'}
-            busy={busy}
-            onClick={hasControl ? () => setTakenAt(undefined) : () => takeOver()}
+            busy={control.takingOver}
+            onClick={hasControl ? control.giveBack : control.takeOver}
           >
             {hasControl ? 'Give back' : 'Take over'}
           </Button>
         )}
       </div>
       <div className="screen">
-        <div ref={box} className="screen-box" />
+        <div ref={box} className="screen-box" onKeyDown={onKey} onPasteCapture={explainWatching} />
         {overlay && <div className="screen-cover">{overlay}</div>}
       </div>
-      {canTakeOver && activity.secret && (
-        <div className="screen-bar">
-          <AnswerForm facts={facts} cursor={facts.cursor} />
+      {problem && isLive(facts) && (
+        <div className="screen-foot screen-problem" onMouseDown={keepFocus}>
+          <Problem>{problem}</Problem>
+          <Button
+            look="quiet"
+            icon={X}
+            label="Dismiss this message"
+            onClick={() => {
+              setProblem(undefined);
+              refocus();
+            }}
+          />
         </div>
       )}
+      {canAnswer && <PasswordBar facts={facts} onSent={refocus} />}
+      {keyboard && isTouchScreen() && <KeyRow keyboard={keyboard} />}
     </div>
   );
 }

@@ -13,6 +13,9 @@ const TAIL_BYTES = 256 << 10;
 /** xterm.js discards writes once 50 MB are queued, and the largest screens exceed that. */
 const DRAW_LENGTH = 4 << 20;
 
+/** Aborts any partial sequence, and leaves the alternate screen. Unlike a reset, it keeps the scrollback. */
+const TO_MAIN_SCREEN = '\x18\x1b[?1047l';
+
 export class Mirror {
   #attempt = new AbortController();
   /** The offset shown so far and, when mirroring a screen, the screen's size. */
@@ -33,22 +36,23 @@ export class Mirror {
     const [before, shown] = [this.facts, this.#shown];
     this.facts = facts;
     const resized = shown?.rows && (facts.rows !== shown.rows || facts.cols !== shown.cols);
-    if (facts.reachable && !before.reachable) this.attach();
-    else if (
-      shown &&
-      (resized || facts.cursor + (facts.stderrCursor ?? 0) - shown.cursor > BEHIND_BYTES)
-    )
-      this.attach();
+    const end = facts.cursor + (facts.stderrCursor ?? 0);
+    if (shown && end - shown.cursor > BEHIND_BYTES) this.attach();
+    else if (resized || (facts.reachable && !before.reachable))
+      this.attach(shown?.rows ? shown.cursor : undefined);
   }
 
-  attach(): void {
+  /** With `shownTo`, the display keeps its scrollback, and continues from that offset. */
+  attach(shownTo?: number): void {
     this.stop();
     const { signal } = (this.#attempt = new AbortController());
     const { sessionId, pty, reachable } = this.facts;
     this.client
       .session(sessionId, { signal })
       .then((session) =>
-        pty && reachable ? this.#followScreen(session, signal) : this.#followTail(session, signal),
+        pty && reachable
+          ? this.#followScreen(session, shownTo, signal)
+          : this.#followTail(session, signal),
       )
       .catch((error: unknown) => {
         if (!signal.aborted) this.report({ error });
@@ -60,22 +64,36 @@ export class Mirror {
     this.#shown = undefined;
   }
 
-  async #followScreen(session: SessionHandle, signal: AbortSignal): Promise<void> {
+  async #followScreen(
+    session: SessionHandle,
+    shownTo: number | undefined,
+    signal: AbortSignal,
+  ): Promise<void> {
     const { display } = this;
+    const scrollback = shownTo === undefined ? SCROLLBACK_ROWS : 0;
     const {
       rows,
       cols,
       offset,
       ansi = '',
-    } = await session.screen({ format: 'ansi', scrollback: SCROLLBACK_ROWS }, { signal });
+    } = await session.screen({ format: 'ansi', scrollback }, { signal });
     signal.throwIfAborted();
-    const shown = (this.#shown = { rows, cols, cursor: offset });
-    display.restart(shown);
+    if (shownTo === undefined) display.restart({ rows, cols });
+    else {
+      display.resize({ rows, cols });
+      if (!(await this.#catchUp(session, shownTo, offset, signal))) return this.attach();
+      void display.write(TO_MAIN_SCREEN);
+    }
     for (let at = 0; at < ansi.length; at += DRAW_LENGTH) {
       await display.write(ansi.slice(at, at + DRAW_LENGTH));
       signal.throwIfAborted();
     }
+    const shown = (this.#shown = { rows, cols, cursor: offset });
     this.report({});
+    // The size may have changed again meanwhile, and a later change of facts may never come.
+    const [drawnAt, { facts }] = [session.facts.lastSeq, this];
+    if (facts.lastSeq > drawnAt && (facts.rows !== rows || facts.cols !== cols))
+      return this.attach(offset);
     for await (const { offset: at, data, gap } of session.output({ cursor: offset, signal })) {
       signal.throwIfAborted();
       if (gap) return this.attach();
@@ -84,27 +102,52 @@ export class Mirror {
     }
   }
 
+  /**
+   * Shows the output between two offsets, for the rows that it scrolls off the screen. Resolves with
+   * false if there is too much of it, or it is no longer kept.
+   */
+  async #catchUp(
+    session: SessionHandle,
+    from: number,
+    to: number,
+    signal: AbortSignal,
+  ): Promise<boolean> {
+    if (to - from > BEHIND_BYTES) return false;
+    if (from >= to) return true;
+    for await (const { offset, data, gap } of session.output({ cursor: from, signal })) {
+      signal.throwIfAborted();
+      if (gap) return false;
+      await this.display.write(data.subarray(0, to - offset));
+      if (offset + data.length >= to) break;
+    }
+    signal.throwIfAborted();
+    return true;
+  }
+
   async #followTail(session: SessionHandle, signal: AbortSignal): Promise<void> {
     const { display, facts } = this;
-    display.terminal.options.convertEol = !facts.pty;
+    // On pipes nothing redraws the cursor's line after a resize, so it is rewrapped like the others.
+    Object.assign(display.terminal.options, {
+      convertEol: !facts.pty,
+      reflowCursorLine: !facts.pty,
+    });
     display.restart(facts.pty ? facts : display.availableSize);
+    // Pipes have no size, so their text is wrapped to the space that there is.
+    if (!facts.pty) display.onSpaceChange(() => display.resize(display.availableSize), signal);
     this.report({});
-    const shown = (this.#shown = { cursor: 0 });
-    const follow = async (stream: 'stdout' | 'stderr', end: number): Promise<void> => {
-      const [text, cursor] = [new TextDecoder(), Math.max(0, end - TAIL_BYTES)];
-      shown.cursor += cursor;
-      for await (const { data, gap } of session.output({ cursor, stream, signal })) {
-        signal.throwIfAborted();
-        shown.cursor += data.length + (gap ? gap.end - gap.start : 0);
-        const printed =
-          (gap ? '\r\n[output that is no longer kept]\r\n' : '') +
-          text.decode(data, { stream: true });
-        await display.write(stream === 'stderr' ? `\x1b[31m${printed}\x1b[39m` : printed);
-      }
-    };
-    await Promise.all([
-      follow('stdout', facts.cursor),
-      facts.pty || follow('stderr', facts.stderrCursor ?? 0),
-    ]);
+    const cursor = Math.max(0, facts.cursor - TAIL_BYTES);
+    const stderrCursor = Math.max(0, (facts.stderrCursor ?? 0) - TAIL_BYTES);
+    const shown = (this.#shown = { cursor: cursor + stderrCursor });
+    const decoders = { stdout: new TextDecoder(), stderr: new TextDecoder() };
+    const streams = facts.pty ? {} : { stream: 'both' as const, stderrCursor };
+    for await (const chunk of session.output({ cursor, ...streams, signal })) {
+      signal.throwIfAborted();
+      const { data, gap, stream = 'stdout' } = chunk;
+      shown.cursor += data.length + (gap ? gap.end - gap.start : 0);
+      const printed =
+        (gap ? '\r\n[output that is no longer kept]\r\n' : '') +
+        decoders[stream].decode(data, { stream: true });
+      await display.write(stream === 'stderr' ? `\x1b[31m${printed}\x1b[39m` : printed);
+    }
   }
 }

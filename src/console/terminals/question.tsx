@@ -15,7 +15,7 @@ const SHOWN_LENGTH = 2000;
 const ASKS_SECRET = /pass(?:word|phrase)[^\n]*:\s*$/i;
 
 /**
- * Returns the screen's text or, with pipes, the end of each stream. `cursor` is where the text
+ * Returns the screen's text or, with pipes, the end of the output. `cursor` is where the text
  * ends.
  */
 function useLatestText({ sessionId, pty, cursor, stderrCursor = 0 }: TerminalFacts): {
@@ -25,23 +25,18 @@ function useLatestText({ sessionId, pty, cursor, stderrCursor = 0 }: TerminalFac
   error?: string;
 } {
   const version = cursor + stderrCursor;
-  const tail = { sessionId, tailLines: CONTEXT_ROWS, peek: true };
+  const tail = { sessionId, stream: 'both', tailLines: CONTEXT_ROWS, peek: true } as const;
   const shown = useQuery('terminal.screen', pty ? { sessionId } : undefined, version);
-  const out = useQuery('terminal.read', pty ? undefined : tail, version);
-  const errors = useQuery(
-    'terminal.read',
-    pty ? undefined : { ...tail, stream: 'stderr' },
-    version,
-  );
+  const piped = useQuery('terminal.read', pty ? undefined : tail, version);
   if (shown.data) {
     const { text = '', offset, modes } = shown.data.screen;
     return { text, cursor: offset, fullScreen: modes.alternateScreen };
   }
-  if (!out.data || !errors.data)
-    return { text: '', error: shown.error ?? out.error ?? errors.error };
+  if (!piped.data) return { text: '', error: shown.error ?? piped.error };
+  const { text = '', partial = '', stderrPartial = '', session } = piped.data;
   return {
-    text: [out.data, errors.data].map(({ text = '', partial = '' }) => text + partial).join('\n'),
-    cursor: out.data.session.cursor + (errors.data.session.stderrCursor ?? 0),
+    text: `${text}${partial}\n${stderrPartial}`,
+    cursor: session.cursor + (session.stderrCursor ?? 0),
   };
 }
 
