@@ -13,6 +13,7 @@ interface LineSearch {
   source: StoredOutput;
   pattern: string;
   regex: boolean;
+  ignoreCase: boolean;
   context: number;
   limit: number;
   from: Cursors;
@@ -74,14 +75,22 @@ function clip(text: string, around = 0): { line: string; start: number } {
 }
 
 /** Returns a function that finds the pattern's first match in a line. */
-function locator({ pattern, regex }: LineSearch): (text: string) => Range | undefined {
+function locator({ pattern, regex, ignoreCase }: LineSearch): (text: string) => Range | undefined {
+  if (!regex && ignoreCase) {
+    // For a literal the native engine is safe, and many times faster than RE2.
+    const literal = new RegExp(pattern.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&'), 'iu');
+    return (text) => {
+      const found = literal.exec(text);
+      return found ? { start: found.index, end: found.index + found[0].length } : undefined;
+    };
+  }
   if (!regex) {
     return (text) => {
       const start = text.indexOf(pattern);
       return start < 0 ? undefined : { start, end: start + pattern.length };
     };
   }
-  const compiled = compilePattern(pattern, true);
+  const compiled = compilePattern(ignoreCase ? `(?i)${pattern}` : pattern, true);
   return (text) => {
     const bytes = Buffer.from(text);
     const found = compiled.find(bytes, 0);

@@ -173,11 +173,21 @@ export const INSPECTION_METHODS = {
     validWhen: 'always',
     slow: true,
     abortable: true,
-    agentParams: ['pattern', 'regex', 'context', 'limit', 'from', 'stderrFrom', 'stream'],
+    agentParams: [
+      'pattern',
+      'regex',
+      'ignoreCase',
+      'context',
+      'limit',
+      'from',
+      'stderrFrom',
+      'stream',
+    ],
     params: {
       ...target,
       pattern,
       regex: z.boolean().default(false),
+      ignoreCase: z.boolean().default(false),
       context: count
         .max(20)
         .default(0)

@@ -6,6 +6,7 @@ import type { CliCommand } from './common/command.js';
 
 interface Options {
   regex?: boolean;
+  ignoreCase?: boolean;
   context: number;
   limit?: number;
   from?: number;
@@ -25,6 +26,7 @@ export const search: CliCommand<Options> = {
   configure(command) {
     command
       .option('-E, --regex', 'treat the pattern as an RE2 regular expression')
+      .option('-i, --ignore-case', 'match upper and lower case alike')
       .option(
         '-C, --context <lines>',
         'print this many lines around each match',
@@ -42,11 +44,11 @@ export const search: CliCommand<Options> = {
   },
   async run(context, [target, pattern = ''], { context: lines, stdout, stderr, ...params }) {
     const session = await context.terminal(target);
-    const { regex, limit, from } = params;
+    const { regex, ignoreCase, limit, from } = params;
     // A cursor belongs to one stream.
     const stream = stderr ? 'stderr' : stdout || from !== undefined ? 'stdout' : 'both';
     const matches = session.search(
-      { pattern, regex, context: lines, limit, from, stream },
+      { pattern, regex, ignoreCase, context: lines, limit, from, stream },
       { onGap: (gap, name) => context.notify(gapNotice(name, gap)) },
     );
     let found = 0;

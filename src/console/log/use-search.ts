@@ -54,15 +54,6 @@ export interface Search extends Results {
 const FIRST_PAGE: PageStart = { from: { stdout: 0, stderr: 0 }, skipped: 0 };
 const NO_MATCHES: Match[] = [];
 
-function patternOf({ pattern, regex, ignoreCase }: SearchTerms): {
-  pattern: string;
-  regex: boolean;
-} {
-  if (!ignoreCase) return { pattern, regex };
-  const source = regex ? pattern : pattern.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&');
-  return { pattern: `(?i)${source}`, regex: true };
-}
-
 /** One call searches for about a second, so a page may take several. */
 async function searchPage(
   client: Client,
@@ -71,7 +62,7 @@ async function searchPage(
   onProgress: (results: Results) => void,
   signal: AbortSignal,
 ): Promise<void> {
-  const params = { sessionId, ...patternOf(terms), stream: 'both', context: 1 } as const;
+  const params = { sessionId, ...terms, stream: 'both', context: 1 } as const;
   let matches = NO_MATCHES;
   for (let from = pages.at(-1)?.from; from;) {
     const limit = PAGE_MATCHES - matches.length;

@@ -37,7 +37,10 @@ export function checkConditions({ method, params }: Call, pty: boolean, settings
     if (condition.kind === 'screen' && !pty) throw noScreen();
     if (condition.kind === 'port') checkProbeHost(portProbe(condition), settings);
   }
-  if (method === 'terminal.search') checkPattern(params.pattern, params.regex, settings);
+  if (method === 'terminal.search') {
+    const { pattern, regex, ignoreCase } = params;
+    checkPattern(regex && ignoreCase ? `(?i)${pattern}` : pattern, regex, settings);
+  }
   if (method === 'terminal.monitor' && params.definition)
     checkMonitor(params.definition.condition, pty, settings);
   if (method !== 'terminal.start' || !params.monitors) return;

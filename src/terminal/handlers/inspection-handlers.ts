@@ -154,7 +154,7 @@ export const INSPECTION_HANDLERS: Handlers<keyof typeof INSPECTION_METHODS, Deps
   },
 
   'terminal.search': {
-    async reply(deps, { pattern, regex, context, limit, stream, ...params }, _, call) {
+    async reply(deps, { pattern, regex, ignoreCase, context, limit, stream, ...params }, _, call) {
       const source = storedOutput(deps, stream);
       const both = stream === 'both';
       // The stream that `from` refers to.
@@ -164,7 +164,10 @@ export const INSPECTION_HANDLERS: Handlers<keyof typeof INSPECTION_METHODS, Deps
       checkCursor('stderrFrom', from.stderr, source.stderr);
       const { matches, next, gaps } = await deps.host.jobs.run(
         deps.store.id,
-        { name: 'searchLines', input: { source, pattern, regex, context, limit, from } },
+        {
+          name: 'searchLines',
+          input: { source, pattern, regex, ignoreCase, context, limit, from },
+        },
         call.signal,
       );
       return call.fit(Math.max(1, matches.length), (size) => {

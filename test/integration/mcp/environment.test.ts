@@ -246,5 +246,9 @@ describe('a client', () => {
     });
     expect((await call('read', { session: id })).output).toBe('one\ntwo\nthree\n');
     expect(await call('read', { session: id })).toMatchObject({ output: '', more: false });
+    expect((await call('search', { session: id, pattern: 't' })).matches).toEqual([
+      { line: 'two', stream: 'stderr', cursor: 0 },
+      { line: 'three', stream: 'stdout', cursor: 4 },
+    ]);
   });
 });

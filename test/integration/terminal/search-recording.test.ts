@@ -146,7 +146,8 @@ describe('a session with pipes', () => {
     const cli = await holdfast(stack.scratch, [
       'search',
       session.id,
-      'x',
+      '-i',
+      'X',
       '--nats',
       stack.nats.url,
     ]);

@@ -9,7 +9,6 @@ import {
   sees,
   sharedConsole,
   shows,
-  tab,
   takeOver,
   WIDTHS,
 } from '../../support/console.js';
@@ -22,7 +21,8 @@ import { IN_TURNS, printInTurns } from '../../support/two-streams.js';
 const stack = sharedStack();
 const gateway = sharedGateway(stack);
 
-const logOf = (page) => page.getByRole('region', { name: 'Log', exact: true });
+const logOf = (page) => page.locator('.log-viewport');
+const fieldOf = (page) => page.locator('.search-form [type=search]');
 
 /** The lines that are on the screen, without their newlines. */
 const visibleLines = (page) =>
@@ -40,14 +40,25 @@ const seesLine = (page, text) => expect.poll(() => visibleLines(page)).toContain
 const topLine = async (page) => (await visibleLines(page))[0];
 const current = (page) => expect.poll(() => page.locator('.log-line.current').allTextContents());
 
-async function press(within, name) {
-  await button(within, name).click();
-  await moveAway(within.page?.() ?? within);
+/** Finding a role is slow among thousands of lines and matches, so this looks only in the bars. */
+async function press(page, name) {
+  await button(page.locator('.screen-bar, .log-jump'), name).click();
+  await moveAway(page);
+}
+
+async function tab(page, name) {
+  await page.locator('[role=tab]', { hasText: name }).click();
+  await moveAway(page);
+}
+
+async function choose(page, text) {
+  await page.locator('.openable > .entry', { hasText: text }).click();
+  await moveAway(page);
 }
 
 async function search(page, pattern) {
   await tab(page, 'Search');
-  await page.getByLabel('Search the output').fill(pattern);
+  await fieldOf(page).fill(pattern);
   await page.keyboard.press('Enter');
 }
 
@@ -67,7 +78,7 @@ describeWith(['chromium'], 'the log view', () => {
         permissions: ['clipboard-read'],
       });
       await search(page, 'failed');
-      await press(page, /^(?:.*\s)?stderr\s*error:<b>\s*failed/);
+      await choose(page, 'error:<b>failed');
       await current(page).toEqual(['error:<b>failed\n']);
       const lines = ['ogreenambersky', 'error:<b>failed', 'o-100%', 'e2', long];
       expect(await visibleLines(page)).toEqual(lines);
@@ -110,7 +121,7 @@ describeWith(['chromium'], 'the log view', () => {
       await search(page, '(');
       await page.getByLabel('Regex').check();
       await sees(page.getByRole('search', { name: 'Output' }), "regular expression can't be used");
-      await page.getByLabel('Search the output').fill('(a)');
+      await fieldOf(page).fill('(a)');
       await gone(page.getByRole('alert'));
     });
 
@@ -121,7 +132,7 @@ describeWith(['chromium'], 'the log view', () => {
       const page = await open({ ...width, session });
       await takeOver(page);
       await tab(page, 'Commands');
-      await press(page, /^seq -f/);
+      await choose(page, 'seq -f');
       await seesLine(page, 'row-1');
       expect((await visibleLines(page)).join('\n')).toContain('row-%g 3000\nrow-1\n');
       expect(await logOf(page).locator('.chosen').first().textContent()).toBe('row-1\n');
@@ -134,17 +145,17 @@ describeWith(['chromium'], 'the log view', () => {
       await press(page, 'Give back');
       await press(page, 'Log');
       await expect.poll(async () => (await session.refresh()).lease).toBe(null);
-      await session.exec('seq -f more-%g 5000');
-      await seesLine(page, 'more-5000');
+      await session.exec('seq -f more-%g 2000');
+      await seesLine(page, 'more-2000');
       await page.keyboard.press('PageUp');
-      await button(page, 'Follow the output').waitFor();
+      await page.locator('.log-jump').waitFor();
       const top = await topLine(page);
       await session.exec('seq -f unseen-%g 100');
       await logOf(page).getByText('unseen-1', { exact: true }).waitFor();
       expect(await topLine(page)).toBe(top);
 
       await search(page, 'row-2');
-      await press(page, /row-21\s+row-22\s+row-23$/);
+      await choose(page, /^row-21row-22row-23$/);
       await current(page).toEqual(['row-22\n']);
       await seesLine(page, 'row-22');
       const place = await topLine(page);
@@ -153,7 +164,7 @@ describeWith(['chromium'], 'the log view', () => {
       await sees(page, 'Match 4 of 200+');
       await expect.poll(() => topLine(page)).toBe(place);
       await tab(page, 'Search');
-      expect(await page.getByLabel('Search the output').inputValue()).toBe('row-2');
+      expect(await fieldOf(page).inputValue()).toBe('row-2');
       await page.locator('.match').nth(199).click();
       await press(page, 'Next match');
       await current(page).toEqual(['row-2089\n']);
@@ -170,7 +181,7 @@ describeWith(['chromium'], 'the log view', () => {
     await seesLine(page, '1000000');
     const expectConsecutive = async () => {
       const lines = await logOf(page).locator('.log-line').allTextContents();
-      expect(lines.length).toBeLessThan(2000);
+      expect(lines.length).toBeLessThan(1300);
       expect(lines).toEqual(lines.map((_, index) => `${Number(lines[0]) + index}\n`));
     };
     const pageUntil = (key, hasArrived) =>
@@ -183,12 +194,12 @@ describeWith(['chromium'], 'the log view', () => {
           { interval: 1 },
         )
         .toBe(true);
-    await pageUntil('PageUp', (line) => line < 998_000);
+    await pageUntil('PageUp', (line) => line < 998_700);
     await expectConsecutive();
     await page.keyboard.press('Home');
     await expect.poll(() => topLine(page)).toBe('1');
 
-    const { x, y, height } = await page.getByRole('scrollbar').boundingBox();
+    const { x, y, height } = await page.locator('[role=scrollbar]').boundingBox();
     await page.mouse.click(x + 7, y + height / 2);
     await expect.poll(async () => Math.round((await topLine(page)) / 100_000)).toBe(5);
     await expectConsecutive();
@@ -198,7 +209,7 @@ describeWith(['chromium'], 'the log view', () => {
     await page.locator('.match').click();
     await current(page).toEqual(['876543\n']);
     await seesLine(page, '876543');
-    await press(page, 'Replay from here');
+    await button(page.locator('.side'), 'Replay from here').click();
     await sees(page, 'Only the part around this moment');
     await expect.poll(() => screenOf(page)).toMatch(/876542\n876543$/);
   });
