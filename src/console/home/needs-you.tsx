@@ -1,5 +1,5 @@
 // The "Needs you" section: approvals, questions and failures, each with controls to respond.
-import { CircleCheck, Server, X } from 'lucide-react';
+import { ArrowDown, CircleCheck, Server, X } from 'lucide-react';
 import { useRef, useState, type ReactNode } from 'react';
 import { ActionCard } from '../agents/action-card.js';
 import { NodeAdvice } from '../nodes/nodes.js';
@@ -94,6 +94,16 @@ export function NeedsYou(): ReactNode {
           <Button look="quiet" onClick={() => dismiss(failures.map(({ key }) => key))}>
             Dismiss {failures.length} failures
           </Button>
+        )}
+        {cards.length > 1 && (
+          <span className="skip-cards">
+            <Button
+              look="quiet"
+              icon={ArrowDown}
+              label="Skip to the sessions"
+              onClick={() => section.current?.nextElementSibling?.scrollIntoView()}
+            />
+          </span>
         )}
       </div>
       {total > 0 && (

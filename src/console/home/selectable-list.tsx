@@ -1,7 +1,15 @@
 // The frame around the session list, with the bar and the keys that act on many sessions at once.
 import type { SessionFacts } from 'holdfast/browser';
 import { Archive, ArchiveRestore, ListX, Power, Trash2, X } from 'lucide-react';
-import { useEffect, useMemo, useRef, useState, type KeyboardEvent, type ReactNode } from 'react';
+import {
+  useEffect,
+  useId,
+  useMemo,
+  useRef,
+  useState,
+  type KeyboardEvent,
+  type ReactNode,
+} from 'react';
 import { showModal } from '../app/modal.js';
 import { Button } from '../components/button.js';
 import { applies, VERBS, type OperationType } from '../sessions/operation-plan.js';
@@ -28,7 +36,7 @@ interface Props {
 export function SelectableList({ matching, children }: Props): ReactNode {
   const { overview, can } = useApp();
   const [{ sessions }, selected] = [useObservable(overview.listing), useObservable(selection)];
-  const checkbox = useRef<HTMLInputElement>(null);
+  const [checkbox, checkboxId] = [useRef<HTMLInputElement>(null), useId()];
   /** The summary of the last dialog, which is shown until the selection changes. */
   const [outcome, setOutcome] = useState<{ summary: string; after: unknown }>();
   const chosen = useMemo(
@@ -87,19 +95,21 @@ export function SelectableList({ matching, children }: Props): ReactNode {
           <label className="tick">
             <input
               ref={checkbox}
+              id={checkboxId}
               type="checkbox"
               aria-label="Select all"
               checked={hasAll}
               onChange={hasAll ? clearSelection : selectAll}
             />
           </label>
-          <span className="tally" role="status">
-            {selecting ? (
-              <strong>{count(chosen.length)} selected</strong>
-            ) : (
-              <span>{summary ?? `Select all ${count(matching.length)}`}</span>
+          <span className="tally">
+            {!selecting && !summary && (
+              <label htmlFor={checkboxId}>Select all {count(matching.length)}</label>
             )}
-            {hidden > 0 && !summary && <span>{count(hidden)} hidden</span>}
+            <span role="status">
+              {selecting ? <strong>{count(chosen.length)} selected</strong> : summary}
+              {hidden > 0 && !summary && <span>{count(hidden)} hidden</span>}
+            </span>
           </span>
           {BUTTONS.map(
             ([type, icon]) =>

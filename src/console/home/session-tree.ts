@@ -20,6 +20,10 @@ export interface Filter {
 
 export const NO_FILTER: Filter = { text: '', state: 'All', kind: '', node: '' };
 
+export function isFiltering({ text, state, kind, node }: Filter): boolean {
+  return Boolean(text || kind || node) || state !== NO_FILTER.state;
+}
+
 export interface Row {
   facts: SessionFacts;
   depth: number;

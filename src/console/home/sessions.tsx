@@ -10,7 +10,14 @@ import { Filters, updateFilter, useFilter } from './filters.js';
 import { SelectableList } from './selectable-list.js';
 import { SessionList } from './session-list.js';
 import { isIdPrefix } from './session-search.js';
-import { applyFilter, flatRowsOf, NO_FILTER, treeRowsOf, type Filter } from './session-tree.js';
+import {
+  applyFilter,
+  flatRowsOf,
+  isFiltering,
+  NO_FILTER,
+  treeRowsOf,
+  type Filter,
+} from './session-tree.js';
 import { startAgent, startTerminal } from './start-dialogs.js';
 
 const SEARCH_DEBOUNCE_MS = 300;
@@ -48,8 +55,7 @@ function useFolds(): [folded: ReadonlySet<string>, fold: (sessionId: string) => 
 
 function NoRows({ filter }: { filter: Filter }): ReactNode {
   const { can } = useApp();
-  const { text, state, kind, node } = filter;
-  if (text || kind || node || state !== NO_FILTER.state)
+  if (isFiltering(filter))
     return (
       <Empty
         icon={SearchX}
@@ -90,7 +96,7 @@ export function Sessions({ scroller }: { scroller: HTMLElement }): ReactNode {
   );
   useOlderSessions(filter, truncated);
   return (
-    <section aria-labelledby="sessions">
+    <section aria-labelledby="sessions" className={isFiltering(filter) ? 'filtering' : undefined}>
       <div className="section-head">
         <h2 id="sessions">Sessions</h2>
         {rows.length > 0 && <span className="count">{matching.length.toLocaleString('en')}</span>}

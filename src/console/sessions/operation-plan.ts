@@ -93,6 +93,7 @@ export interface Consequence {
   harmful: boolean;
 }
 
+/** Returns the harmful consequences first. */
 export function consequencesOf(
   type: OperationType,
   targets: readonly SessionFacts[],
@@ -158,5 +159,7 @@ export function consequencesOf(
       targets.filter(({ worktree, parentId }) => worktree && !parentId),
       { harmful: false },
     ),
-  ].flat();
+  ]
+    .flat()
+    .sort((a, b) => Number(b.harmful) - Number(a.harmful));
 }

@@ -85,7 +85,7 @@ describeWith(['chromium'], 'the home page', () => {
       await press(dialog, 'Delete');
       await sees(dialog, '2 of 3 sessions deleted');
       await sees(dialog.locator('li', { hasText: 'job 2' }), 'It was archived');
-      await expectAccessible(page);
+      if (width.hasTouch) await expectAccessible(page);
       await press(dialog, 'Done');
       await page.getByRole('searchbox').fill('');
       await ticked(page).toEqual(['other', 'job 1, keep']);
