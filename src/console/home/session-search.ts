@@ -38,19 +38,18 @@ const fieldCache = new WeakMap<SessionFacts, Field[]>();
 function fieldsOf(facts: SessionFacts): Field[] {
   const cached = fieldCache.get(facts);
   if (cached) return cached;
-  const field = (name: string, text: string | undefined, weight = WEIGHTS.context): Field | [] =>
-    text ? { name, text, weight } : [];
-  const fields = [
-    field('Title', facts.title, WEIGHTS.title),
-    field('Name', facts.name, WEIGHTS.name),
-    facts.kind === 'agent'
-      ? field('Agent', facts.agentId, WEIGHTS.program)
-      : field('Command', facts.command, WEIGHTS.program),
-    ...Object.entries(facts.labels).map((pair) => field('Label', pair.join('='))),
-    field('Branch', facts.worktree?.branch),
-    field('Directory', facts.cwd),
-    field('Node', facts.node),
-  ].flat();
+  const fields: Field[] = [];
+  const add = (name: string, text: string | undefined, weight = WEIGHTS.context): void => {
+    if (text) fields.push({ name, text, weight });
+  };
+  add('Title', facts.title, WEIGHTS.title);
+  add('Name', facts.name, WEIGHTS.name);
+  if (facts.kind === 'agent') add('Agent', facts.agentId, WEIGHTS.program);
+  else add('Command', facts.command, WEIGHTS.program);
+  for (const [key, value] of Object.entries(facts.labels)) add('Label', `${key}=${value}`);
+  add('Branch', facts.worktree?.branch);
+  add('Directory', facts.cwd);
+  add('Node', facts.node);
   fieldCache.set(facts, fields);
   return fields;
 }
