@@ -97,14 +97,18 @@ export async function openFirefox(home) {
   };
   await call('session.new', { capabilities: {} });
   await call('session.subscribe', { events: ['log.entryAdded'] });
-  const [{ context }] = (await call('browsingContext.getTree', {})).contexts;
+  // In the first tab, the focus stays in the address bar.
+  const { context } = await call('browsingContext.create', { type: 'tab' });
   const perform = (type, actions) =>
     call('input.performActions', { context, actions: [{ type, id: type, actions }] });
   const keys = (type, names) => names.map((name) => ({ type, value: KEYS[name] ?? name }));
   const chord = (names) => [...keys('keyDown', names), ...keys('keyUp', names.toReversed())];
   return {
     errors,
-    goto: (url) => call('browsingContext.navigate', { context, url, wait: 'complete' }),
+    async goto(url) {
+      await call('browsingContext.navigate', { context, url, wait: 'complete' });
+      await call('browsingContext.activate', { context });
+    },
     /** Calls a function in the page. Its arguments and its result must be JSON. */
     async evaluate(code, ...args) {
       const expression = `JSON.stringify((${code})(...${JSON.stringify(args)}) ?? null)`;
@@ -127,7 +131,5 @@ export async function openFirefox(home) {
       const move = { type: 'pointerMove', x: Math.round(x), y: Math.round(y) };
       return perform('pointer', [move, ...Array(count).fill(click).flat()]);
     },
-    screenshot: async () =>
-      Buffer.from((await call('browsingContext.captureScreenshot', { context })).data, 'base64'),
   };
 }

@@ -146,6 +146,7 @@ export function Live({ facts, tools }: { facts: TerminalFacts; tools?: ReactNode
             icon={Hand}
             look={hasControl ? undefined : 'primary'}
             busy={control.takingOver}
+            title={hasControl ? 'Give back (Ctrl \\)' : undefined}
             onClick={hasControl ? control.giveBack : control.takeOver}
           >
             {hasControl ? 'Give back' : 'Take over'}

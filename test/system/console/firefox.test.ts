@@ -50,9 +50,6 @@ describeWith(['firefox-esr'], 'the console in Firefox', () => {
     await page.press('Control', 'c');
     await page.press('Control', 'Shift', 'V');
     await find('.xterm-rows > div', '> red42');
-    if (process.env.SHOT)
-      (await import('node:fs')).writeFileSync(process.env.SHOT, await page.screenshot());
-    await page.press('Control', '\\');
     await find('.holder span', 'Nobody holds the lease.');
     expect(page.errors).toEqual([]);
   });
