@@ -62,7 +62,7 @@ describe('a lease', () => {
     await lease(session, 'acquire', ONE, 600_000);
     await failsWith(session.write({ text: 'x', caller: OTHER }), 'lease_conflict', '"one"');
     await lease(session, 'acquire', ONE, 100);
-    expect(await eventOf(session, 'lease_changed', 2)).toEqual({ lease: null });
+    expect(await eventOf(session, 'lease_changed', 2)).toEqual({ lease: null, expired: true });
     await session.write({ text: 'x', caller: OTHER });
   });
 

@@ -50,6 +50,7 @@ describeWith(['firefox-esr'], 'the console in Firefox', () => {
     await page.press('Control', 'c');
     await page.press('Control', 'Shift', 'V');
     await find('.xterm-rows > div', '> red42');
+    await page.press('Control', '\\');
     await find('.holder span', 'Nobody holds the lease.');
     expect(page.errors).toEqual([]);
   });

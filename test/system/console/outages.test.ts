@@ -43,8 +43,9 @@ describeWith(['chromium'], 'the console', () => {
       const gateway = await ownGateway(stack);
       const [kill, revive] = OUTAGES[service](stack, gateway);
       const stop = stack.scratch.path('stop');
+      // Its lines are short, because a terminal that narrows cuts the line that the cursor is on.
       const counter = await stack.sh(
-        `stty -echo; i=0; while [ ! -e ${stop} ]; do i=$((i + 1)); printf '%d ' $i; sleep 0.05; done; read line; echo; echo "<$line>"; sleep 600`,
+        `stty -echo; i=0; while [ ! -e ${stop} ]; do i=$((i + 1)); printf '%d ' $i; [ $((i % 15)) != 0 ] || echo; sleep 0.05; done; read line; echo; echo "<$line>"; sleep 600`,
       );
       const agent = await newAgent(stack, {
         text: script(
@@ -90,10 +91,11 @@ describeWith(['chromium'], 'the console', () => {
       await terminal.keyboard.type('after\n');
       await seen(counter, '<before during after>');
       await shows(terminal, /after>$/);
-      const shown = await eventually("the page to show the session's screen", async () => {
+      await eventually("the page to show the session's screen", async () => {
         const text = await screenOf(terminal);
-        return text === (await counter.screen()).text.trimEnd() && text;
+        return text === (await counter.screen()).text.trimEnd();
       });
+      const { text: shown } = await counter.screen({ scrollback: 1000 });
       const digits = shown.replace(/<.*|\s/gs, '');
       expect(digits).toMatch(/^123456/);
       expect(numbers(5000, '').startsWith(digits)).toBe(true);

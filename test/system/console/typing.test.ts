@@ -271,6 +271,7 @@ describeWith(['chromium', 'vim', 'less'], 'typing in the console', () => {
       const page = await open({ session, ...WIDTHS.phone, ...CLIPBOARD });
       await shows(page, 'started');
       await takeOver(page);
+      await resized(page, session, 1);
       const keys = page.getByRole('group', { name: 'Terminal keys' });
       const field = page.locator('.xterm textarea');
       for (const name of ['autocorrect', 'autocapitalize', 'autocomplete'])
