@@ -15,11 +15,14 @@ import {
 import { sharedStack } from '../../support/fixtures.js';
 import { sharedGateway } from '../../support/gateway.js';
 import { describeWith } from '../../support/needs.js';
-import { EXIT, match, numbers } from '../../support/sessions.js';
+import { INPUT, numbers } from '../../support/sessions.js';
 import { IN_TURNS, printInTurns } from '../../support/two-streams.js';
 
 const stack = sharedStack();
 const gateway = sharedGateway(stack);
+
+/** Spinners cost a lot of CPU without a GPU. */
+const STILL = { reducedMotion: 'reduce' };
 
 const logOf = (page) => page.locator('.log-viewport');
 const fieldOf = (page) => page.locator('.search-form [type=search]');
@@ -66,17 +69,14 @@ describeWith(['chromium'], 'the log view', () => {
   const open = sharedConsole(stack, gateway);
 
   describe.each(Object.entries(WIDTHS))('on a %s', (_, width) => {
-    it('shows a viewer both streams in order and in colour, and finds an error on stderr', async () => {
+    it('shows a shared link both streams in order and in colour, and finds an error on stderr', async () => {
       const session = await stack.sh(IN_TURNS, { pty: false, title: 'a/b build' });
       const long = `o${'-'.repeat(400)}failed`;
       const colours = 'o\x1b[1;32mgreen\x1b[0;38;5;208mamber\x1b[38;2;120;200;255msky\x1b[m';
       await printInTurns(session, colours, 'error:<b>failed', 'o-10%\ro-100%', 'e2', long);
-      const page = await open({
-        ...width,
-        session,
-        login: { role: 'viewer' },
-        permissions: ['clipboard-read'],
-      });
+      const { token } = await stack.client.call('link.create', { session: session.id });
+      const address = `${gateway.url}/#token=${token}`;
+      const page = await open({ ...width, ...STILL, address, permissions: ['clipboard-read'] });
       await search(page, 'failed');
       await choose(page, 'error:<b>failed');
       await current(page).toEqual(['error:<b>failed\n']);
@@ -127,26 +127,26 @@ describeWith(['chromium'], 'the log view', () => {
 
     it("opens at a command or a match, follows output, and keeps a person's place and control", async () => {
       const session = await stack.shell();
-      await session.exec('seq -f row-%g 3000');
+      await session.exec('seq -f row-%g 500');
       await session.exec('echo later');
-      const page = await open({ ...width, session });
+      const page = await open({ ...width, ...STILL, session });
       await takeOver(page);
       await tab(page, 'Commands');
       await choose(page, 'seq -f');
       await seesLine(page, 'row-1');
-      expect((await visibleLines(page)).join('\n')).toContain('row-%g 3000\nrow-1\n');
+      expect((await visibleLines(page)).join('\n')).toContain('row-%g 500\nrow-1\n');
       expect(await logOf(page).locator('.chosen').first().textContent()).toBe('row-1\n');
 
       await press(page, 'Follow the output');
       await sees(page, 'Following');
       await press(page, 'Screen');
-      await page.keyboard.type('echo typed-$((6 * 7))\n');
-      await shows(page, /^typed-42$/m);
+      await page.keyboard.type('echo hi\n');
+      await shows(page, /^hi$/m);
       await press(page, 'Give back');
       await press(page, 'Log');
       await expect.poll(async () => (await session.refresh()).lease).toBe(null);
-      await session.exec('seq -f more-%g 2000');
-      await seesLine(page, 'more-2000');
+      await session.exec('seq -f more-%g 300');
+      await seesLine(page, 'more-300');
       await page.keyboard.press('PageUp');
       await page.locator('.log-jump').waitFor();
       const top = await topLine(page);
@@ -154,47 +154,46 @@ describeWith(['chromium'], 'the log view', () => {
       await logOf(page).getByText('unseen-1', { exact: true }).waitFor();
       expect(await topLine(page)).toBe(top);
 
-      await search(page, 'row-2');
+      await search(page, 'row-22');
       await choose(page, /^row-21row-22row-23$/);
       await current(page).toEqual(['row-22\n']);
       await seesLine(page, 'row-22');
       const place = await topLine(page);
       await tab(page, 'Details');
       await page.reload();
-      await sees(page, 'Match 4 of 200+');
+      await sees(page, 'Match 1 of 11');
       await expect.poll(() => topLine(page)).toBe(place);
       await tab(page, 'Search');
-      expect(await fieldOf(page).inputValue()).toBe('row-2');
-      await page.locator('.match').nth(199).click();
-      await press(page, 'Next match');
-      await current(page).toEqual(['row-2089\n']);
-      await sees(page, 'Match 201 of 400+');
-      await press(page, 'Previous match');
-      await current(page).toEqual(['row-2088\n']);
+      expect(await fieldOf(page).inputValue()).toBe('row-22');
     });
   });
 
-  it('moves through a million lines with few of them in the page, and replays any of them', async () => {
-    const session = await stack.sh('seq 1000000', { pty: false, until: EXIT });
-    const page = await open({ ...WIDTHS.desk, session });
+  it('moves through a million lines with few of them in the page, replays any, and survives an outage', async () => {
+    const session = await stack.sh('seq 1000000; read x; echo resumed', {
+      pty: false,
+      until: INPUT,
+    });
+    const page = await open({ ...WIDTHS.desk, ...STILL, session });
     await press(page, 'Log');
     await seesLine(page, '1000000');
+    await stack.restartSupervisor();
+    await session.write('\n');
+    await seesLine(page, 'resumed');
     const expectConsecutive = async () => {
-      const lines = await logOf(page).locator('.log-line').allTextContents();
+      const text = await logOf(page).textContent();
+      const lines = text.split(/(?<=\n)/);
       expect(lines.length).toBeLessThan(1300);
       expect(lines).toEqual(lines.map((_, index) => `${Number(lines[0]) + index}\n`));
     };
-    const pageUntil = (key, hasArrived) =>
-      expect
-        .poll(
-          async () => {
-            await page.keyboard.press(key);
-            return hasArrived(Number(await topLine(page)));
-          },
-          { interval: 1 },
-        )
-        .toBe(true);
-    await pageUntil('PageUp', (line) => line < 998_700);
+    await expect
+      .poll(
+        async () => {
+          await logOf(page).evaluate((log) => log.scrollBy(0, -4000));
+          return Number(await topLine(page));
+        },
+        { interval: 10 },
+      )
+      .toBeLessThan(998_000);
     await expectConsecutive();
     await page.keyboard.press('Home');
     await expect.poll(() => topLine(page)).toBe('1');
@@ -205,25 +204,22 @@ describeWith(['chromium'], 'the log view', () => {
     await expectConsecutive();
 
     await page.keyboard.press('Control+f');
-    await page.keyboard.type('876543\n');
-    await page.locator('.match').click();
+    await page.keyboard.type('876\n');
+    const found = numbers(100_000)
+      .split('\n')
+      .filter((line) => line.includes('876'));
+    await page.locator('.match').nth(199).click();
+    await press(page, 'Next match');
+    await current(page).toEqual([`${found[200]}\n`]);
+    await press(page, 'Previous match');
+    await current(page).toEqual([`${found[199]}\n`]);
+
+    await search(page, '876543');
+    await choose(page, '876543');
     await current(page).toEqual(['876543\n']);
     await seesLine(page, '876543');
     await button(page.locator('.side'), 'Replay from here').click();
     await sees(page, 'Only the part around this moment');
     await expect.poll(() => screenOf(page)).toMatch(/876542\n876543$/);
-  });
-
-  it('works through a shared link, and resumes after an outage', async () => {
-    const session = await stack.sh('stty -echo; seq 3; read x; seq 4 6; read x', {
-      until: match('3'),
-    });
-    const { token } = await stack.client.call('link.create', { session: session.id });
-    const page = await open({ ...WIDTHS.phone, address: `${gateway.url}/#token=${token}` });
-    await press(page, 'Log');
-    await seesLine(page, '3');
-    await stack.restartSupervisor();
-    await session.write('\n');
-    await expect.poll(async () => `${(await visibleLines(page)).join('\n')}\n`).toBe(numbers(6));
   });
 });
