@@ -18,7 +18,7 @@ import { useObservable } from '../state/observable.js';
 import { isLive } from '../state/status.js';
 import { BulkDialog, type BulkRequest } from './bulk-dialog.js';
 import { BulkReport, summaryOf, type Outcome } from './bulk-report.js';
-import { clearSelection, selection, setSelected } from './selection.js';
+import { clearSelection, selection } from './selection.js';
 
 const BUTTONS = [
   ['close', Power],
@@ -36,7 +36,8 @@ interface Props {
 export function SelectableList({ matching, children }: Props): ReactNode {
   const { overview, can } = useApp();
   const [{ sessions }, selected] = [useObservable(overview.listing), useObservable(selection)];
-  const [checkbox, checkboxId] = [useRef<HTMLInputElement>(null), useId()];
+  const checkbox = useRef<HTMLInputElement>(null);
+  const checkboxId = useId();
   /** The summary of the last dialog, which is shown until the selection changes. */
   const [outcome, setOutcome] = useState<{ summary: string; after: unknown }>();
   const chosen = useMemo(

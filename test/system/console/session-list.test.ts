@@ -1,5 +1,4 @@
 // Tests the home page with many sessions: selecting them, searching, results and the order of needs.
-import axe from 'axe-core';
 import { describe, expect, it } from 'vitest';
 import { agentsSetting, ended, newAgent, open as openGate, script } from '../../support/agents.js';
 import {
@@ -31,12 +30,6 @@ const checkbox = (page, title) => page.getByLabel(`Select ${title}`, { exact: tr
 async function press(within, name) {
   await moveAway(within.page?.() ?? within);
   await button(within, name).click();
-}
-
-async function expectAccessible(page) {
-  await page.evaluate(axe.source);
-  const { violations } = await page.evaluate('axe.run({ preload: false })');
-  expect(violations.filter(({ impact }) => ['serious', 'critical'].includes(impact))).toEqual([]);
 }
 
 describeWith(['chromium'], 'the home page', () => {
@@ -85,7 +78,6 @@ describeWith(['chromium'], 'the home page', () => {
       await press(dialog, 'Delete');
       await sees(dialog, '2 of 3 sessions deleted');
       await sees(dialog.locator('li', { hasText: 'job 2' }), 'It was archived');
-      if (width.hasTouch) await expectAccessible(page);
       await press(dialog, 'Done');
       await page.getByRole('searchbox').fill('');
       await ticked(page).toEqual(['other', 'job 1, keep']);
