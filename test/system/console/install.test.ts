@@ -4,18 +4,9 @@ import { once } from 'node:events';
 import { createServer, request } from 'node:http';
 import { connect } from 'node:net';
 import { chromium } from 'playwright-core';
-import { describe, expect, it, onTestFinished } from 'vitest';
+import { afterAll, beforeAll, describe, expect, it } from 'vitest';
 import { findProgram } from '../../../src/system/find-program.js';
-import {
-  button,
-  gone,
-  logOut,
-  moveAway,
-  sees,
-  sharedConsole,
-  tab,
-  WIDTHS,
-} from '../../support/console.js';
+import { button, gone, logOut, moveAway, sees, tab, WIDTHS } from '../../support/console.js';
 import { sharedStack } from '../../support/fixtures.js';
 import { makeToken, sharedGateway } from '../../support/gateway.js';
 import { describeWith } from '../../support/needs.js';
@@ -24,16 +15,17 @@ const stack = sharedStack({ settings: { SUPERVISOR_SHARDS: 1 } });
 const gateway = sharedGateway(stack);
 const PREFIX = '/tools/holdfast';
 
-/** Serves the gateway under `PREFIX`, and nothing outside it. Returns the console's URL. */
+/** Serves the gateway under `PREFIX`, and nothing outside it. */
 async function prefixProxy() {
   const { hostname: host, port } = new URL(gateway.url);
-  const proxy = createServer(({ url, method, headers, socket }, response) => {
-    if (!url.startsWith(`${PREFIX}/`) || method !== 'GET') return response.writeHead(404).end();
-    request({ host, port, path: url.slice(PREFIX.length), headers }, (reply) =>
-      reply.pipe(response.writeHead(reply.statusCode, reply.headers)),
-    )
-      .on('error', () => socket.destroy())
-      .end();
+  const proxy = createServer((incoming, response) => {
+    const { url, method, headers } = incoming;
+    if (!url.startsWith(`${PREFIX}/`)) return response.writeHead(404).end();
+    const upstream = request(
+      { host, port, method, path: url.slice(PREFIX.length), headers },
+      (reply) => reply.pipe(response.writeHead(reply.statusCode, reply.headers)),
+    );
+    incoming.pipe(upstream.on('error', () => response.destroy()));
   });
   proxy.on('upgrade', ({ url, headers }, socket) => {
     if (!url.startsWith(`${PREFIX}/`)) return socket.destroy();
@@ -44,22 +36,59 @@ async function prefixProxy() {
     upstream.on('error', () => socket.destroy()).pipe(socket);
   });
   await once(proxy.listen(0, '127.0.0.1'), 'listening');
-  onTestFinished(() => proxy.close().closeAllConnections());
-  return `http://127.0.0.1:${proxy.address().port}${PREFIX}/`;
+  return proxy;
 }
 
 describeWith(['chromium'], 'the console', () => {
-  const open = sharedConsole(stack, gateway);
-
-  it("can be installed from under a proxy's path prefix, with no token in its start URL", async () => {
-    const url = await prefixProxy();
+  // The tests share one page, and each starts where the last one ended.
+  let proxy, url, context, page;
+  beforeAll(async () => {
+    proxy = await prefixProxy();
+    url = `http://127.0.0.1:${proxy.address().port}${PREFIX}/`;
     // Chromium installs nothing from an incognito context.
-    const context = await chromium.launchPersistentContext(stack.scratch.path('profile'), {
+    context = await chromium.launchPersistentContext(stack.scratch.path('profile'), {
       executablePath: findProgram('chromium', process.env.PATH),
+      args: ['--disable-quic'],
       ...WIDTHS.phone,
     });
-    onTestFinished(() => context.close());
-    const [page] = context.pages();
+    [page] = context.pages();
+    await page.goto(url);
+  });
+  afterAll(async () => {
+    await context.close();
+    proxy.close().closeAllConnections();
+  });
+
+  describe.each(Object.entries(WIDTHS))('at the width of a %s', (_, width) => {
+    it('logs in with a pasted address or code, and refuses other text beside the field', async () => {
+      await page.setViewportSize(width.viewport);
+      const field = page.getByLabel('Or paste a token');
+      const paste = async (text) => {
+        await field.fill(text);
+        await page.keyboard.press('Enter');
+      };
+      const newCode = () => makeToken(stack, { oneTime: true });
+      await paste('hello');
+      await sees(page.locator('.field:has([aria-invalid]:focus)'), 'That is not a login address');
+      await field.fill('hello again');
+      await gone(page.getByRole('alert'));
+      const code = await newCode();
+      for (const text of [`http://127.0.0.1:1/#code=${await newCode()}`, ` ${code} `]) {
+        await paste(text);
+        await moveAway(page);
+        await logOut(page);
+        await sees(page, 'the token is revoked');
+      }
+      await paste(code);
+      await sees(
+        page.locator('.field:has([aria-invalid]:focus)'),
+        'wrong, used, revoked or expired',
+      );
+    });
+  });
+
+  it("can be installed from under a proxy's path prefix, with no token in its start URL", async () => {
+    await page.setViewportSize(WIDTHS.phone.viewport);
     await page.goto(`${url}#token=${gateway.token}`);
     await sees(page, 'Needs you');
     const devtools = await context.newCDPSession(page);
@@ -91,40 +120,13 @@ describeWith(['chromium'], 'the console', () => {
     await expect.poll(async () => (await page.locator('.top-bar').boundingBox()).y).toBe(47);
     const main = await page.locator('main').boundingBox();
     expect(main.y + main.height).toBe(800 - 34);
-  });
-
-  describe.each(Object.entries(WIDTHS))('at the width of a %s', (_, width) => {
-    it('logs in with a pasted address or code, and refuses other text beside the field', async () => {
-      const page = await open({ ...width, address: gateway.url });
-      const field = page.getByLabel('Or paste a token');
-      const paste = async (text) => {
-        await field.fill(text);
-        await page.keyboard.press('Enter');
-      };
-      const newCode = () => makeToken(stack, { oneTime: true });
-      await paste('hello');
-      await sees(page.locator('.field:has([aria-invalid]:focus)'), 'That is not a login address');
-      await field.fill('hello again');
-      await gone(page.getByRole('alert'));
-      const code = await newCode();
-      for (const text of [`http://127.0.0.1:1/#code=${await newCode()}`, ` ${code} `]) {
-        await paste(text);
-        await moveAway(page);
-        await logOut(page);
-        await sees(page, 'the token is revoked');
-      }
-      await paste(code);
-      await sees(
-        page.locator('.field:has([aria-invalid]:focus)'),
-        'wrong, used, revoked or expired',
-      );
-    });
+    await devtools.send('Emulation.setSafeAreaInsetsOverride', { insets: {} });
   });
 
   it('has controls that a finger can hit, and fields that a phone does not zoom in on', async () => {
     const monitors = [{ condition: { kind: 'output_contains', pattern: 'never' } }];
     const session = await stack.sh('cat', { monitors });
-    const page = await open({ ...WIDTHS.phone, session });
+    await page.goto(`${url}#/sessions/${session.id}`);
     const expectFitting = async (selector) => {
       const controls = page.locator(selector).locator(':is(button, input, select):visible');
       await controls.first().waitFor();
@@ -149,7 +151,7 @@ describeWith(['chromium'], 'the console', () => {
     await button(page, 'Copy').waitFor();
     await expectFitting('dialog');
     await button(page, 'Done').click();
-    await page.goto(`${gateway.url}/#/nodes`);
+    await page.goto(`${url}#/nodes`);
     await expectFitting('.node');
     await button(page, 'Account and theme').click();
     await expectFitting('[role=menu]:popover-open');

@@ -1,6 +1,6 @@
 // Tests how the console refuses: plain words beside the field, toasts, and starts that no node accepts.
 import { mkdirSync, writeFileSync } from 'node:fs';
-import { afterAll, beforeAll, describe, expect, it, onTestFinished } from 'vitest';
+import { afterAll, beforeAll, expect, it, onTestFinished } from 'vitest';
 import { wordingOf } from '../../../src/console/state/error-wording.js';
 import { METHODS } from '../../../src/protocol/methods.js';
 import { agentsSetting, asked, newAgent, script, shell } from '../../support/agents.js';
@@ -224,102 +224,111 @@ async function checkToasts(page) {
   expect((await page.locator('main').boundingBox()).height).toBe(height);
 }
 
+/** Starts a terminal after two refusals, and ends on its page. */
+async function checkFieldRefusals(page) {
+  const viewport = page.viewportSize();
+  const cwd = fleet.scratch.path(`beside-${viewport.width}`);
+  mkdirSync(cwd);
+  writeFileSync(`${cwd}/marker`, '');
+  await button(page, 'New terminal').click();
+  await control(page, 'command').fill('ls; cat');
+  await control(page, 'title').fill('x'.repeat(2000));
+  await control(page, 'directory').fill('/no/such');
+  await control(page, 'node').selectOption('b');
+  await start(page);
+  await refusedAt(page, 'title', 'The title can have at most 1,024 characters.');
+  await control(page, 'command').fill('ls; cat -');
+  await control(page, 'title').fill('Listing');
+  await noRefusal(page);
+  // The on-screen keyboard takes half of the height.
+  await page.setViewportSize({ ...viewport, height: 380 });
+  await start(page);
+  await refusedAt(page, 'directory', '“/no/such” does not exist.');
+  await page.setViewportSize(viewport);
+  await control(page, 'directory').fill(cwd);
+  await noRefusal(page);
+  await start(page);
+  await shows(page, 'marker');
+
+  await expect
+    .poll(async () => {
+      if (await page.getByRole('dialog').isVisible()) await page.keyboard.press('Escape');
+      await gone(page.getByRole('dialog'));
+      await page.keyboard.press('t');
+      return control(page, 'directory').inputValue();
+    })
+    .toBe(cwd);
+  expect(await control(page, 'node').inputValue()).toBe('b');
+  await button(page, 'Cancel').click();
+}
+
+/** `gate.beforeStart` runs while the page's request to start a terminal is held. */
+async function checkDrains(page, gate) {
+  onTestFinished(() => Promise.all(['a', 'b'].map((node) => setDraining(node, false))));
+  const count = async () => (await fleet.client.call('session.list', {})).sessions.length;
+  const sessions = await count();
+  await button(page, 'New terminal').click();
+  await control(page, 'node').selectOption('b');
+  // The drain begins after the page has checked the node.
+  gate.beforeStart = () => setDraining('b', true);
+  await start(page);
+  await refusedAt(page, 'node', 'The node b is draining');
+  await page.locator('dialog', { hasText: 'b (draining)' }).waitFor();
+  await start(page);
+  await refusedAt(page, 'node', 'The node b is draining. Choose another node');
+  await button(page, 'Cancel').click();
+
+  await moveAway(page);
+  await button(page, 'New agent').click();
+  await control(page, 'text').fill('Good morning');
+  await start(page);
+  await refusedAt(
+    page,
+    'agent',
+    'No node that has scripted is accepting new sessions: b is draining.',
+  );
+  await setDraining('a', true);
+  await start(page);
+  await refusedAt(page, 'node', 'No node is accepting new sessions: a and b are draining.');
+  await control(page, 'workspace').selectOption(shop.workspaceId);
+  await noRefusal(page);
+  await start(page);
+  await refusedAt(page, 'workspace', 'This workspace is on the node b, which is draining.');
+  expect(await count()).toBe(sessions);
+  await page.locator('dialog', { hasText: 'shop (b is draining)' }).waitFor();
+  await setDraining('b', false);
+  await noRefusal(page);
+  await start(page);
+  await sees(page.locator('.markdown'), 'Good morning');
+}
+
 describeWith(['chromium'], 'the console', () => {
   const open = sharedConsole(fleet, gateway);
 
-  describe.each(Object.entries(WIDTHS))('at the width of a %s', (_, width) => {
-    it('refuses beside the field until it is fixed, or else in a toast that covers nothing', async () => {
-      const cwd = fleet.scratch.path(`beside-${width.viewport.width}`);
-      mkdirSync(cwd);
-      writeFileSync(`${cwd}/marker`, '');
-      const page = await open(width);
-      await button(page, 'New terminal').click();
-      await control(page, 'command').fill('ls; cat');
-      await control(page, 'title').fill('x'.repeat(2000));
-      await control(page, 'directory').fill('/no/such');
-      await control(page, 'node').selectOption('b');
-      await start(page);
-      await refusedAt(page, 'title', 'The title can have at most 1,024 characters.');
-      await control(page, 'command').fill('ls; cat -');
-      await control(page, 'title').fill('Listing');
-      await noRefusal(page);
-      // The on-screen keyboard takes half of the height.
-      await page.setViewportSize({ ...width.viewport, height: 380 });
-      await start(page);
-      await refusedAt(page, 'directory', '“/no/such” does not exist.');
-      await page.setViewportSize(width.viewport);
-      await control(page, 'directory').fill(cwd);
-      await noRefusal(page);
-      await start(page);
-      await shows(page, 'marker');
-
-      await expect
-        .poll(async () => {
-          if (await page.getByRole('dialog').isVisible()) await page.keyboard.press('Escape');
-          await gone(page.getByRole('dialog'));
-          await page.keyboard.press('t');
-          return control(page, 'directory').inputValue();
-        })
-        .toBe(cwd);
-      expect(await control(page, 'node').inputValue()).toBe('b');
-      await button(page, 'Cancel').click();
-
-      await checkToasts(page);
-      await button(page, 'Give back').click();
-      await gone(page.locator('.toast'));
-    });
-
-    it('refuses a start that no node accepts, says why, and keeps what was typed', async () => {
-      let beforeStart;
+  it.each(Object.entries(WIDTHS))(
+    'refuses beside the field, or in a toast that covers nothing, and keeps what was typed: %s',
+    async (_, width) => {
+      const gate = {};
       const page = await open({
         ...width,
         before: (each) =>
           each.routeWebSocket(/./, (socket) => {
             const server = socket.connectToServer();
             socket.onMessage(async (frame) => {
-              if (frame.includes('terminal.start')) await beforeStart?.();
+              if (frame.includes('terminal.start')) await gate.beforeStart?.();
               server.send(frame);
             });
           }),
       });
-      onTestFinished(() => Promise.all(['a', 'b'].map((node) => setDraining(node, false))));
-      const count = async () => (await fleet.client.call('session.list', {})).sessions.length;
-      const sessions = await count();
-      await button(page, 'New terminal').click();
-      await control(page, 'node').selectOption('b');
-      // The drain begins after the page has checked the node.
-      beforeStart = () => setDraining('b', true);
-      await start(page);
-      await refusedAt(page, 'node', 'The node b is draining');
-      await page.locator('dialog', { hasText: 'b (draining)' }).waitFor();
-      await start(page);
-      await refusedAt(page, 'node', 'The node b is draining. Choose another node');
-      await button(page, 'Cancel').click();
-
-      await moveAway(page);
-      await button(page, 'New agent').click();
-      await control(page, 'text').fill('Good morning');
-      await start(page);
-      await refusedAt(
-        page,
-        'agent',
-        'No node that has scripted is accepting new sessions: b is draining.',
-      );
-      await setDraining('a', true);
-      await start(page);
-      await refusedAt(page, 'node', 'No node is accepting new sessions: a and b are draining.');
-      await control(page, 'workspace').selectOption(shop.workspaceId);
-      await noRefusal(page);
-      await start(page);
-      await refusedAt(page, 'workspace', 'This workspace is on the node b, which is draining.');
-      expect(await count()).toBe(sessions);
-      await page.locator('dialog', { hasText: 'shop (b is draining)' }).waitFor();
-      await setDraining('b', false);
-      await noRefusal(page);
-      await start(page);
-      await sees(page.locator('.markdown'), 'Good morning');
-    });
-  });
+      await checkFieldRefusals(page);
+      await checkToasts(page);
+      await button(page, 'Give back').click();
+      await gone(page.locator('.toast'));
+      await page.goto(`${gateway.url}/#/`);
+      await checkDrains(page, gate);
+    },
+    180_000,
+  );
 
   it('keeps choices whose node is lost, and refuses them', async () => {
     const page = await open(WIDTHS.phone);
