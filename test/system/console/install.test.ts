@@ -89,7 +89,7 @@ describeWith(['chromium'], 'the console', () => {
 
   it("can be installed from under a proxy's path prefix, with no token in its start URL", async () => {
     await page.setViewportSize(WIDTHS.phone.viewport);
-    await page.goto(`${url}#token=${gateway.token}`);
+    await page.goto(`${url}#token=${await makeToken(stack, { role: 'admin' })}`);
     await sees(page, 'Needs you');
     const devtools = await context.newCDPSession(page);
     const { manifest, data, errors } = await devtools.send('Page.getAppManifest');

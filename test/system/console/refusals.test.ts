@@ -188,12 +188,21 @@ async function refusedAt(page, name, words) {
 
 const noRefusal = (page) => gone(page.locator('dialog :is([role=alert], [aria-invalid])').first());
 
+/** A headless browser refuses them, and the console says so in a toast. */
+async function askForNotifications(page) {
+  await moveAway(page);
+  if (page.viewportSize().width === WIDTHS.desk.viewport.width)
+    return button(page, 'Notifications').click();
+  await button(page, 'Account and theme').click();
+  await moveAway(page);
+  await page.getByRole('menuitem', { name: 'Turn notifications on' }).click();
+}
+
 /** Checks that a toast covers no control and resizes no terminal, and that the next action removes it. */
 async function checkToasts(page) {
   const toast = page.locator('.toast');
   const provoke = async () => {
-    await moveAway(page);
-    await button(page, 'Notifications').click();
+    await askForNotifications(page);
     // A toast stays while it has the focus.
     await button(toast, 'Dismiss this message').focus();
   };
@@ -332,7 +341,7 @@ describeWith(['chromium'], 'the console', () => {
 
   it('keeps choices whose node is lost, and refuses them', async () => {
     const page = await open(WIDTHS.phone);
-    await button(page, 'Notifications').click();
+    await askForNotifications(page);
     await page.locator('.toast').waitFor();
     await button(page, 'New agent').click();
     await control(page, 'text').fill('Still here');
