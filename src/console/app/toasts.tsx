@@ -15,7 +15,7 @@ const ERROR_SECONDS = 12;
 const PLACE_MS = 200;
 
 function place(strip: HTMLElement): void {
-  const terminal = document.querySelector('.driving .xterm');
+  const terminal = document.querySelector('.driving .screen');
   const area = terminal?.getBoundingClientRect();
   const floats = area !== undefined && area.height > 0;
   strip.classList.toggle('floating', floats);
