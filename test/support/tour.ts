@@ -266,7 +266,20 @@ export function viewsOf(page, { fixer, planner, asker, parent, terminal }) {
       press('Tasks', 'tab'),
       sees('Completed'),
     ],
-    nodes: [visit('/nodes'), sees('Version')],
+    split: [
+      visit(`/sessions/${fixer.id}/beside/${terminal.id}`),
+      press('Conversation', 'tab'),
+      sees('It asks'),
+    ],
+    palette: [press('Jump to'), sees('This session')],
+    sidebar: [
+      key('Escape'),
+      visit(`/sessions/${asker.id}`),
+      // It is docked already at a desk.
+      async () => page.viewportSize().width < 1060 && (await press('Sidebar')()),
+      () => page.getByRole('link', { name: 'Migrate staging' }).waitFor(),
+    ],
+    nodes: [key('Escape'), visit('/nodes'), sees('Version')],
     login: [press('Account'), press('Log out', 'menuitem'), sees('holdfast open')],
   };
   const inTurn = (some) => () =>

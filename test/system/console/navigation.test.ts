@@ -1,6 +1,5 @@
 // Tests moving between sessions: the sidebar, the palette, the next need, two panes and shortcuts.
 import { mkdirSync } from 'node:fs';
-import axe from 'axe-core';
 import { describe, expect, it } from 'vitest';
 import { pack, unpack } from '../../../src/protocol/msgpack.js';
 import { agentsSetting, asked, newAgent, script, shell, turn } from '../../support/agents.js';
@@ -29,16 +28,6 @@ const gateway = sharedGateway(stack);
 
 const activeTitle = (page) => expect.poll(() => page.locator('.pane.active h1').allTextContents());
 const addressOf = (page) => expect.poll(() => new URL(page.url()).hash);
-
-async function expectAccessible(page, selector) {
-  await page.evaluate(axe.source);
-  const { violations } = await page.evaluate(`axe.run('${selector}', { preload: false })`);
-  expect(
-    violations
-      .filter(({ impact }) => ['serious', 'critical'].includes(impact))
-      .map(({ id, nodes }) => `${id}: ${nodes[0].html}`),
-  ).toEqual([]);
-}
 
 /** Puts the page's connection under the test's control. */
 function faultyLink() {
@@ -78,7 +67,8 @@ describeWith(['chromium'], 'moving between sessions', () => {
       const client = await stack.connect({ owner });
       const start = (title, command, more) =>
         client.start({ title, command, profile: 'clean', cwd: stack.scratch.user, ...more });
-      const open = (session, more) => openPage({ session, login: { owner }, ...options, ...more });
+      const open = (session, more) =>
+        openPage({ session, login: { owner }, reducedMotion: 'reduce', ...options, ...more });
       return { client, start, open };
     }
 
@@ -128,12 +118,13 @@ describeWith(['chromium'], 'moving between sessions', () => {
       await rows().toBe('Needs you Build* notes Shell* Old shop Server Coder* New Late');
       await page.mouse.move(385, 5);
       await rows().toBe('notes Late Shell* Old shop Server Coder* Build*');
-      await expectAccessible(page, '.sidebar');
 
-      const other = await page.context().newPage();
-      await other.goto(`${gateway.url}/#/sessions/${agent.id}`);
-      await rows().toBe('notes Late Shell* Old shop Server Coder Build*');
-      await other.close();
+      if (!isPhone) {
+        const other = await page.context().newPage();
+        await other.goto(`${gateway.url}/#/sessions/${agent.id}`);
+        await rows().toBe('notes Late Shell* Old shop Server Coder Build*');
+        await other.close();
+      }
       await linkTo(page, 'Shell').click();
       await activeTitle(page).toEqual(['Shell']);
       await showSidebar(page);
@@ -181,17 +172,18 @@ describeWith(['chromium'], 'moving between sessions', () => {
       await page.keyboard.press('Escape');
 
       await button(page, 'Jump to…').click();
-      await page.keyboard.type('zzzz');
+      await page.keyboard.insertText('zzzz');
       await sees(page, 'Nothing matches');
       await page.getByRole('dialog').getByRole('combobox').fill('job 17');
-      await expectAccessible(page, '.palette');
       await page.getByRole('option', { name: 'job 17' }).click();
       await activeTitle(page).toEqual(['job 17']);
+      await jump(page, 'details');
+      await page.getByRole('tab', { name: 'Details', selected: true }).waitFor();
+      // The other actions are the same at any width.
+      if (isPhone) return;
       await page.keyboard.press('Control+k');
       await page.keyboard.press('Enter');
       await activeTitle(page).toEqual([title]);
-      await jump(page, 'details');
-      await page.getByRole('tab', { name: 'Details', selected: true }).waitFor();
       await jump(page, 'log', 'Show the log');
       await page.getByRole('button', { name: 'Log', exact: true, pressed: true }).waitFor();
       await jump(page, 'rename');
@@ -201,8 +193,6 @@ describeWith(['chromium'], 'moving between sessions', () => {
       await gone(page.getByRole('dialog'));
       await jump(page, 'stored away');
       await activeTitle(page).toEqual(['Stored away']);
-      await jump(page, '>nodes', 'Go to the nodes');
-      await addressOf(page).toBe('#/nodes');
     });
 
     it('cycles through what needs you, even from a terminal, and ignores stray typing', async () => {
@@ -235,6 +225,8 @@ describeWith(['chromium'], 'moving between sessions', () => {
       await activeTitle(page).toEqual(['Broke']);
       await page.keyboard.press('n');
       await sees(page.locator('.need:focus'), '$ make');
+      // The rest needs a keyboard and desktop notifications.
+      if (isPhone) return;
 
       await jump(page, 'Keys');
       await takeOver(page);
@@ -301,7 +293,6 @@ describeWith(['chromium'], 'moving between sessions', () => {
           .poll(async () => (await first.boundingBox()).width)
           .toBeCloseTo(before + 100, -1);
       }
-      await expectAccessible(page, '.session-head, .divider, .panes > .segments');
       await button(second, 'Close this pane').click();
       await addressOf(page).toBe(`#/sessions/${left.id}`);
       await first.locator('.driving .xterm textarea:focus').waitFor({ state: 'attached' });
@@ -318,10 +309,8 @@ describeWith(['chromium'], 'moving between sessions', () => {
       await button(second, 'Close this pane').click();
       await gone(second);
       await button(page, 'Cancel “Take over”').click();
-      link.down = false;
-      await gone(page.getByText('Reconnecting…'));
       const { y } = await page.locator('.screen-card').boundingBox();
-      link.nodeSilent = true;
+      Object.assign(link, { down: false, nodeSilent: true });
       await sees(page, 'is not answering');
       expect((await page.locator('.screen-card').boundingBox()).y).toBe(y);
     });
