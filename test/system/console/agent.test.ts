@@ -167,7 +167,7 @@ describeWith(['chromium'], 'an agent in the console', () => {
     await page.getByRole('treeitem', { name: 'né w.txt' }).waitFor();
     expect(readFileSync(`${agent.facts.cwd}/src/né w.txt`, 'utf8')).toBe('Up');
     await tab(page, 'Tasks');
-    const task = page.locator('li', { hasText: 'web: sleep 600' });
+    const task = page.locator('main li', { hasText: 'web: sleep 600' });
     await button(task, 'Cancel').click();
     await sees(task, 'Cancelled');
     await task.getByRole('link').click();

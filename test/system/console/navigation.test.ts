@@ -44,7 +44,7 @@ function faultyLink() {
         if (link.down) return socket.close();
         sockets.push(socket);
         socket.connectToServer().onMessage((message) => {
-          const frame = link.nodeSilent && unpack(message);
+          const frame = link.nodeSilent && typeof message !== 'string' && unpack(message);
           if (!frame?.payload?.session) return socket.send(message);
           frame.payload.session.reachable = false;
           socket.send(Buffer.from(pack(frame)));
