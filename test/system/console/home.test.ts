@@ -286,6 +286,7 @@ describeWith(['chromium'], 'the console', () => {
       await button(page, 'Start').click();
       await sees(page.getByRole('dialog').getByRole('alert'), '/no/such');
       await page.getByLabel('Directory').fill('');
+      await moveAway(page);
       await button(page, 'Start').click();
       await shows(page, /^42/);
 
