@@ -230,6 +230,12 @@ export const TERMINAL_METHODS = {
         .max(86_400_000)
         .default(30_000)
         .describe('How long the lease lasts. Used by `acquire`, which also renews.'),
+      ifFree: z
+        .boolean()
+        .optional()
+        .describe(
+          'Fails with `lease_conflict` if another caller holds the lease, even an agent that a person could take it from.',
+        ),
     },
     result: withTerminal,
   }),

@@ -1,7 +1,11 @@
 // Keeps a terminal's lease for a person. A lease that ran out, as in an outage or while a laptop
 // slept, is taken again unless someone else has had it since.
-import type { Client, SessionEvent, TerminalFacts } from 'holdfast/browser';
-import { hasCode } from '../state/errors.js';
+import {
+  HoldfastError,
+  type Client,
+  type SessionEvent,
+  type TerminalFacts,
+} from 'holdfast/browser';
 import { every, throttled } from '../state/timers.js';
 
 /** Short, so that a closed page loses the lease within half a minute. */
@@ -58,15 +62,18 @@ export function keepLease(
       after = events.at(-1)?.seq ?? after;
       isBehind = events.length > 0 && after < lastSeq;
     }
-    // A person's `acquire` takes the lease from an agent, so it must not wait out an outage unchecked.
+    // A renewal must not wait out an outage unchecked, since the lease may be revoked meanwhile.
     const inTime = AbortSignal.any([signal, AbortSignal.timeout(RENEW_MS)]);
-    const params = { sessionId, action: 'acquire', ttlMs: LEASE_MS } as const;
+    const params = { sessionId, action: 'acquire', ttlMs: LEASE_MS, ifFree: true } as const;
     onRenewed((await client.call('terminal.lease', params, { signal: inTime })).session);
   };
   const attempt = (): Promise<void> =>
     renew().catch((error: unknown) => {
       // After any other failure, the next renewal tries again.
-      if (hasCode(error, 'lease_conflict') && !signal.aborted) onLost('Someone else took control.');
+      if (!(error instanceof HoldfastError) || error.code !== 'lease_conflict' || signal.aborted)
+        return;
+      // A `lease_conflict` always names the lease.
+      onLost(`${holderOf(error.details?.lease as NonNullable<Lease>)} took control.`);
     });
   const check = throttled(attempt, 0, signal);
   every(RENEW_MS, check, signal);

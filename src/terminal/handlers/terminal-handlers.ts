@@ -64,6 +64,7 @@ export const TERMINAL_HANDLERS: Handlers<Handled, Deps> = {
     apply({ store, lease }, params, call) {
       const { action, ttlMs } = params;
       const caller = store.callerOrOwner(params.caller);
+      if (params.ifFree) lease.require(caller);
       const input =
         action === 'acquire'
           ? { type: action, caller, expiresAt: steadyNow() + ttlMs }

@@ -57,6 +57,17 @@ describe('a lease', () => {
     ]);
   });
 
+  it('stays with an agent if a person asks for it only if it is free', async () => {
+    const session = await stack.sh('cat');
+    const params = { action: 'acquire', ifFree: true, caller: { kind: 'human', id: 'pat' } };
+    await lease(session, 'acquire', ONE, 600_000);
+    await failsWith(session.call('terminal.lease', params), 'lease_conflict');
+    await lease(session, 'release', ONE);
+    await session.call('terminal.lease', params);
+    await session.call('terminal.lease', params);
+    expect(session.facts.lease.caller).toEqual(params.caller);
+  });
+
   it('expires unless it is renewed, with an event', async () => {
     const session = await stack.sh('sleep 600');
     await lease(session, 'acquire', ONE, 600_000);

@@ -54,7 +54,7 @@ describeIf(LIBRARY, 'libfaketime', 'a clock jump', () => {
     await here.ok('up', '--restart');
     expect((await waiting).status).toBe(124);
     for (const session of [capped, idle, later]) await eventOf(session, 'closed');
-    expect(await eventOf(job, 'lease_changed', 2)).toEqual({ lease: null });
+    expect(await eventOf(job, 'lease_changed', 2)).toEqual({ lease: null, expired: true });
     await expect.poll(async () => (await here.facts(agent.id)).openActions).toBe(0);
   });
 
