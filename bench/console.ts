@@ -80,7 +80,7 @@ export async function webConsole({ client, gatewayUrl, scratch }) {
   const shell = await client.start({ profile: 'clean', rows: 40, cols: 110 });
   const logs = [await printLog(client, LOG_LINES), await printLog(client, 1000)];
   const { token } = await client.call('token.create', { owner: client.owner, oneTime: true });
-  const browser = await launchBrowser();
+  const browser = await launchBrowser({ whole: true });
   try {
     const page = await browser.newPage({ viewport: { width: 1280, height: 860 } });
     await page.goto(`${gatewayUrl}/#code=${token}`);
@@ -102,6 +102,21 @@ export async function webConsole({ client, gatewayUrl, scratch }) {
     const gaps = await inRounds(ROUNDS, {
       idle: () => visit('/nodes', '.node').then(() => frames()),
       list: () => visit('/', '.session-row').then(() => frames({ selector: '.page', step: 60 })),
+      async sidebar() {
+        await visit(`/sessions/${shell.id}`, '.sidebar-session');
+        return frames({ selector: '.sidebar-list', step: 60 });
+      },
+      async palette() {
+        await visit(`/sessions/${shell.id}`, '.sidebar-session');
+        await page.keyboard.press('Control+k');
+        let watching = true;
+        const watched = frames().finally(() => (watching = false));
+        while (watching)
+          for (const key of [...'job 1234', ...Array(8).fill('Backspace')])
+            await page.keyboard.press(key, { delay: 100 });
+        await page.keyboard.press('Escape');
+        return watched;
+      },
       transcript: () =>
         visit(`/sessions/${agent.id}`, '.tool').then(() =>
           frames({ selector: '.transcript', step: -30 }),
