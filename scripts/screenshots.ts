@@ -1,5 +1,5 @@
 // Takes the web console screenshots for the docs. Given a directory, saves every view there instead,
-// in both themes and at phone width.
+// in both themes, at a desk's and a phone's width.
 import { mkdirSync } from 'node:fs';
 import { launchBrowser } from '../test/support/browser.js';
 import { Gateway, makeToken } from '../test/support/gateway.js';
@@ -7,7 +7,16 @@ import { Stack } from '../test/support/stack.js';
 import { CODER, LOOKS, SCENE_SETTINGS, stage, viewsOf } from '../test/support/tour.js';
 
 const [directory] = process.argv.slice(2);
-const FOR_DOCS = ['home-dark', 'agent-light'];
+const FOR_DOCS = {
+  dark: ['home', 'log', 'split'],
+  light: ['agent', 'changes'],
+  phone: ['control'],
+};
+/** The docs show these views in a taller window. */
+const HEIGHTS = { home: 1240, agent: 1240 };
+const looks = directory
+  ? { ...LOOKS, 'dark-phone': { ...LOOKS.phone, colorScheme: 'dark' } }
+  : LOOKS;
 
 const stack = await new Stack({
   settings: { AGENTS: JSON.stringify(CODER), NODE: 'laptop', ...SCENE_SETTINGS },
@@ -17,17 +26,20 @@ try {
   await gateway.start(stack);
   const scene = await stage(stack);
   mkdirSync(directory ?? 'docs/images', { recursive: true });
-  for (const [look, options] of Object.entries(LOOKS)) {
+  for (const [look, options] of Object.entries(looks)) {
     const page = await browser.newPage({ ...options, deviceScaleFactor: directory ? 1 : 1.5 });
     const code = await makeToken(stack, { role: 'admin', as: 'human', name: 'me', oneTime: true });
     await page.goto(`${gateway.url}/#code=${code}`);
     for (const [view, show] of Object.entries(viewsOf(page, scene))) {
       await show();
-      if (!directory && !FOR_DOCS.includes(`${view}-${look}`)) continue;
+      if (!directory && !FOR_DOCS[look].includes(view)) continue;
+      const height = (!directory && HEIGHTS[view]) || options.viewport.height;
+      await page.setViewportSize({ ...options.viewport, height });
       await page.waitForTimeout(700);
       await page.screenshot({
         path: directory ? `${directory}/${view}-${look}.png` : `docs/images/${view}.png`,
       });
+      await page.setViewportSize(options.viewport);
     }
     await page.close();
   }

@@ -10,8 +10,8 @@ export const CODER = { coder: { command: process.execPath, args: [SCRIPTED] } };
 export const SCENE_SETTINGS = { LIMITS_AGENT_PROCESSES: '16' };
 
 export const LOOKS = {
-  dark: { colorScheme: 'dark', viewport: { width: 1280, height: 1130 } },
-  light: { colorScheme: 'light', viewport: { width: 1280, height: 1240 } },
+  dark: { colorScheme: 'dark', viewport: { width: 1440, height: 900 } },
+  light: { colorScheme: 'light', viewport: { width: 1440, height: 900 } },
   phone: {
     colorScheme: 'light',
     viewport: { width: 390, height: 800 },
@@ -123,7 +123,22 @@ const SCRIPTS = {
   ],
 };
 
+const PROMPT = String.raw`\[\e[36m\]shop\[\e[0m\] $ `;
+
 const BUILD = String.raw`for part in cart checkout search; do printf '\e[32m✓\e[0m src/%s.test.js \e[2m(12 tests)\e[0m\n' $part; sleep 0.2; done`;
+
+const SUITE = String.raw`for part in cart checkout orders prices refunds search; do
+  printf '\e[1m%s\e[0m\n' "src/$part.test.js"
+  for name in 'loads' 'saves a change' 'rejects bad input' 'survives a retry' 'pages its results'; do
+    case "$part $name" in
+      checkout\ survives* | refunds\ survives*)
+        printf '  \e[31m✗\e[0m %s\n' "$name"; sleep 0.05
+        printf 'AssertionError: expected 1 charge, found 2\n    at src/%s.test.js:48\n' $part >&2; sleep 0.05 ;;
+      *) printf '  \e[32m✓\e[0m %s \e[2m(%d ms)\e[0m\n' "$name" ${'$'}{#name} ;;
+    esac
+  done
+done
+printf '\e[31m2 failed\e[0m, \e[32m28 passed\e[0m\n'; exit 1`;
 
 export async function stage({ client, scratch }) {
   const path = scratch.path('shop');
@@ -152,12 +167,14 @@ export async function stage({ client, scratch }) {
     });
   writeFiles(scratch.user, {
     'bin/lint': `#!/bin/sh\necho 'src/cart.js:41  "total" is never read'; echo '1 problem'; exit 1`,
+    'bin/suite': SUITE,
     'bin/migrate': `#!/bin/sh\necho '3 migrations are pending on staging.'; printf 'Apply them? [y/N] '; read answer`,
     'bin/deploy': `#!/bin/sh\necho 'Signing release 2.4.0'; stty -echo; printf 'Key passphrase: '; read key`,
   });
   const program = (title, name) => run(title, `sh ~/bin/${name}`);
   await run('Unit tests', 'bash check');
   await program('Lint', 'lint');
+  const suite = await run('Integration tests', 'bash ~/bin/suite', { pty: false });
   await (await agent('notes', 'Write the release notes', 'Done.')).wait();
   const [fixing, slow, planning, exporting, moving] = Object.keys(SCRIPTS);
   const planner = await agent('cart', 'Speed up the cart', slow);
@@ -183,7 +200,7 @@ export async function stage({ client, scratch }) {
   const terminal = await run('Checkout tests', undefined, {
     rows: 30,
     cols: 100,
-    env: { PS1: String.raw`\[\e[36m\]shop\[\e[0m\] $ ` },
+    env: { PS1: PROMPT },
   });
   for (const command of [
     'git --no-pager log --oneline --decorate',
@@ -201,11 +218,15 @@ export async function stage({ client, scratch }) {
     ttlMs: 600_000,
     caller: { kind: 'agent', id: 'ci' },
   });
-  return { fixer, planner, asker, parent, terminal };
+  const spare = await run('Shell', undefined, { env: { PS1: PROMPT } });
+  await spare.wait({ kind: 'prompt' });
+  for (const command of ['git status --short --branch', 'ls --color', 'bash check'])
+    await spare.write({ text: `${command}\n`, until: { kind: 'prompt' } });
+  return { fixer, planner, asker, parent, terminal, suite, spare };
 }
 
 /** Returns a function per view. Call them in order; each resolves once its view has loaded. */
-export function viewsOf(page, { fixer, planner, asker, parent, terminal }) {
+export function viewsOf(page, { fixer, planner, asker, parent, terminal, suite, spare }) {
   const visit = (hash) => () => page.evaluate((to) => (globalThis.location.hash = to), hash);
   const press =
     (name, role = 'button') =>
@@ -213,12 +234,37 @@ export function viewsOf(page, { fixer, planner, asker, parent, terminal }) {
       page.getByRole(role, { name }).first().click();
   const key = (name) => () => page.keyboard.press(name);
   const sees = (text) => () => page.getByText(text).first().waitFor();
+  const search = (text) => () => page.getByRole('searchbox').fill(text);
   const steps = {
-    home: [sees('Apply them?'), sees('passphrase'), sees('1 problem'), sees('$ npm test')],
+    home: [sees('Apply them?'), sees('passphrase'), sees('$ npm test')],
     'new-agent': [press('New agent'), () => page.getByLabel('Model').waitFor()],
-    menu: [key('Escape'), press('Actions for'), sees('Rename')],
-    terminal: [
+    refusal: [
       key('Escape'),
+      press('New terminal'),
+      () => page.getByLabel('Directory', { exact: true }).fill('/no/such'),
+      key('Enter'),
+      sees('does not exist'),
+    ],
+    menu: [key('Escape'), press('Actions for'), sees('Rename')],
+    selection: [key('Escape'), search('test'), press('Select all', 'checkbox'), sees('selected')],
+    'bulk-delete': [press('Delete'), () => page.getByRole('dialog').waitFor()],
+    log: [
+      key('Escape'),
+      visit(`/sessions/${suite.id}`),
+      press('Search', 'tab'),
+      search('AssertionError'),
+      key('Enter'),
+      () => page.locator('.match').first().click(),
+      () => page.locator('.log-line.current').waitFor(),
+    ],
+    control: [
+      visit(`/sessions/${spare.id}`),
+      press('Take over'),
+      () => page.locator('.driving').waitFor(),
+    ],
+    terminal: [
+      key('Control+\\'),
+      () => page.getByRole('button', { name: 'Take over' }).waitFor(),
       visit(`/sessions/${terminal.id}`),
       press('Commands', 'tab'),
       sees('Exit 1'),
@@ -227,7 +273,7 @@ export function viewsOf(page, { fixer, planner, asker, parent, terminal }) {
     monitors: [press('Monitors', 'tab'), sees('The output contains')],
     replay: [
       press('Search', 'tab'),
-      () => page.getByRole('searchbox').fill('test'),
+      search('test'),
       key('Enter'),
       sees('3 lines'),
       press('Replay'),
@@ -243,7 +289,21 @@ export function viewsOf(page, { fixer, planner, asker, parent, terminal }) {
       sees('Queued'),
       sees('Thought'),
     ],
-    changes: [press('Changes', 'tab'), press('charge.js', 'treeitem'), sees('Idempotency-Key')],
+    draft: [
+      () =>
+        page.locator('.composer [type=file]').setInputFiles([
+          { name: 'notes.txt', mimeType: 'text/plain', buffer: Buffer.from('Order 1042') },
+          { name: 'core.bin', mimeType: 'application/octet-stream', buffer: Buffer.of(255) },
+        ]),
+      sees('Not attached'),
+    ],
+    changes: [
+      press('Dismiss this message'),
+      press('Remove notes.txt'),
+      press('Changes', 'tab'),
+      press('charge.js', 'treeitem'),
+      sees('Idempotency-Key'),
+    ],
     files: [
       press('Files', 'tab'),
       press('src', 'treeitem'),
@@ -267,7 +327,7 @@ export function viewsOf(page, { fixer, planner, asker, parent, terminal }) {
       sees('Completed'),
     ],
     split: [
-      visit(`/sessions/${fixer.id}/beside/${terminal.id}`),
+      visit(`/sessions/${fixer.id}/beside/${spare.id}`),
       press('Conversation', 'tab'),
       sees('It asks'),
     ],

@@ -43,6 +43,7 @@ describeWith(['chromium'], 'the console', () => {
       }
       expect(faults).toEqual([]);
     },
+    240_000,
   );
 
   it('follows the system theme unless the user has chosen one', async () => {
