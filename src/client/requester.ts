@@ -129,7 +129,7 @@ export class Requester implements RequestSender {
           ? sessionId
           : ANY;
       const workMs =
-        CLIENT_TRAITS[method]?.slow || params.worktree
+        CLIENT_TRAITS[method]?.slow || params.worktree || params.answer
           ? MAX_WORK_MS
           : Math.min(Number(timeoutMs ?? waitMs) || 0, MAX_WORK_MS);
       const deadlineMs = DEADLINES_MS[lateAttempts] ?? DEADLINE_MS;

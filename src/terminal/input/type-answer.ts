@@ -71,6 +71,8 @@ async function readsAgain(
     await store.changed.wait(POLL_MS);
   for (; !store.finished && steadyNow() < start + REACTION_MS; await store.changed.wait(POLL_MS)) {
     const printed = printedBytes(deps);
+    // Pipes echo nothing, so any output there is the program going on.
+    if (!deps.link.terminal && printed > printedBefore) return false;
     await activity.refresh({ force: true });
     if (activity.current.state === 'prompt' || (await isInLineMode(deps, true))) return false;
     if (activity.current.state === 'needs_input' && printedBytes(deps) === printed) return true;
@@ -80,7 +82,7 @@ async function readsAgain(
 
 /**
  * Sends as much of `text` as the question takes. Resolves with whether the question still needs Enter.
- * It stops if anyone else writes meanwhile.
+ * It stops if anyone else writes or signals meanwhile.
  */
 export async function typeAnswer(
   deps: AnswerDeps,
@@ -101,16 +103,16 @@ export async function typeAnswer(
     let [typed, echoes] = ['', line !== undefined];
     for (const piece of pieces) {
       const printed = printedBytes(deps);
+      // Counted before the send, because a queued write or signal starts as soon as this one is sent.
+      const ownOp = store.state.lastOp + 1;
       await send(piece);
       typed += piece;
-      const { lastWrite } = store.state;
       if (!(await readsAgain(deps, printed, echoes ? ECHO_MS : 0))) return false;
       const reaction = printedBytes(deps) - printed;
-      // Pipes echo nothing, so any output there is the program going on.
-      if (reaction > (line ? MAX_REACTION_BYTES : 0)) return false;
+      if (reaction > MAX_REACTION_BYTES) return false;
       await catchUp();
       const progress = line?.progress(typed);
-      if (progress === 'taken' || store.state.lastWrite.at !== lastWrite.at) return false;
+      if (progress === 'taken' || store.state.lastOp !== ownOp) return false;
       // A menu may ignore a key that it does not know, and Enter would then choose its default.
       if (progress === 'unchanged' && keys.length === 1) return false;
       echoes &&= reaction > 0;

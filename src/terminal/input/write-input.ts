@@ -158,8 +158,10 @@ async function writeAnswer(
     acceptedBytes: (total?.acceptedBytes ?? 0) + (result.acceptedBytes ?? 0),
   });
   const send = async (input: Pick<WriteParams, 'text' | 'enter'>): Promise<void> => {
-    const receipt: ApplyContext['receipt'] = (result) => call.receipt(withEarlier(result));
-    // Once a part has been sent, the rest follows however late it is, and the receipt stays.
+    // Once a part has been sent, the rest follows however late it is, and the receipt stays. With
+    // an `op`, a crash before this part reaches the keeper would withdraw the receipt.
+    const receipt: ApplyContext['receipt'] = ({ op: _op, ...result }) =>
+      call.receipt(withEarlier(result));
     const later = { ...call, receipt, voidReceipt: {}, deadline: undefined };
     total = withEarlier(
       await (total

@@ -1,4 +1,5 @@
 // `terminal.write` with `answer`: each kind of prompt gets what it needs, and the next one gets nothing.
+import { writeFileSync } from 'node:fs';
 import { expect, it } from 'vitest';
 import { holdfast, sharedStack } from '../../support/fixtures.js';
 import { describeWith } from '../../support/needs.js';
@@ -77,11 +78,28 @@ describeWith(['python3'], 'an answer', () => {
     await expectTaken(session, 'abc');
   });
 
-  it('can be sent from the CLI', async () => {
-    const session = await asking('read -n1 -p First a');
+  it('stops at a write that arrives right behind it', async () => {
+    const session = await asking('read -s -n9 -p First a');
+    const write = (params) =>
+      stack.request('terminal.write', { sessionId: session.id, ...params }, { target: session.id });
+    const [answer] = await Promise.all([
+      write({ text: 'abc', enter: true, answer: true }),
+      write({ text: 'X' }),
+    ]);
+    expect(answer.result.acceptedBytes).toBe(1);
+    await session.write({ enter: true });
+    await expectTaken(session, 'aX');
+  });
+
+  it('can be sent from the CLI, which takes no slow program for an outage', async () => {
+    const session = await asking('echo First; read -n1 a; until [ -e go ]; do sleep 0.5; done', {
+      pty: false,
+      cwd: stack.scratch.user,
+    });
     const args = ['--nats', stack.nats.url, 'send', session.id, '--answer', 'y'];
     const sent = await holdfast(stack.scratch, args);
     expect(sent).toMatchObject({ status: 0, stderr: '' });
+    writeFileSync(`${stack.scratch.user}/go`, '');
     await expectTaken(session, 'y');
   });
 });
