@@ -13,7 +13,10 @@ type Agent = Pick<AgentHandle, 'call' | 'facts'>;
 
 async function causeOf(agent: Agent, pausedBy: QueuePause | undefined): Promise<string> {
   if (pausedBy?.reason !== 'denied') return describePause(pausedBy);
-  const { events } = await agent.call('agent.transcript', { limit: EVENTS_SEARCHED });
+  // Without the transcript, the cause is given in general terms.
+  const { events } = await agent
+    .call('agent.transcript', { limit: EVENTS_SEARCHED })
+    .catch(() => ({ events: [] }));
   const [tool] = events.flatMap(({ type, turnId, data }) =>
     type === 'tool_completed' && turnId === pausedBy.turnId && data.deniedBy ? data : [],
   );
