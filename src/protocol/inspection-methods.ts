@@ -57,9 +57,10 @@ export const searchMatch = z.object({
   line: z.string().describe('The matching line, truncated to 1,024 characters around the match.'),
   span: z
     .object({ start: z.number(), end: z.number() })
-    .describe('The first match in `line`, in UTF-16 units.'),
-  stream: z.enum(STREAMS),
-  cursor: z.number().describe('The cursor in `stream` at which the line starts.'),
+    .optional()
+    .describe('With `both`, the first match in `line`, in UTF-16 units.'),
+  stream: z.enum(STREAMS).optional().describe('With `both`, the stream that the line is in.'),
+  cursor: z.number().describe('The cursor at which the line starts in its stream.'),
   position: outputPosition
     .optional()
     .describe('With `both`, the position before the line, for `terminal.lines`.'),

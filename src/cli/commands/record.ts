@@ -16,7 +16,7 @@ export const record: CliCommand<{ output?: string }> = {
     const file = output === undefined ? undefined : await open(output, 'w', 0o600);
     try {
       for await (const text of session.recording({
-        stream: 'both',
+        stream: session.facts.pty ? undefined : 'both',
         onGap: (gap, stream) => context.notify(gapNotice(stream, gap)),
       })) {
         await (file ? file.appendFile(text) : context.write(text));

@@ -45,8 +45,9 @@ export const search: CliCommand<Options> = {
   async run(context, [target, pattern = ''], { context: lines, stdout, stderr, ...params }) {
     const session = await context.terminal(target);
     const { regex, ignoreCase, limit, from } = params;
-    // A cursor belongs to one stream.
-    const stream = stderr ? 'stderr' : stdout || from !== undefined ? 'stdout' : 'both';
+    // A terminal has one stream, and a cursor belongs to one.
+    const isOneStream = stdout || from !== undefined || session.facts.pty;
+    const stream = stderr ? 'stderr' : isOneStream ? 'stdout' : 'both';
     const matches = session.search(
       { pattern, regex, ignoreCase, context: lines, limit, from, stream },
       { onGap: (gap, name) => context.notify(gapNotice(name, gap)) },
@@ -54,7 +55,7 @@ export const search: CliCommand<Options> = {
     let found = 0;
     for await (const match of matches) {
       const { line, cursor, before = [], after = [] } = match;
-      const label = `${stream === 'both' && match.stream === 'stderr' ? 'stderr ' : ''}${cursor}`;
+      const label = `${match.stream === 'stderr' ? 'stderr ' : ''}${cursor}`;
       const around = (text: string): string => `${' '.repeat(label.length)}  ${text}`;
       const separator = found++ > 0 && lines > 0 ? ['--'] : [];
       await context.print(

@@ -1,15 +1,15 @@
 // Renders a log's lines, with their colours, their stream, and the matches of a search.
-import type { OutputLine, SearchMatch } from 'holdfast/browser';
+import type { OutputLine } from 'holdfast/browser';
 import { memo, type ReactNode } from 'react';
 import { styleOf } from './line-style.js';
-import type { Target } from './target.js';
+import type { Match, Target } from './target.js';
 
 export interface Highlights {
-  matches: SearchMatch[];
+  matches: Match[];
   target?: Target;
 }
 
-function isLineOf(match: SearchMatch, { stream, cursor, text }: OutputLine): boolean {
+function isLineOf(match: Omit<Match, 'position'>, { stream, cursor, text }: OutputLine): boolean {
   return match.cursor === cursor && match.stream === stream && text.includes(match.line);
 }
 

@@ -1,5 +1,5 @@
 // The log of a terminal session: all of its retained output, as lines in colour.
-import type { SearchMatch, TerminalFacts } from 'holdfast/browser';
+import type { TerminalFacts } from 'holdfast/browser';
 import { ArrowDownToLine, ScrollText } from 'lucide-react';
 import { useEffect, useId, useMemo, useState, useSyncExternalStore } from 'react';
 import type { KeyboardEvent, ReactNode } from 'react';
@@ -15,7 +15,7 @@ import type { LogController } from './log-controller.js';
 import { LogLines } from './log-lines.js';
 import { LogScrollbar } from './log-scrollbar.js';
 import { isAtStart, linesOf, offsetOf, type LogWindow } from './log-window.js';
-import type { Target } from './target.js';
+import type { Match, Target } from './target.js';
 import { useLog } from './use-log.js';
 
 /** Page Up and Page Down leave some lines in view. */
@@ -67,7 +67,7 @@ function useExactCopy(controller: LogController | undefined): void {
 interface Props {
   facts: TerminalFacts;
   target?: Target;
-  matches: SearchMatch[];
+  matches: Match[];
   /** Shown at the start of the bar, and below the lines. */
   tools: ReactNode;
   footer: ReactNode;

@@ -173,9 +173,12 @@ export const INSPECTION_HANDLERS: Handlers<keyof typeof INSPECTION_METHODS, Deps
       return call.fit(Math.max(1, matches.length), (size) => {
         const rest = matches[size]?.position ?? next;
         return {
+          // An MCP server that outlives an upgrade passes matches on, under a schema that is closed.
           matches: matches
             .slice(0, size)
-            .map(({ position, ...match }) => (both ? { ...match, position } : match)),
+            .map(({ position, span, stream: name, ...match }) =>
+              both ? { ...match, position, span, stream: name } : match,
+            ),
           nextFrom: rest?.[main],
           gap: gaps[main],
           ...(both && { nextStderrFrom: rest?.stderr, stderrGap: gaps.stderr }),

@@ -136,6 +136,7 @@ describe('a session with pipes', () => {
       { line: 'e3 x', stream: 'stderr', cursor: 5, position: { stdout: 8, stderr: 5 } },
       { line: 'o5 x', stream: 'stdout', before: ['e4'] },
     ]);
+    expect(await collect(session.search({ pattern: 'o5' }))).toEqual([{ line: 'o5 x', cursor: 8 }]);
     const { nextFrom: from, nextStderrFrom: stderrFrom } = await session.call('terminal.search', {
       ...search,
       limit: 2,
