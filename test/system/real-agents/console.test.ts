@@ -43,7 +43,7 @@ for (const [agentId, setup] of Object.entries(SETUPS)) {
       const changesIn = (within) =>
         expect.poll(() => page.locator(`${within} .diff :is(.removed, .added)`).allTextContents());
       await changesIn('.approval').toEqual(['-two\n', '+2\n']);
-      await sees(page.locator('.approval'), path);
+      await sees(page.locator('.approval'), /^poem\.txt$/);
       expect(readFileSync(path, 'utf8')).toBe('one\ntwo\nthree\n');
       await answerWith(page, 'Approve', turnId);
       expect(readFileSync(path, 'utf8')).toBe('one\n2\nthree\n');
