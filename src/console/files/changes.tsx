@@ -86,7 +86,8 @@ function ChangeBrowser({ sessionId, worktree, changes, children }: BrowserProps)
     look: 'quiet',
     ref: (element) => void steppers.current.set(step, element),
     onClick() {
-      const next = paths.at((Math.max(paths.indexOf(path ?? ''), -step) + step) % paths.length);
+      const at = paths.indexOf(path ?? '');
+      const next = paths.at(at < 0 ? Math.min(step, 0) : (at + step) % paths.length);
       if (next === undefined) return;
       pressed.current = step;
       collapsed.delete(...ancestorsOf(next).map((directory) => `${directory}/`));

@@ -9,6 +9,12 @@ const NOTES: [RegExp, string][] = [
   [/^old mode 100755$/m, 'No longer executable'],
 ];
 
+/** If any line ends otherwise, each CR stays in view, since the line ends may be what changed. */
+function hasOnlyCrlf(hunks: string): boolean {
+  // A last line with no line end is followed by git's remark, which starts with a backslash.
+  return hunks.includes('\r\n') && !/\n[-+ ][^\n]*(?<!\r)\n(?!\\)|\r\n\\/.test(hunks);
+}
+
 /**
  * A file that became a link has two sections under one title. A file that became a directory is
  * followed by that directory's files, which are left out.
@@ -25,9 +31,14 @@ export function parsePatch(patch: string, isCut = false): FileText {
   const headers = sections.map(({ header }) => header).join('');
   const hunks = sections.map((section) => section.hunks).join('');
   const lines = hunks ? hunks.replace(/\n$/, '').split('\n', MAX_LINES + 1) : [];
+  const isAllCrlf = hasOnlyCrlf(hunks);
+  const shown = lines.slice(0, MAX_LINES);
   return {
-    rows: rowsOfDiff(lines.slice(0, MAX_LINES)),
+    rows: rowsOfDiff(isAllCrlf ? shown.map((line) => line.replace(/\r$/, '')) : shown),
     continues: isCut || lines.length > MAX_LINES,
-    notes: NOTES.flatMap(([pattern, note]) => (pattern.test(headers) ? note : [])),
+    notes: [
+      ...NOTES.flatMap(([pattern, note]) => (pattern.test(headers) ? note : [])),
+      ...(isAllCrlf ? ['CRLF'] : []),
+    ],
   };
 }

@@ -221,6 +221,10 @@ describeWith(['chromium'], 'Files and Changes', () => {
         await sees(bodyOf(page), 'let again');
         await page.reload();
         await sees(bodyOf(page), 'let again');
+        await button(page, 'Previous file').press('Enter');
+        await sees(bodyOf(page), '-old');
+        await button(page, 'Next file').press('Enter');
+        await sees(bodyOf(page), 'let again');
         await button(page, 'Next file').click();
         await expect
           .poll(() => colorsIn(page))

@@ -51,6 +51,15 @@ it('numbers both sides of a patch, and leaves out the files of a directory with 
   ]);
 });
 
+it.each([
+  ['-a\r\n+b\r\n c\n\\ No newline\n', ['a', 'b', 'c'], ['CRLF']],
+  ['-a\n+a\r\n', ['a', 'a\r'], []],
+  ['-a\r\n+a\n', ['a\r', 'a'], []],
+])('shows the CRs of %j only if its line ends differ', (hunk, lines, expected) => {
+  const { rows, notes } = parsePatch(`diff --git a/x b/x\n@@ -1 +1 @@\n${hunk}`);
+  expect([rows.slice(1, 4).map(({ text }) => text), notes]).toEqual([lines, expected]);
+});
+
 it('colours the two sides of a diff apart', () => {
   const rows = rowsOfDiff(['@@ -1 +1 @@', '-/* open', '+return']);
   const tokens = colorBlock(blocksOf(rows)[0], languageOf('bin/run', '#!/usr/bin/env node'));
