@@ -19,7 +19,10 @@ import { describeWith } from '../../support/needs.js';
 import { EXIT, INPUT, seen } from '../../support/sessions.js';
 
 // A close of a program that ignores signals lasts until the test forces it.
-const stack = sharedStack({ settings: { AGENTS: agentsSetting(), SUPERVISOR_CLOSE_GRACE: '2m' } });
+// A search covers the node's name, which would otherwise be the host's.
+const stack = sharedStack({
+  settings: { NODE: 'one', AGENTS: agentsSetting(), SUPERVISOR_CLOSE_GRACE: '2m' },
+});
 const gateway = sharedGateway(stack);
 
 const titles = (page) => expect.poll(() => page.locator('.session-row a').allTextContents());
