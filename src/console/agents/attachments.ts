@@ -1,6 +1,7 @@
 // Decides whether a file that a person has chosen can go with a prompt, and converts it.
 import type { AgentFacts, Params } from 'holdfast/browser';
 import { formatBytes } from '../components/format.js';
+import { utf16Of } from '../files/decode-file.js';
 
 /** The protocol's limit. */
 const MAX_ATTACHMENTS = 32;
@@ -46,22 +47,36 @@ export function whyNotAttachable(
   return undefined;
 }
 
-function isText(bytes: Uint8Array): boolean {
+function textOf(bytes: Uint8Array): string | undefined {
   try {
-    return !new TextDecoder('utf-8', { fatal: true }).decode(bytes).includes('\0');
+    const text = new TextDecoder(utf16Of(bytes) ?? 'utf-8', { fatal: true }).decode(bytes);
+    return text.includes('\0') ? undefined : text;
   } catch {
-    // The bytes are not UTF-8.
-    return false;
+    // The bytes are in another encoding, which can't be known, or are not text.
+    return undefined;
   }
 }
 
-/** Returns a copy that outlasts changes to the file on disk, or else why the file is unsuitable. */
+/**
+ * Returns a copy that outlasts changes to the file on disk, with text in UTF-8, or else why the file
+ * is unsuitable.
+ */
 export async function contentOf(file: File): Promise<Blob | string> {
   const bytes = await file.arrayBuffer().catch(() => undefined);
   if (!bytes) return 'could not be read. If it is a directory, attach the files in it.';
-  return IMAGE_TYPE.test(file.type) || isText(new Uint8Array(bytes))
-    ? new Blob([bytes])
-    : 'is neither text nor an image of a supported type. You can upload it under Files.';
+  const content = IMAGE_TYPE.test(file.type) ? bytes : textOf(new Uint8Array(bytes));
+  return content === undefined
+    ? 'is neither Unicode text nor an image of a supported type. You can upload it under Files.'
+    : new Blob([content]);
+}
+
+/** Spreadsheets and word processors copy a picture of the text along with it, which is not wanted. */
+export function pastedFiles(clipboard: DataTransfer): File[] {
+  // A browser that copies an image may give its address as the text.
+  const isRichText =
+    clipboard.types.includes('text/html') &&
+    !/^(?:https?:\S+)?$/.test(clipboard.getData('text/plain').trim());
+  return isRichText ? [] : [...clipboard.files];
 }
 
 export async function blockOf({ name, imageType }: Attachment, content: Blob): Promise<InputBlock> {

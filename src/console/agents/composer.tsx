@@ -8,6 +8,7 @@ import type { ActionWork } from '../state/actions.js';
 import { showError } from '../state/errors.js';
 import { useAction, useQuery, useApp } from '../state/hooks.js';
 import { AgentSettings } from './agent-settings.js';
+import { pastedFiles } from './attachments.js';
 import { Chips, Outgoing, Refusals, Unsaved } from './draft-parts.js';
 import { useDraft } from './drafts.js';
 import { submitsField } from './enter-key.js';
@@ -74,8 +75,7 @@ export function Composer(props: Props): ReactNode {
     editAndFocus({ command: picked, text: rest });
     setListing(false);
   };
-  const attach = (chosen: FileList | null): void =>
-    attachFiles(sessionId, [...(chosen ?? [])], facts);
+  const attach = (chosen: File[]): void => attachFiles(sessionId, chosen, facts);
   const submit = async (): Promise<void> => {
     const refusal = await sendDraft(app, facts, onSend);
     if (refusal && !field.current) showError(`Your prompt is back in its box. ${refusal}`);
@@ -117,7 +117,7 @@ export function Composer(props: Props): ReactNode {
         rows={2}
         value={text}
         onChange={({ target }) => editPrompt(sessionId, { text: target.value })}
-        onPaste={({ clipboardData }) => attach(clipboardData.files)}
+        onPaste={({ clipboardData }) => attach(pastedFiles(clipboardData))}
         onKeyDown={(event) => {
           if (!submitsField(event)) return;
           event.preventDefault();
@@ -131,7 +131,7 @@ export function Composer(props: Props): ReactNode {
           multiple
           hidden
           onChange={({ target }) => {
-            attach(target.files);
+            attach([...(target.files ?? [])]);
             target.value = '';
           }}
         />

@@ -5,8 +5,7 @@ import { Button } from '../components/button.js';
 import { escapeInvisible, formatBytes } from '../components/format.js';
 import { Problem } from '../components/states.js';
 import { useObservable } from '../state/observable.js';
-import { useDraft } from './drafts.js';
-import { prompts, type Prompt } from './prompt-draft.js';
+import type { Prompt } from './prompt-draft.js';
 import { keysInFlight } from './send-prompt.js';
 
 /** Enough for one line. A prompt can be megabytes long. */
@@ -96,21 +95,5 @@ export function Unsaved({ what }: { what: string }): ReactNode {
       <TriangleAlert size={14} aria-hidden />A reload would lose {what}: this browser's storage is
       blocked or has no room.
     </p>
-  );
-}
-
-/** A session that has ended has no prompt box, so its draft is shown for copying. */
-export function StrandedDraft({ sessionId }: { sessionId: string }): ReactNode {
-  const [{ outgoing, text }] = useDraft(prompts, sessionId);
-  const whole = [outgoing?.text, text].filter(Boolean).join('\n\n');
-  if (!whole) return null;
-  return (
-    <div className="composer">
-      <textarea aria-label="Your draft" readOnly value={whole} />
-      <div className="line">
-        <p className="hint stranded">This session has ended, so your draft can't be sent.</p>
-        <Button onClick={() => prompts.discard(sessionId)}>Discard the draft</Button>
-      </div>
-    </div>
   );
 }

@@ -117,7 +117,7 @@ async function attachEach(sessionId: string, chosen: File[], limits: Limits): Pr
     const unsaved = !(await storeFile(id, content));
     if (logouts !== logoutsBefore) return deleteFile(id);
     editPrompt(sessionId, {
-      files: [...prompts.get(sessionId).files, { ...attachment, id, unsaved }],
+      files: [...prompts.get(sessionId).files, { ...attachment, size: content.size, id, unsaved }],
     });
   }
   const others = refused.splice(REFUSALS_KEPT).length;

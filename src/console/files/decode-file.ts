@@ -14,7 +14,8 @@ export interface FileText {
   notes: string[];
 }
 
-function utf16Of([first, second]: Uint8Array): string | undefined {
+/** Returns the encoding that a UTF-16 byte order mark names. */
+export function utf16Of([first, second]: Uint8Array): string | undefined {
   if (first === 0xff && second === 0xfe) return 'utf-16le';
   return first === 0xfe && second === 0xff ? 'utf-16be' : undefined;
 }

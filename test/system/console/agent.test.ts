@@ -119,7 +119,7 @@ describeWith(['chromium'], 'an agent in the console', () => {
       mimeType: 'application/octet-stream',
       buffer: Buffer.of(255),
     });
-    await sees(page, 'a.bin is neither text nor an image');
+    await sees(page, 'a.bin is neither Unicode text nor an image');
     const image = Buffer.alloc(300_000, 7);
     await picker.setInputFiles([
       { name: 'notes.txt', mimeType: 'text/plain', buffer: Buffer.from('Buy milk') },

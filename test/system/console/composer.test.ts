@@ -103,7 +103,7 @@ async function checkDrafts(page, width) {
     file('a.bin', 'x/y', [255]),
     file('shot.png', 'image/png', image),
   );
-  await sees(composer, 'Not attached: a.bin is neither text nor an image');
+  await sees(composer, 'Not attached: a.bin is neither Unicode text nor an image');
   await transfer(transcriptOf(page), 'drop', [
     ['b.bin', [0]],
     ['dropped.txt', [65]],
@@ -207,14 +207,18 @@ async function checkRepliesAndQueue(page) {
 
   await button(page, 'Cancel turn').click();
   await sees(queue, '1 follow-up paused because a turn was cancelled');
+  // The queue can show the pause before the page knows that the turn has ended.
+  await page.getByPlaceholder('Write a prompt').waitFor();
   await send(page, script({ gate: 'go' }, { fail: 'No credit' }));
   await page.getByPlaceholder('Add to the paused follow-ups').waitFor();
   openGate(agent, 'go');
   await sees(transcriptOf(page), 'The turn failed');
   await sees(queue, '1 follow-up paused because a turn was cancelled');
+  await button(queue, 'Edit').press('Enter');
+  await editor.fill('Two, edited');
   await boxOf(page).fill('Too late');
   await agent.close();
-  await holds(page.getByLabel('Your draft'), 'Too late');
+  await holds(page.getByLabel('Your draft'), 'Two, edited\n\nToo late');
   await sees(transcriptOf(page), 'dropped, because the session was closed: Two');
 }
 
