@@ -30,6 +30,7 @@ import { activePane, HOME, NODES, route } from '../state/route.js';
 import { useIsUnseen } from '../state/seen.js';
 import { notifying, theme } from '../state/storage.js';
 import { useApp } from '../state/hooks.js';
+import { keepTerminalFocus } from '../terminals/return-focus.js';
 import { toggleNotifications, useAlerts } from './alerts.js';
 import { askToLogOut } from './log-out.js';
 import { showShortcuts } from './shortcut-list.js';
@@ -74,7 +75,7 @@ export function TopBar(): ReactNode {
   useAlerts(needs, client.login?.sessionId ?? active);
   useShortcuts(needs);
   return (
-    <header className="top-bar">
+    <header className="top-bar" onMouseDown={keepTerminalFocus}>
       {can.browse && view === 'session' && <SidebarButton />}
       <span className="brand">
         <img src={icon} alt="" width={22} height={22} /> <span>Holdfast</span>

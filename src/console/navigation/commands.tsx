@@ -8,6 +8,7 @@ import {
   CheckCheck,
   ChevronsRight,
   Columns2,
+  Hand,
   History,
   House,
   Keyboard,
@@ -35,9 +36,19 @@ import { Share } from '../sessions/share.js';
 import type { AppState } from '../state/login.js';
 import type { Need } from '../state/needs.js';
 import { readPlace } from '../state/place.js';
-import { closePane, focusOtherPane, go, HOME, NODES, panesOf, route } from '../state/route.js';
+import {
+  closePane,
+  focusOtherPane,
+  focusPane,
+  go,
+  HOME,
+  NODES,
+  panesOf,
+  route,
+} from '../state/route.js';
 import { markSeen } from '../state/seen.js';
 import { notifying } from '../state/storage.js';
+import { holdsLease, mayTakeOver, requestControl } from '../terminals/keyboard-control.js';
 import { KEYS } from './keys.js';
 import { fitsSidebar, fitsTwoPanes, sidebarHidden, toggleSidebar } from './layout.js';
 import { goToNextNeed } from './next-need.js';
@@ -72,16 +83,29 @@ function tabsOf(
   return Object.entries(tabs).flatMap(([name, isOffered]) => (isOffered ? name : []));
 }
 
-function viewCommands({ sessionId, kind, reachable }: SessionFacts): Command[] {
-  if (kind !== 'terminal' || !reachable) return [];
+function terminalCommands(app: AppState, facts: SessionFacts): Command[] {
+  if (facts.kind !== 'terminal' || !facts.reachable) return [];
+  const { sessionId } = facts;
+  const show = (view: string): void => {
+    showView(sessionId, view);
+    focusPane(sessionId, 'view');
+  };
+  const takeOver = (): void => {
+    show('live');
+    requestControl(sessionId);
+  };
   const views = [
     { name: 'Show the screen', icon: Radio, view: 'live' },
     { name: 'Show the log', icon: ScrollText, view: 'log' },
     { name: 'Show the replay', icon: History, view: 'replay' },
   ];
-  return views
-    .filter(({ view }) => view !== (readPlace(sessionId, 'view') ?? 'live'))
-    .map(({ name, icon, view }) => ({ name, icon, pick: () => showView(sessionId, view) }));
+  const offersControl = mayTakeOver(app, facts) && !holdsLease(app.client, facts);
+  return offered([
+    offersControl && { name: 'Take over', icon: Hand, pick: takeOver },
+    ...views
+      .filter(({ view }) => view !== (readPlace(sessionId, 'view') ?? 'live'))
+      .map(({ name, icon, view }) => ({ name, icon, pick: () => show(view) })),
+  ]);
 }
 
 export function sessionCommands(
@@ -98,11 +122,15 @@ export function sessionCommands(
       pick: focusOtherPane,
     },
     split && { name: 'Close this pane', icon: X, pick: () => closePane(sessionId) },
-    ...viewCommands(facts),
+    ...terminalCommands(app, facts),
     ...tabsOf(app, facts).map((tab) => ({
       name: `Show ${tab}`,
       icon: PanelTop,
-      pick: () => showTab(sessionId, tab),
+      pick(): void {
+        showTab(sessionId, tab);
+        // Otherwise the text to search for would be typed into a controlled terminal.
+        focusPane(sessionId, tab === 'Search' ? 'search' : undefined);
+      },
     })),
     app.can.operate && {
       name: 'Share',

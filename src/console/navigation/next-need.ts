@@ -15,7 +15,7 @@ export function goToNeed(need: Need): void {
   const isAgent = need.kind === 'approval' || need.session.kind === 'agent';
   if (isAgent) showTab(sessionId, 'Conversation');
   else showView(sessionId, 'live');
-  showSession(sessionId, { toQuestion: need.kind === 'approval' });
+  showSession(sessionId, need.kind === 'approval' ? 'question' : undefined);
 }
 
 /** Goes to the need after the one in view, or else to the most urgent. */

@@ -4,7 +4,7 @@ import { ErrorBoundary, Problem } from '../components/states.js';
 import { SessionPage } from '../sessions/session-page.js';
 import { useListedFacts } from '../sessions/use-facts.js';
 import { useObservable } from '../state/observable.js';
-import { activePane, panesOf, parseRoute, showSession } from '../state/route.js';
+import { activePane, focusPane, panesOf, parseRoute, showSession } from '../state/route.js';
 import { readStored, writeStored } from '../state/storage.js';
 import { Divider, EVEN_PERCENT } from './divider.js';
 import { fitsTwoPanes } from './layout.js';
@@ -32,6 +32,11 @@ interface PaneProps {
 function Pane({ sessionId, split, active, covered }: PaneProps): ReactNode {
   const ref = useRef<HTMLDivElement>(null);
   const [onFocus, title] = [usePaneFocus(ref, sessionId), useListedFacts(sessionId)?.title];
+  /** A terminal's bars keep the focus where it is, which must not be in the other pane. */
+  const onMouseDown = ({ defaultPrevented, currentTarget }: MouseEvent): void => {
+    if (split && defaultPrevented && !currentTarget.contains(document.activeElement))
+      focusPane(sessionId);
+  };
   return (
     <div
       ref={ref}
@@ -42,6 +47,7 @@ function Pane({ sessionId, split, active, covered }: PaneProps): ReactNode {
       inert={covered}
       onFocus={onFocus}
       onPointerDownCapture={() => activePane.set(sessionId)}
+      onMouseDown={onMouseDown}
       onClick={followLink}
     >
       <ErrorBoundary

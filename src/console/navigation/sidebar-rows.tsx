@@ -16,6 +16,7 @@ import { KindIcon } from '../components/badge.js';
 import { Button } from '../components/button.js';
 import { sessionHref } from '../state/route.js';
 import { isLive, statusOf, type Tone } from '../state/status.js';
+import { keepTerminalFocus } from '../terminals/return-focus.js';
 import { NEEDS_YOU, type Group } from './session-groups.js';
 import { UnseenMark } from './unseen-mark.js';
 
@@ -54,6 +55,7 @@ export function GroupHeading({
       title={path && `${path} on ${node}`}
       aria-expanded={!collapsed}
       tabIndex={tabIndex}
+      onMouseDown={keepTerminalFocus}
       onClick={toggle}
     >
       <Chevron size={14} aria-hidden />

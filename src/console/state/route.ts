@@ -40,14 +40,17 @@ export const activePane = new Observable(
 );
 activePane.subscribe(() => writeStored('activePane', activePane.get(), 'sessionStorage'));
 
-/** Asks a pane to take the focus. With `toQuestion`, the focus goes to what its agent is asking. */
-export const focusRequest = new Observable<{ sessionId: string; toQuestion: boolean } | undefined>(
+/** An agent's question, a terminal's search field, or its screen, log or replay. */
+export type FocusTarget = 'question' | 'search' | 'view';
+
+/** Asks a pane to take the focus. Without a target, it goes back to where the person was. */
+export const focusRequest = new Observable<{ sessionId: string; target?: FocusTarget } | undefined>(
   undefined,
 );
 
-function focusPane(sessionId: string | undefined, toQuestion = false): void {
+export function focusPane(sessionId: string | undefined, target?: FocusTarget): void {
   activePane.set(sessionId);
-  focusRequest.set(sessionId ? { sessionId, toQuestion } : undefined);
+  focusRequest.set(sessionId ? { sessionId, target } : undefined);
 }
 
 function followAddress(): void {
@@ -79,12 +82,12 @@ function goToPanes([first, second]: string[]): void {
 }
 
 /** Shows a session in the active pane, or moves to the pane that already shows it. */
-export function showSession(sessionId: string, { toQuestion = false } = {}): void {
+export function showSession(sessionId: string, target?: FocusTarget): void {
   const panes = panesOf(route.get());
   if (panes.length === 0) goToPanes([sessionId]);
   else if (!panes.includes(sessionId))
     goToPanes(panes.map((each) => (each === activePane.get() ? sessionId : each)));
-  focusPane(sessionId, toQuestion);
+  focusPane(sessionId, target);
 }
 
 /** Shows a session in the other pane, and leaves the active one as it is. */

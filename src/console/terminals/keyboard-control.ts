@@ -3,25 +3,36 @@
 import type { Client, TerminalFacts } from 'holdfast/browser';
 import type { Mutate } from '../state/actions.js';
 import { hasCode } from '../state/errors.js';
+import type { AppState } from '../state/login.js';
+import { Observable } from '../state/observable.js';
+import { isLive } from '../state/status.js';
 import { fitTerminal } from './fit-terminal.js';
 import { InputSender } from './input-sender.js';
 import { Keyboard, type KeyboardOptions } from './keyboard.js';
 import { isOwnLease, keepLease, LEASE_MS } from './lease-renewal.js';
 import { returnFocus } from './return-focus.js';
 
-let justStartedId: string | undefined;
+/** The terminal to take control of once its screen is shown. `owned` is as in `Options`. */
+export const controlRequest = new Observable<{ sessionId: string; owned: boolean } | undefined>(
+  undefined,
+);
 
 /**
  * Takes control when the session's page opens, since whoever starts a shell wants to type in it.
  */
 export function takeOverOnArrival(sessionId: string): void {
-  justStartedId = sessionId;
+  controlRequest.set({ sessionId, owned: true });
 }
 
-export function hasJustStarted(sessionId: string): boolean {
-  const was = justStartedId === sessionId;
-  justStartedId = undefined;
-  return was;
+export function requestControl(sessionId: string): void {
+  controlRequest.set({ sessionId, owned: false });
+}
+
+/** An agent's login can't take the lease from a person. */
+export function mayTakeOver({ client, can }: AppState, facts: TerminalFacts): boolean {
+  const isHeldByPerson =
+    facts.lease?.caller.kind === 'human' && client.login?.caller.kind !== 'human';
+  return can.operate && isLive(facts) && facts.reachable && !isHeldByPerson;
 }
 
 export function holdsLease(client: Client, { lease }: TerminalFacts): boolean {
@@ -98,6 +109,8 @@ export function startControl(options: Options, signal: AbortSignal): Control {
   });
   const keyboard = new Keyboard({ ...options, sender }, signal);
   returnFocus(display, signal);
-  display.terminal.focus();
+  // The lease may have been slow to come, and the person may be typing in the other pane by now.
+  if (document.activeElement?.closest('.pane')?.contains(display.box) !== false)
+    display.terminal.focus();
   return { keyboard, checkLease };
 }

@@ -19,7 +19,7 @@ import { AnswerForm } from './answer-form.js';
 import { showTerminalText } from './clipboard-dialogs.js';
 import type { Display } from './display.js';
 import { KeyRow } from './key-row.js';
-import { holdsLease } from './keyboard-control.js';
+import { holdsLease, mayTakeOver } from './keyboard-control.js';
 import { holderOf } from './lease-renewal.js';
 import { Mirror } from './mirror.js';
 import { isTouchScreen } from './touch.js';
@@ -86,7 +86,7 @@ function PasswordBar({ facts, onSent }: { facts: TerminalFacts; onSent(): void }
 
 /** `tools` are shown in the toolbar. */
 export function Live({ facts, tools }: { facts: TerminalFacts; tools?: ReactNode }): ReactNode {
-  const { client, can } = useApp();
+  const app = useApp();
   const [box, display] = useDisplay();
   const overlay = useMirror(display, facts);
   const [card, button] = [useRef<HTMLDivElement>(null), useRef<HTMLButtonElement>(null)];
@@ -95,10 +95,8 @@ export function Live({ facts, tools }: { facts: TerminalFacts; tools?: ReactNode
   const { hasControl, keyboard, problem, setProblem } = control;
   useAboveKeyboard(card, hasControl);
 
-  const canAnswer = can.operate && isLive(facts) && facts.reachable;
-  const isHeldByPerson =
-    facts.lease?.caller.kind === 'human' && client.login?.caller.kind !== 'human';
-  const canTakeOver = canAnswer && !isHeldByPerson;
+  const canAnswer = app.can.operate && isLive(facts) && facts.reachable;
+  const canTakeOver = mayTakeOver(app, facts);
   const refocus = (): void => {
     if (hasControl) display?.terminal.focus();
   };

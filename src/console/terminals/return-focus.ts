@@ -6,6 +6,11 @@ import { isTouchScreen } from './touch.js';
 /** These have their own use for keys. */
 const TAKES_KEYS = 'input, textarea, select, dialog, [popover]';
 
+/** A `mousedown` handler for controls outside a session, which leaves a controlled terminal focused. */
+export function keepTerminalFocus(event: Pick<Event, 'preventDefault'>): void {
+  if (document.activeElement?.matches('.driving .xterm textarea')) event.preventDefault();
+}
+
 export function returnFocus({ terminal, box }: Display, signal: AbortSignal): void {
   const session = box.closest<HTMLElement>('.session') ?? box;
   const refocus = (): void => {

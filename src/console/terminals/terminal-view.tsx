@@ -1,7 +1,6 @@
 // The page of a terminal session: its screen, log or replay, with tabs beside it.
 import type { TerminalFacts } from 'holdfast/browser';
-import { useRef, useState, type KeyboardEvent, type ReactNode } from 'react';
-import { flushSync } from 'react-dom';
+import { useState, type KeyboardEvent, type ReactNode, type SyntheticEvent } from 'react';
 import { LogView } from '../log/log-view.js';
 import { TargetBar } from '../log/target-bar.js';
 import type { OpenAt, Subject, Target } from '../log/target.js';
@@ -9,25 +8,19 @@ import { useMatchSteps } from '../log/use-match-steps.js';
 import { useSearch, type SearchTerms } from '../log/use-search.js';
 import { useStoredPlace } from '../log/use-stored-place.js';
 import { useApp } from '../state/hooks.js';
-import { setPlace, usePlace } from '../state/place.js';
+import { showTab, showView } from '../navigation/session-places.js';
+import { usePlace } from '../state/place.js';
+import { focusPane } from '../state/route.js';
 import { holdsLease } from './keyboard-control.js';
 import { Live } from './live.js';
 import { Replay } from './replay.js';
 import { SidePanel } from './side-panel.js';
 import { viewNamed, ViewSwitch, type View } from './view-switch.js';
 
-/** What takes the focus in each view. The first selector that matches wins. */
-const FOCUS: Record<View, string[]> = {
-  live: ['.driving .xterm textarea', '.view-switch [aria-pressed=true]'],
-  log: ['.log-viewport'],
-  replay: ['.stage > .screen-card .view-switch [aria-pressed=true]'],
-};
-
 export function TerminalView({ facts }: { facts: TerminalFacts }): ReactNode {
   const { client } = useApp();
   const { sessionId, reachable } = facts;
-  const root = useRef<HTMLDivElement>(null);
-  const [storedView, storeView] = usePlace(sessionId, 'view');
+  const [storedView] = usePlace(sessionId, 'view');
   const [panel, setPanel] = usePlace(sessionId, 'panel');
   const [target, setTarget] = useStoredPlace<Target>(sessionId, 'target');
   // The log and the replay need the session's node. The screen can show its replica.
@@ -38,16 +31,9 @@ export function TerminalView({ facts }: { facts: TerminalFacts }): ReactNode {
   const [keepsScreen, setKeepsScreen] = useState(false);
   if (view === 'live' && keepsScreen !== hasLease) setKeepsScreen(hasLease);
 
-  const find = (selector: string): HTMLElement | null | undefined =>
-    root.current?.querySelector<HTMLElement>(selector);
-  const focus = (shown: View): void =>
-    FOCUS[shown].map(find).find(Boolean)?.focus({ preventScroll: true });
   const show = (next: View): void => {
-    flushSync(() => {
-      storeView(next);
-      setPanel(undefined);
-    });
-    focus(next);
+    showView(sessionId, next);
+    focusPane(sessionId, 'view');
   };
   const choose = (subject: Subject): void => setTarget({ ...subject, chosenAt: Date.now() });
   const openAt: OpenAt = (subject, next) => {
@@ -68,12 +54,8 @@ export function TerminalView({ facts }: { facts: TerminalFacts }): ReactNode {
     if (key === 'F3' && search.terms) step(shiftKey ? -1 : 1);
     // The browser's own search would see only the loaded lines.
     else if (key === 'f' && (ctrlKey || metaKey)) {
-      flushSync(() => {
-        setPlace(sessionId, 'tab', 'Search');
-        setPanel('open');
-      });
-      root.current?.querySelector<HTMLInputElement>('.search-form input')?.select();
-      find('.search-form input')?.focus();
+      showTab(sessionId, 'Search');
+      focusPane(sessionId, 'search');
     } else return;
     event.preventDefault();
   };
@@ -82,12 +64,16 @@ export function TerminalView({ facts }: { facts: TerminalFacts }): ReactNode {
   const tools = reachable && <ViewSwitch shown={view} {...{ show, keepsControl }} />;
   const clear = (): void => {
     setTarget(undefined);
-    focus(view);
+    focusPane(sessionId, 'view');
+  };
+  /** In a narrow pane, the open panel covers the rows where the person types. */
+  const uncover = ({ target: used }: SyntheticEvent): void => {
+    if (used instanceof Element && used.closest('.driving .screen')) setPanel(undefined);
   };
   const footer = target && <TargetBar {...{ target, search, step, clear }} />;
   return (
-    <div ref={root} className="terminal-view" onKeyDown={onKeyDown}>
-      <div className="stage">
+    <div className="terminal-view" onKeyDown={onKeyDown}>
+      <div className="stage" onClick={uncover} onKeyDownCapture={uncover}>
         {(view === 'live' || keepsScreen) && (
           <div className="live" inert={view !== 'live'}>
             <Live facts={facts} tools={tools} />

@@ -1,12 +1,12 @@
 // A hook that takes, holds and gives back a person's control of a terminal.
 import type { TerminalFacts } from 'holdfast/browser';
-import { useEffect, useEffectEvent, useRef, useState } from 'react';
+import { useEffect, useEffectEvent, useLayoutEffect, useRef, useState } from 'react';
 import { messageOf } from '../state/errors.js';
 import { useAction, useApp } from '../state/hooks.js';
 import { isLive } from '../state/status.js';
 import type { Display } from './display.js';
 import {
-  hasJustStarted,
+  controlRequest,
   holdsLease,
   startControl,
   takeLease,
@@ -71,13 +71,20 @@ export function useControl(
       controlling.current,
     );
 
-  const arrive = useEffectEvent(() => {
-    if (hasJustStarted(sessionId)) takeOver(true);
+  const onRequest = useEffectEvent(() => {
+    const request = controlRequest.get();
+    if (request?.sessionId !== sessionId) return;
+    controlRequest.set(undefined);
+    if (!grant) takeOver(request.owned);
   });
-  useEffect(() => void arrive(), []);
+  useEffect(() => {
+    onRequest();
+    return controlRequest.subscribe(() => onRequest());
+  }, []);
   const onGiveBack = useEffectEvent(giveBack);
   const onInterrupt = useEffectEvent(interrupt);
-  useEffect(() => {
+  // A layout effect, so that a phone's row of keys has taken its room before the terminal is fitted.
+  useLayoutEffect(() => {
     if (!grant || !display) return;
     const controller = new AbortController();
     controlling.current = controller.signal;

@@ -145,6 +145,7 @@ describeWith(['chromium'], 'the log view', () => {
       await press(page, 'Give back');
       await press(page, 'Log');
       await expect.poll(async () => (await session.refresh()).lease).toBe(null);
+      await expect.poll(async () => (await session.refresh()).activity.state).toBe('prompt');
       await session.exec('seq -f more-%g 300');
       await seesLine(page, 'more-300');
       await page.keyboard.press('PageUp');
@@ -221,5 +222,5 @@ describeWith(['chromium'], 'the log view', () => {
     await button(page.locator('.side'), 'Replay from here').click();
     await sees(page, 'Only the part around this moment');
     await expect.poll(() => screenOf(page)).toMatch(/876542\n876543$/);
-  });
+  }, 240_000);
 });

@@ -29,6 +29,43 @@ const gateway = sharedGateway(stack);
 const activeTitle = (page) => expect.poll(() => page.locator('.pane.active h1').allTextContents());
 const addressOf = (page) => expect.poll(() => new URL(page.url()).hash);
 
+const typesIn = (pane) =>
+  pane.locator('.driving .xterm textarea:focus').waitFor({ state: 'attached' });
+
+/** Both panes are under control, and the left one has the focus. */
+async function keepsFocusInActivePane(page, link, left) {
+  const [first, second] = await page.locator('.pane').all();
+  await second.getByText('You have control.').click();
+  await typesIn(second);
+  await button(sidebarOf(page), /^user/).click();
+  await typesIn(second);
+  await button(sidebarOf(page), /^user/).press('Enter');
+  await jump(page, 'log', 'Show the log');
+  await second.locator('.log-viewport:focus').waitFor();
+  await jump(page, 'screen', 'Show the screen');
+  await typesIn(second);
+  await jump(page, 'search', 'Show Search');
+  await second.locator('[type=search]:focus').waitFor();
+  await second.locator('.screen').click({ position: { x: 20, y: 20 } });
+  await gone(second.locator('.side.open'));
+
+  // A lease that comes late leaves the focus in the other pane.
+  await button(first, 'Give back').click();
+  await expect.poll(async () => (await left.refresh()).lease).toBe(null);
+  link.cut();
+  await sees(page, 'Reconnecting…');
+  await button(first, 'Take over').press('Enter');
+  await page.keyboard.press('Control+Shift+Comma');
+  await typesIn(second);
+  link.down = false;
+  await expect
+    .poll(async () => (await left.call('terminal.visit', { action: 'list' })).visitors)
+    .toHaveLength(1);
+  await first.locator('.driving').waitFor();
+  await typesIn(second);
+  await gone(page.getByText('Reconnecting…'));
+}
+
 /** Puts the page's connection under the test's control. */
 function faultyLink() {
   const sockets = [];
@@ -200,8 +237,8 @@ describeWith(['chromium'], 'moving between sessions', () => {
         globalThis.document.hasFocus = () => false;
         globalThis.localStorage.setItem('holdfast.notifying', 'on');
         globalThis.Notification = class {
-          constructor() {
-            globalThis.told = this;
+          constructor(title) {
+            if (title.includes('Late')) globalThis.told = this;
           }
           close() {}
         };
@@ -221,6 +258,7 @@ describeWith(['chromium'], 'moving between sessions', () => {
       });
       const page = await open(agent, { before: (page) => page.addInitScript(stage) });
       await tab(page, 'Details');
+      await expect.poll(() => page.title()).toBe('(2) Coder · Holdfast');
       await button(page, 'Next that needs you').click();
       await activeTitle(page).toEqual(['Broke']);
       await page.keyboard.press('n');
@@ -272,18 +310,19 @@ describeWith(['chromium'], 'moving between sessions', () => {
       }
       await addressOf(page).toBe(both);
       await activeTitle(page).toEqual(['Right']);
-      await takeOver(page);
-      await second.locator('.driving .xterm textarea:focus').waitFor({ state: 'attached' });
+      await jump(page, 'take over');
+      await typesIn(second);
       expect(await first.isVisible()).toBe(!isPhone);
       await page.keyboard.type('east\n');
       await page.keyboard.press('Control+Shift+Comma');
-      await first.locator('.xterm textarea:focus').waitFor({ state: 'attached' });
+      await typesIn(first);
       await page.keyboard.type('west\n');
       await Promise.all([seen(left, 'west'), seen(right, 'east')]);
       expect([await textOf(left), await textOf(right)]).toEqual(['ready\nwest\n', 'ready\neast\n']);
 
       if (isPhone) await button(page.getByRole('group', { name: 'Pane' }), 'Right').click();
       else {
+        await keepsFocusInActivePane(page, link, left);
         const { x, width: before } = await first.boundingBox();
         await page.getByRole('separator').hover();
         await page.mouse.down();
@@ -295,7 +334,7 @@ describeWith(['chromium'], 'moving between sessions', () => {
       }
       await button(second, 'Close this pane').click();
       await addressOf(page).toBe(`#/sessions/${left.id}`);
-      await first.locator('.driving .xterm textarea:focus').waitFor({ state: 'attached' });
+      await typesIn(first);
 
       const size = await screen.boundingBox();
       link.cut();

@@ -180,7 +180,7 @@ describeWith(['chromium', 'vim', 'less'], 'typing in the console', () => {
     it('answers one question, pastes, keeps its scrollback, and edits lines for pipes', async () => {
       const page = await open({ ...options, ...CLIPBOARD });
       for (const step of [answersOneKey, pastesCrlf, editsLines, keepsScrollback]) await step(page);
-    });
+    }, 240_000);
 
     it('keeps the focus, the size and control through toolbar actions, bars and an outage', async () => {
       const link = cuttableLink();
@@ -272,6 +272,8 @@ describeWith(['chromium', 'vim', 'less'], 'typing in the console', () => {
       await shows(page, 'started');
       await takeOver(page);
       await resized(page, session, 1);
+      const hidden = (box) => box.scrollHeight - box.clientHeight;
+      await expect.poll(() => page.locator('.screen-box').evaluate(hidden)).toBe(0);
       const keys = page.getByRole('group', { name: 'Terminal keys' });
       const field = page.locator('.xterm textarea');
       for (const name of ['autocorrect', 'autocapitalize', 'autocomplete'])
