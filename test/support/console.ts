@@ -26,7 +26,8 @@ export function sharedConsole(defaultStack, defaultGateway) {
     before,
     ...options
   } = {}) => {
-    const context = await browser.newContext(options);
+    // Spinners keep a headless browser busy.
+    const context = await browser.newContext({ reducedMotion: 'reduce', ...options });
     const page = await context.newPage();
     page.faults = [];
     page.on('pageerror', (error) => page.faults.push(error.message));

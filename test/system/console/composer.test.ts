@@ -330,10 +330,7 @@ describeWith(['chromium'], 'writing to an agent in the console', () => {
   const open = sharedConsole(stack, gateway);
 
   // Opening a page costs more than most checks, so each page serves two.
-  describe.each(Object.entries(WIDTHS))('at a %s', (width, size) => {
-    // A spinner that turns costs a software renderer a whole core.
-    const options = { ...size, reducedMotion: 'reduce' };
-
+  describe.each(Object.entries(WIDTHS))('at a %s', (width, options) => {
     it('keeps the place in the transcript, and the whole draft until it is sent once', async () => {
       const page = await open({
         ...options,

@@ -21,9 +21,6 @@ import { IN_TURNS, printInTurns } from '../../support/two-streams.js';
 const stack = sharedStack();
 const gateway = sharedGateway(stack);
 
-/** Spinners cost a lot of CPU without a GPU. */
-const STILL = { reducedMotion: 'reduce' };
-
 const logOf = (page) => page.locator('.log-viewport');
 const fieldOf = (page) => page.locator('.search-form [type=search]');
 
@@ -76,7 +73,7 @@ describeWith(['chromium'], 'the log view', () => {
       await printInTurns(session, colours, 'error:<b>failed', 'o-10%\ro-100%', 'e2', long);
       const { token } = await stack.client.call('link.create', { session: session.id });
       const address = `${gateway.url}/#token=${token}`;
-      const page = await open({ ...width, ...STILL, address, permissions: ['clipboard-read'] });
+      const page = await open({ ...width, address, permissions: ['clipboard-read'] });
       await search(page, 'failed');
       await choose(page, 'error:<b>failed');
       await current(page).toEqual(['error:<b>failed\n']);
@@ -129,7 +126,7 @@ describeWith(['chromium'], 'the log view', () => {
       const session = await stack.shell();
       await session.exec('seq -f row-%g 500');
       await session.exec('echo later');
-      const page = await open({ ...width, ...STILL, session });
+      const page = await open({ ...width, session });
       await takeOver(page);
       await tab(page, 'Commands');
       await choose(page, 'seq -f');
@@ -174,7 +171,7 @@ describeWith(['chromium'], 'the log view', () => {
       pty: false,
       until: INPUT,
     });
-    const page = await open({ ...WIDTHS.desk, ...STILL, session });
+    const page = await open({ ...WIDTHS.desk, session });
     await press(page, 'Log');
     await seesLine(page, '1000000');
     await stack.restartSupervisor();

@@ -104,8 +104,7 @@ describeWith(['chromium'], 'moving between sessions', () => {
       const client = await stack.connect({ owner });
       const start = (title, command, more) =>
         client.start({ title, command, profile: 'clean', cwd: stack.scratch.user, ...more });
-      const open = (session, more) =>
-        openPage({ session, login: { owner }, reducedMotion: 'reduce', ...options, ...more });
+      const open = (session, more) => openPage({ session, login: { owner }, ...options, ...more });
       return { client, start, open };
     }
 

@@ -67,9 +67,7 @@ function cuttableLink() {
 }
 
 describeWith(['chromium', 'vim', 'less'], 'typing in the console', () => {
-  const openPage = sharedConsole(stack, gateway);
-  // A spinner costs more CPU than anything that is tested here.
-  const open = (options) => openPage({ reducedMotion: 'reduce', ...options });
+  const open = sharedConsole(stack, gateway);
 
   describe.each(Object.entries(WIDTHS))('at a %s', (width, options) => {
     /** It pastes CRLF text into bash and vim, and says when a paste is refused. */
