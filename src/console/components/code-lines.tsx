@@ -22,7 +22,7 @@ const MARKERS = { added: '+', removed: '-', context: ' ', hunk: '', remark: '' }
 
 /** Emoji and some scripts need their joiners and variation selectors. */
 function escapeInFile(text: string): string {
-  return text.replace(/[^\u200c\u200d\ufe00-\ufe0f]+/gu, escapeInvisible);
+  return text.replace(/[^\ufe00-\ufe0f\u200c-\u200d]+/gu, escapeInvisible);
 }
 
 /** A diff is read in order to approve it, so every invisible character in it is shown. */

@@ -58,7 +58,9 @@ export async function runBulk(
     onProgress(progress());
   };
   onProgress(progress());
-  await pLimit(CONCURRENT_SESSIONS).map(targets, runOne);
+  // Tasks go before their agent, whose close would otherwise count as a change to them.
+  const newestFirst = targets.toSorted((a, b) => b.facts.createdAt - a.facts.createdAt);
+  await pLimit(CONCURRENT_SESSIONS).map(newestFirst, runOne);
   setSelected(done, false);
   // Older sessions may now fit in the list.
   app.overview.relist();

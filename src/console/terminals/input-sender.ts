@@ -59,7 +59,9 @@ export class InputSender {
         if (signal.aborted) return;
         const whole = piece.paste ? 'The paste was not sent.' : 'What you typed last was not sent.';
         const what = index > 0 ? 'Only the first part of the paste was sent.' : whole;
-        return this.onUnsent(`${what} ${reasonOf(error)}`, error);
+        const message = `${what} ${reasonOf(error)}`;
+        // Once control has ended, the terminal's view may be gone.
+        return this.#ended ? showNotice(message) : this.onUnsent(message, error);
       }
     }
   }

@@ -46,6 +46,11 @@ export function useControl(
   const [runInterrupt, interrupting] = useAction((error) => setFailure(messageOf(error)));
   /** Aborted when control ends, since a later interrupt could hit a different job. */
   const controlling = useRef<AbortSignal>(undefined);
+  const isShown = useRef(true);
+  useEffect(() => {
+    isShown.current = true;
+    return () => void (isShown.current = false);
+  }, []);
   // Control lasts while the node is unreachable, and what is typed meanwhile waits for it.
   if (grant && !isLive(facts)) setGrant(undefined);
 
@@ -56,6 +61,8 @@ export function useControl(
   const takeOver = (owned: boolean): void =>
     run('Take over', async (mutate) => {
       const taken = await takeLease(client, mutate, facts);
+      // The person has left meanwhile, and an unused lease would lock others out.
+      if (!isShown.current) return mutate('terminal.lease', { sessionId, action: 'release' });
       overview.note(taken);
       setProblem(undefined);
       setGrant({ taken, owned });

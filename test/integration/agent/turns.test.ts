@@ -381,7 +381,7 @@ describe('the queue', () => {
     const submit = (idempotencyKey) => queue(agent, 'submit', { text: 'x', idempotencyKey });
     const fence = async (key) => (await agent.call('agent.fence', { key })).applied;
     await submit('early');
-    for (const _ of [1, 2])
+    for (let repeat = 0; repeat < 2; repeat++)
       expect([await fence('early'), await fence('late')]).toEqual([true, false]);
     await failsWith(submit('late'), 'idempotency_conflict');
     expect(await submit('early')).toMatchObject({ replayed: true, messages: { length: 1 } });
