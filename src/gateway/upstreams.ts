@@ -1,7 +1,7 @@
 // The gateway's NATS connections to the supervisors: one for each owner being served.
 import type { NatsLogin } from '../bus/connection.js';
 import { natsRequester } from '../client/nats-requester.js';
-import type { Requester } from '../client/requester.js';
+import type { Requester, RetryOptions } from '../client/requester.js';
 import type { OutputFeed, FeedPosition, RawParams, RequestSender } from '../client/transport.js';
 import { codeOf } from '../protocol/errors.js';
 import { steadyNow } from '../system/clock.js';
@@ -9,6 +9,9 @@ import { Notifier } from '../system/timers.js';
 
 /** Long enough for a supervisor to restart. After that, the caller gets `unavailable`. */
 const RETRY_FOR_MS = 10_000;
+
+/** A drain outlasts the retries, so the client is told at once and can choose whether to wait. */
+const retryIf: RetryOptions['retryIf'] = ({ details }) => details?.cause !== 'draining';
 const RETRY_MS = 250;
 const IDLE_MS = 60_000;
 
@@ -119,7 +122,13 @@ export class Upstreams {
     const upstream =
       this.#byOwner.get(owner) ??
       new Upstream(
-        () => natsRequester(this.natsUrl, { owner, login: this.login, retryForMs: RETRY_FOR_MS }),
+        () =>
+          natsRequester(this.natsUrl, {
+            owner,
+            login: this.login,
+            retryForMs: RETRY_FOR_MS,
+            retryIf,
+          }),
         () => this.#byOwner.delete(owner),
       );
     this.#byOwner.set(owner, upstream);

@@ -145,6 +145,8 @@ it('tells a program why draining nodes refuse a start', async () => {
   );
   const refusalOf = (method, params) => client.call(method, params).catch((error) => error);
   await drain('b');
+  const attempts = fleet.raw.subscribe('holdfast.cmd.*.*.agent.create');
+  await fleet.raw.flush();
   expect(await refusalOf('agent.create', { agentId: 'scripted' })).toMatchObject({
     code: 'unavailable',
     message: expect.stringContaining(
@@ -152,6 +154,10 @@ it('tells a program why draining nodes refuse a start', async () => {
     ),
     details: { cause: 'draining', nodes: ['b'] },
   });
+  await fleet.raw.flush();
+  // The gateway resends an attempt that missed its deadline, but retrying would send about twenty.
+  expect(attempts.getReceived()).toBeLessThan(5);
+  attempts.unsubscribe();
   const { workspaceId } = shop;
   expect((await refusalOf('terminal.start', { workspaceId })).message).toMatch(
     /b is draining, and a workspace's/,

@@ -87,11 +87,15 @@ describe('a recording', () => {
             `${directory}/stdout.0.timing`,
             Buffer.concat([...timing, Buffer.alloc(torn)]),
           );
-          const source = { directory, stream: 'stdout', keepBytes: 1 << 20, end };
+          const source = {
+            stdout: { directory, stream: 'stdout', keepBytes: 1 << 20, end },
+            stderr: { directory, stream: 'stderr', keepBytes: 1 << 20, end: 0 },
+          };
+          const bounds = { from: { stdout: 0, stderr: 0 }, end: { stdout: end, stderr: 0 } };
           const session = { rows: 24, cols: 80, title: '', createdAt: 0, pty: true };
           function* recording() {
             for (let page; !page || page.next; yield page.recording)
-              page = recordingPage({ source, session, maxBytes, place: page?.next });
+              page = recordingPage({ source, ...bounds, session, maxBytes, place: page?.next });
           }
           const tape = await RecordingPlayer.load({ recording });
           const shown = { text: '', cols: 0 };
