@@ -35,7 +35,10 @@ interface Props {
 
 export function SelectableList({ matching, children }: Props): ReactNode {
   const { overview, can } = useApp();
-  const [{ sessions }, selected] = [useObservable(overview.listing), useObservable(selection)];
+  const [{ sessions, loaded }, selected] = [
+    useObservable(overview.listing),
+    useObservable(selection),
+  ];
   const checkbox = useRef<HTMLInputElement>(null);
   const checkboxId = useId();
   /** The summary of the last dialog, which is shown until the selection changes. */
@@ -79,7 +82,7 @@ export function SelectableList({ matching, children }: Props): ReactNode {
     selection.set(new Map(matching.map((facts) => [facts.sessionId, facts])));
   const onKeyDown = (event: KeyboardEvent): void => {
     const { key, ctrlKey, metaKey } = event;
-    if (key === 'a' && (ctrlKey || metaKey)) selectAll();
+    if (key === 'a' && (ctrlKey || metaKey) && loaded) selectAll();
     else if (key === 'Escape' && selected.size > 0) clearSelection();
     else if ((key === 'Delete' || (key === 'Backspace' && metaKey)) && offers('delete'))
       confirm('delete');
@@ -100,6 +103,8 @@ export function SelectableList({ matching, children }: Props): ReactNode {
               type="checkbox"
               aria-label="Select all"
               checked={hasAll}
+              // Rows appear while the list loads, when this would select only some of them.
+              disabled={!loaded}
               onChange={hasAll ? clearSelection : selectAll}
             />
           </label>
@@ -131,7 +136,7 @@ export function SelectableList({ matching, children }: Props): ReactNode {
               }}
             />
           )}
-          {!selecting && finished.length > 0 && (
+          {loaded && !selecting && finished.length > 0 && (
             <Button
               look="quiet"
               icon={ListX}

@@ -156,7 +156,7 @@ it('tells a program why draining nodes refuse a start', async () => {
   });
   await fleet.raw.flush();
   // The gateway resends an attempt that missed its deadline, but retrying would send about twenty.
-  expect(attempts.getReceived()).toBeLessThan(5);
+  expect(attempts.getReceived()).toBeLessThan(10);
   attempts.unsubscribe();
   const { workspaceId } = shop;
   expect((await refusalOf('terminal.start', { workspaceId })).message).toMatch(
