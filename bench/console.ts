@@ -84,7 +84,7 @@ export async function webConsole({ client, gatewayUrl, scratch }) {
   try {
     const page = await browser.newPage({ viewport: { width: 1280, height: 860 } });
     await page.goto(`${gatewayUrl}/#code=${token}`);
-    await page.getByText('2,004').waitFor();
+    await page.getByText('2,004', { exact: true }).waitFor();
     const visit = async (path, ready) => {
       await page.goto(`${gatewayUrl}/#/sessions/none`);
       await page.getByText('no such session').waitFor();
