@@ -53,8 +53,6 @@ async function compareLogs(page, visit, logs) {
     },
   };
   const timeStep = (timed, log) => async () => {
-    await page.evaluate(() => globalThis.sessionStorage.removeItem('holdfast.places'));
-    await page.goto('about:blank');
     await visit(`/sessions/${log.id}`, '.xterm');
     await page.getByRole('tab', { name: 'Search' }).click();
     await page.getByLabel('Search the output').fill('needle');
@@ -87,6 +85,10 @@ export async function webConsole({ client, gatewayUrl, scratch }) {
     await page.getByText('2,004', { exact: true }).waitFor();
     const visit = async (path, ready) => {
       await page.goto(`${gatewayUrl}/#/sessions/none`);
+      await page.getByText('no such session').waitFor();
+      // Each measurement begins afresh, not at the place where the last one ended.
+      await page.evaluate(() => globalThis.sessionStorage.removeItem('holdfast.places'));
+      await page.reload();
       await page.getByText('no such session').waitFor();
       await page.goto(`${gatewayUrl}/#${path}`);
       await page.locator(ready).first().waitFor();

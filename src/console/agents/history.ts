@@ -48,6 +48,8 @@ export class TranscriptHistory {
   #unseen = 0;
   /** Some of those are not rendered yet. */
   #withheld = false;
+  /** After a return to an earlier place, later events are rendered only as the person nears them. */
+  #renderThrough = Infinity;
   #state: EventWindow = { events: [], loaded: false };
   #publish = (): void => {};
 
@@ -64,8 +66,10 @@ export class TranscriptHistory {
     const { client, sessionId } = this;
     const render = async (): Promise<void> => {
       const startedAt = performance.now();
-      this.#withheld = false;
-      this.view.set({ ...this.#state, events: [...this.#state.events] });
+      const events = this.#state.events.filter(({ seq }) => seq <= this.#renderThrough);
+      this.#withheld = events.length < this.#state.events.length;
+      if (!this.#withheld && this.#state.loaded) this.#renderThrough = Infinity;
+      this.view.set({ ...this.#state, events });
       // React renders before a timer fires, so the elapsed time includes the render.
       await sleep(0, signal);
       await sleep(Math.min(PAUSE_FACTOR * (performance.now() - startedAt), RETRY_MS), signal);
@@ -92,12 +96,19 @@ export class TranscriptHistory {
 
   setFollowing(following: boolean): void {
     this.#following = following;
-    if (following) this.renderMore();
+    if (!following) return;
+    if (this.#renderThrough < Infinity) {
+      this.#renderThrough = Infinity;
+      this.#trim(FOLLOWING_EVENTS);
+    }
+    this.renderMore();
   }
 
   /** Renders the events that were withheld while out of view. Returns whether there are any. */
   renderMore(): boolean {
     this.#unseen = 0;
+    if (this.#renderThrough < Infinity)
+      this.#renderThrough = (this.view.get().events.at(-1)?.seq ?? 0) + PAGE_EVENTS;
     if (this.#withheld) this.#publish();
     return this.#withheld;
   }
@@ -122,7 +133,7 @@ export class TranscriptHistory {
     const { client, sessionId, readingAt = Infinity } = this;
     const params = { sessionId, limit: PAGE_EVENTS };
     let page = await client.call('agent.transcript', params, { signal });
-    const { lastEventId } = page;
+    const newest = page;
     const pages = [page.events];
     while (
       page.olderCursor &&
@@ -136,13 +147,18 @@ export class TranscriptHistory {
       );
       pages.unshift(page.events);
     }
+    if ((page.events[0]?.seq ?? 0) > readingAt || this.#following) {
+      // The place is out of reach, or no longer wanted.
+      page = newest;
+      pages.splice(0, pages.length - 1);
+    } else if (pages.length > 2) this.#renderThrough = pages[1]?.at(-1)?.seq ?? Infinity;
     this.#set({
       loaded: true,
       events: pages.flat(),
       older: page.olderCursor,
       gap: page.gapThrough !== undefined,
     });
-    return lastEventId;
+    return newest.lastEventId;
   }
 
   #set(part: Partial<EventWindow>): void {
@@ -170,6 +186,13 @@ export class TranscriptHistory {
       else this.#publish();
       return;
     }
+    this.#trim(limit);
+  }
+
+  /** Drops the oldest events if there are more than `limit`, and leaves room for new ones. */
+  #trim(limit: number): void {
+    const { events } = this.#state;
+    if (events.length <= limit) return;
     // A merged event has the `seq` of its last delta, so the dropped events end exactly there.
     const dropped = events.splice(0, events.length - limit + PAGE_EVENTS / 3);
     this.#set({ older: String((dropped.at(-1)?.seq ?? 0) + 1), gap: false });

@@ -11,7 +11,6 @@ import {
   shows,
   sidebarOf,
   takeOver,
-  transcriptOf,
 } from '../../support/console.js';
 import { manySessions, talkAtLength } from '../../support/crowds.js';
 import { sharedStack } from '../../support/fixtures.js';
@@ -62,7 +61,8 @@ describeWith(['chromium'], 'the console', () => {
   it('streams 10,000 events, and pages back through them with none missing or duplicated', async () => {
     const agent = await newAgent(stack);
     const page = await open({ session: agent });
-    const transcript = transcriptOf(page);
+    // Finding it by its role would inspect each of its many thousand elements at every step.
+    const transcript = page.locator('.transcript');
     await sees(page, 'No turns yet');
     await talkAtLength(agent);
     expect((await agent.refresh()).lastSeq).toBeGreaterThan(10_000);
@@ -73,14 +73,35 @@ describeWith(['chromium'], 'the console', () => {
       .poll(() => transcript.evaluate((all) => all.scrollHeight - all.clientHeight - all.scrollTop))
       .toBeLessThan(2);
     const earlier = transcript.locator('.column > button');
-    while (await earlier.count()) {
+    const showEarlier = async () => {
       const before = (await steps()).length;
       await moveAway(page);
       await earlier.click();
       await expect
         .poll(async () => (await steps()).length > before || (await earlier.count()) === 0)
         .toBe(true);
-    }
+    };
+
+    // A reload returns to a distant place without rendering everything below it.
+    for (let pages = 0; pages < 6; pages++) await showEarlier();
+    const held = await steps();
+    const reading = transcript.getByText(held[5], { exact: true });
+    await reading.evaluate((step) => {
+      step.scrollIntoView({ block: 'center' });
+      step.closest('.transcript').dispatchEvent(new Event('scroll'));
+    });
+    await page.reload();
+    await reading.waitFor();
+    await expect.poll(async () => (await reading.boundingBox()).y).toBeLessThan(600);
+    expect((await reading.boundingBox()).y).toBeGreaterThan(100);
+    const restored = (await steps()).length;
+    expect(restored).toBeLessThan(held.length / 2);
+    await transcript.evaluate((all) => all.scrollTo(0, all.scrollHeight));
+    await expect.poll(async () => (await steps()).length).toBeGreaterThan(restored);
+    await button(page, 'Jump to latest').click();
+    await expect.poll(async () => (await steps()).at(-1)).toBe('20.100');
+
+    while (await earlier.count()) await showEarlier();
     expect(await steps()).toEqual(
       Array.from({ length: 2000 }, (_, at) => `${Math.floor(at / 100) + 1}.${(at % 100) + 1}`),
     );
