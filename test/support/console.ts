@@ -12,8 +12,21 @@ export const WIDTHS = {
   phone: { viewport: { width: 390, height: 800 }, hasTouch: true, isMobile: true },
 };
 
-/** Returns a function that opens a page, by default logged in as an admin with a one-time code. */
-export function sharedConsole(defaultStack, defaultGateway) {
+/**
+ * Runs in the page. A test can press two controls on one spot sooner than a person could, which the
+ * console would take for a double click. Moving the pointer before each press keeps them apart.
+ */
+function separatePresses() {
+  const { addEventListener, dispatchEvent, PointerEvent } = globalThis;
+  const move = () => dispatchEvent(new PointerEvent('pointermove', { screenX: -10_000 }));
+  addEventListener('pointerdown', move, true);
+}
+
+/**
+ * Returns a function that opens a page, by default logged in as an admin with a one-time code.
+ * `rawGestures` lets two quick presses count as a double click.
+ */
+export function sharedConsole(defaultStack, defaultGateway, { rawGestures = false } = {}) {
   let browser;
   beforeAll(async () => void (browser = await launchBrowser()));
   afterAll(() => browser.close());
@@ -28,6 +41,7 @@ export function sharedConsole(defaultStack, defaultGateway) {
   } = {}) => {
     // Spinners keep a headless browser busy.
     const context = await browser.newContext({ reducedMotion: 'reduce', ...options });
+    if (!rawGestures) await context.addInitScript(separatePresses);
     const page = await context.newPage();
     page.faults = [];
     page.on('pageerror', (error) => page.faults.push(error.message));

@@ -56,7 +56,7 @@ async function hold(page, key, between) {
 }
 
 describeWith(['chromium'], 'the console', () => {
-  const open = sharedConsole(stack, gateway);
+  const open = sharedConsole(stack, gateway, { rawGestures: true });
 
   it.each(Object.keys(DOUBLES))('closes only one failed session on a double %s', async (kind) => {
     const client = await stack.connect({ owner: kind });
