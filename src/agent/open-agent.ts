@@ -21,7 +21,7 @@ import {
 } from '../store/description.js';
 import { Journal, type JournalLimits } from '../store/journal.js';
 import { CorruptFile } from '../store/records.js';
-import { removeDirectory } from '../system/files.js';
+import { discardDirectory } from '../store/trash.js';
 import { realPath } from '../system/paths.js';
 import { headOf } from '../system/truncate-text.js';
 import type { PinnedExtension } from '../workspace/extensions/settings.js';
@@ -158,7 +158,7 @@ export async function createAgent(
     });
     return session;
   } catch (error) {
-    removeDirectory(directory);
+    await discardDirectory(host.layout, creation);
     throw error;
   }
 }

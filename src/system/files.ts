@@ -6,7 +6,6 @@ import {
   readdirSync,
   readFileSync,
   renameSync,
-  rmdirSync,
   rmSync,
   statSync,
   unlinkSync,
@@ -21,16 +20,6 @@ export function removeIfPresent(path: string): void {
     if (lstatSync(path, { throwIfNoEntry: false })) unlinkSync(path);
   } catch (error) {
     if (codeOf(error) !== 'ENOENT') throw error;
-  }
-}
-
-/** Tries `rmdir` first, which works on an empty directory even when descriptors have run out. */
-export function removeDirectory(path: string): void {
-  try {
-    rmdirSync(path);
-  } catch {
-    // The directory is not empty, or does not exist.
-    rmSync(path, { recursive: true, force: true });
   }
 }
 

@@ -22,7 +22,7 @@ import { SESSION_FORMAT, writeDescription, type SessionDescription } from '../st
 import { Journal } from '../store/journal.js';
 import { shellDirectory, type SessionKey } from '../store/layout.js';
 import { pointSshAgentLink, usableSshAgentLink } from '../store/ssh-agent-link.js';
-import { removeDirectory } from '../system/files.js';
+import { discardDirectory } from '../store/trash.js';
 import { makeNamedPipe } from '../system/named-pipe.js';
 import { headOf } from '../system/truncate-text.js';
 import { newMonitor } from './monitors/monitor-record.js';
@@ -152,7 +152,7 @@ export function createTerminal(
     const session = new TerminalSession(host, creation, description, journal);
     return { session, program };
   } catch (error) {
-    removeDirectory(directory);
+    void discardDirectory(host.layout, creation);
     throw error;
   }
 }

@@ -36,6 +36,19 @@ it('tells callers to retry, and then serves them', async () => {
   expect(await searching).toHaveLength(1);
 });
 
+it('leaves no session directory behind when a start fails halfway', async () => {
+  const stack = await ownStack({ settings });
+  const { layout } = stack.scratch;
+  // The first start reads the hooks, so that the next gets as far as writing files.
+  await (await stack.shell('bash')).delete();
+  await withoutDescriptors(stack.supervisor.pid, async () => {
+    // A shell gets a directory for its start-up file, which takes a descriptor to list.
+    const { error } = await stack.request('terminal.start', { shell: 'bash' });
+    expect([error.code, layout.storedSessions()]).toEqual(['unavailable', []]);
+  });
+  await expect.poll(() => readdirSync(layout.trash)).toEqual([]);
+});
+
 it.each([1, 2])('starts nothing in a keeper with %i free descriptors', async (spare) => {
   const stack = await ownStack({ settings });
   await stack.client.start({ argv: ['cat'] });
