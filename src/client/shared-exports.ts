@@ -21,6 +21,7 @@ export { describePause } from '../protocol/queue-text.js';
 export type { Screen } from '../protocol/screen.js';
 export type { AgentFacts, SessionEvent, SessionFacts, TerminalFacts } from '../protocol/session.js';
 export { describeStop, isCutShort } from '../protocol/stop-reasons.js';
+export type { TerminalAgent } from '../protocol/terminal-agent.js';
 export type { Task } from '../protocol/tooling.js';
 export type { Workspace, Worktree } from '../protocol/workspace.js';
 export type { AgentHandle, RespondOptions } from './agent-handle.js';

@@ -32,6 +32,12 @@ export const condition = z.discriminatedUnion('kind', [
   z.strictObject({ kind: z.literal('prompt') }).describe('The shell is ready for a command.'),
   z.strictObject({ kind: z.literal('input') }).describe('The foreground job is waiting for input.'),
   z
+    .strictObject({ kind: z.literal('idle') })
+    .describe('The agent in the terminal is ready for a prompt.'),
+  z
+    .strictObject({ kind: z.literal('blocked') })
+    .describe('The agent in the terminal shows an approval, a question or another dialog.'),
+  z
     .strictObject({ kind: z.literal('port'), ...endpoint, host: endpoint.host.unwrap().optional() })
     .describe("The port accepts a connection. `host` defaults to the session's `localhost`."),
 ]);

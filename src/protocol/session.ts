@@ -2,6 +2,12 @@
 import * as z from 'zod';
 import { AGENT_EVENT_DATA, agentFactFields } from './agent.js';
 import { caller } from './caller.js';
+import {
+  agentStateEvent,
+  lastNotification,
+  notificationEvent,
+  terminalAgent,
+} from './terminal-agent.js';
 import { bindingFacts } from './workspace.js';
 
 export const STREAMS = ['stdout', 'stderr'] as const;
@@ -49,7 +55,7 @@ export const assignment = z.object({
 export type Assignment = z.infer<typeof assignment>;
 
 export const activity = z.object({
-  state: z.enum(['busy', 'prompt', 'needs_input', 'unknown']),
+  state: z.enum(['busy', 'prompt', 'needs_input', 'idle', 'unknown']),
   confidence: z.enum(['certain', 'likely']),
   secret: z.boolean().optional().describe('Set if the program is asking for a password.'),
 });
@@ -137,6 +143,12 @@ export const terminalFacts = commonFacts.extend({
     .describe('For a session with pipes, the cursor at the end of stderr.'),
   unread: range.nullable().describe('The range of output beyond the furthest read so far.'),
   activity: activity.describe('What the foreground job is doing.'),
+  agent: terminalAgent
+    .optional()
+    .describe("Set while a coding agent's own interface is the foreground job."),
+  notification: lastNotification
+    .optional()
+    .describe('The last `notification` event without `afterInput`, until the next write.'),
   attention: z
     .enum(['background', 'agent_wait', 'user_takeover'])
     .describe(
@@ -190,6 +202,8 @@ export const EVENT_DATA = {
     durationMs: z.number(),
   }),
   needs_input: z.object({ activity, line: z.string() }),
+  agent_state: agentStateEvent,
+  notification: notificationEvent,
   monitor: monitorEvent,
   ...AGENT_EVENT_DATA,
 };

@@ -9,7 +9,7 @@ import type { ReportLine } from './report.js';
 
 export const stateShape = {
   session: z.string(),
-  state: z.enum(['busy', 'prompt', 'needs_input', 'unknown', 'ended']),
+  state: z.enum(['busy', 'prompt', 'needs_input', 'idle', 'unknown', 'ended']),
   secret: z.boolean().optional().describe('It asks for a password.'),
   exitCode: z.number().optional().describe("The session's, once it has ended."),
   signal: z.string().optional(),
@@ -50,6 +50,7 @@ export function stateText(facts: SessionFacts): string {
   const status = {
     busy: 'still running',
     prompt: 'at the shell prompt',
+    idle: 'ready for a prompt',
     unknown: 'running; whether it waits for input is unknown',
     needs_input: activity.secret
       ? 'waiting for a password: use send with secret'
