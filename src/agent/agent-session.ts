@@ -24,7 +24,7 @@ import { dropRevokedServers } from './extensions/changes.js';
 import { ServerChecks } from './extensions/server-checks.js';
 import { COMMAND_HANDLERS } from './handlers/commands.js';
 import { EXTENSION_HANDLERS } from './handlers/extensions.js';
-import { agentOnlyFacts } from './handlers/facts.js';
+import { agentOnlyFacts, runningToolOf } from './handlers/facts.js';
 import { FENCE_HANDLERS } from './handlers/fence.js';
 import { FILE_HANDLERS } from './handlers/files.js';
 import { HISTORY_HANDLERS } from './handlers/history.js';
@@ -184,6 +184,8 @@ export class AgentSession extends Session<AgentState, AgentTables> {
       ...common,
       kind: 'agent',
       pid: this.runner.kept?.pid,
+      currentDirectory: common.cwd,
+      currentCommand: runningToolOf(this.store),
       ...agentOnlyFacts(this, common.nextActions),
     };
   }

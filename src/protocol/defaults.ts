@@ -13,3 +13,6 @@ export const DEADLINE_MS = 2000;
  * How long the idempotency key of a call by name stays bound to the session it first resolved to.
  */
 export const BINDING_MS = 24 * 3_600_000;
+
+/** The length to which the fact `currentCommand` is truncated. */
+export const CURRENT_COMMAND_LENGTH = 256;

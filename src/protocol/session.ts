@@ -113,6 +113,18 @@ export const commonFacts = z.object({
     .describe("The methods that are valid in the session's current state."),
   pid: z.number().optional(),
   cwd: z.string().describe('The directory in which the session started.'),
+  currentDirectory: z
+    .string()
+    .optional()
+    .describe(
+      "The directory of a terminal's foreground job, or an agent's. `session.get` and `session.list` bring it up to date.",
+    ),
+  currentCommand: z
+    .string()
+    .optional()
+    .describe(
+      "What is running now, truncated to 256 characters: a shell's command, a terminal's program or an agent's tool. Absent at a prompt, for an idle agent, and once the session has finished.",
+    ),
   sandbox: z.string().optional().describe("The profile of the session's sandbox."),
   ...bindingFacts,
 });

@@ -1,6 +1,7 @@
 // Builds the facts of a terminal session, which most replies carry.
 import type { CommonFacts, TerminalFacts } from '../protocol/session.js';
 import type { ActivityWatch } from './activity/activity-watch.js';
+import type { Foreground } from './activity/foreground.js';
 import { leaseFacts, type SessionLease } from './input/session-lease.js';
 import type { SessionMonitors } from './monitors/session-monitors.js';
 import type { Waits } from './monitors/waits.js';
@@ -14,6 +15,7 @@ interface Deps {
   readonly readPosition: Pick<ReadPosition, 'cursor'>;
   readonly lease: Pick<SessionLease, 'current'>;
   readonly activity: Pick<ActivityWatch, 'current'>;
+  readonly foreground: Pick<Foreground, 'directory' | 'command'>;
   readonly monitors: Pick<SessionMonitors, 'watchingCount'>;
   readonly waits: Pick<Waits, 'agentIsWaiting'>;
 }
@@ -29,6 +31,8 @@ export function terminalFacts(deps: Deps, common: CommonFacts): TerminalFacts {
   const agentAttention = deps.waits.agentIsWaiting ? 'agent_wait' : 'background';
   return Object.assign(common, {
     kind: 'terminal',
+    currentDirectory: deps.foreground.directory,
+    currentCommand: deps.foreground.command,
     shell,
     command,
     pty,

@@ -15,6 +15,7 @@ import { SESSION_HANDLERS } from '../session/session-handlers.js';
 import { Session } from '../session/session.js';
 import type { Processes } from '../session/teardown.js';
 import { ActivityWatch } from './activity/activity-watch.js';
+import { Foreground } from './activity/foreground.js';
 import { checkConditions } from './handlers/check-conditions.js';
 import { INSPECTION_HANDLERS } from './handlers/inspection-handlers.js';
 import { SHELL_HANDLERS } from './handlers/shell-handlers.js';
@@ -126,6 +127,13 @@ export class TerminalSession extends Session<TerminalState, TerminalTables> {
     link: this.link,
     keeper: this.keeper,
   });
+  readonly foreground = new Foreground(this.store, {
+    shell: this.shell,
+    commands: this.commands,
+    activity: this.activity,
+    output: this.output,
+    program: this.program,
+  });
   readonly keeperOperations: KeeperOperations = new KeeperOperations(this.store, this.host, {
     // The base class knows which methods are valid.
     validity: this,
@@ -195,8 +203,9 @@ export class TerminalSession extends Session<TerminalState, TerminalTables> {
     this.reconcile(false);
   }
 
-  refresh(): Promise<void> {
-    return this.activity.refresh();
+  async refresh(): Promise<void> {
+    await this.activity.refresh();
+    await this.foreground.refresh();
   }
 
   handlerFor(call: Call<HandledMethod>): Handler<HandledMethod, this> | undefined {

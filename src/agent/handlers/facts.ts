@@ -1,8 +1,10 @@
 // Builds the agent-specific part of a session's facts.
 import type { Recovery } from '../../protocol/agent.js';
+import { CURRENT_COMMAND_LENGTH } from '../../protocol/defaults.js';
 import type { SessionMethod } from '../../protocol/methods.js';
 import type { AgentFacts, CommonFacts } from '../../protocol/session.js';
 import { toDate } from '../../system/clock.js';
+import { headOf } from '../../system/truncate-text.js';
 import { openActions } from '../approvals/actions.js';
 import type { AgentContext } from '../core/context.js';
 import { activeTurnIdOf, isOpen, phaseOf } from '../core/status.js';
@@ -80,6 +82,12 @@ function capabilitiesOf(session: FactsDeps, nextActions: string[]): AgentFacts['
     mcpManagement: can('agent.manageMcp'),
     extensions: can('agent.applyExtensions'),
   };
+}
+
+/** Describes the newest tool call that has not ended: its command, or else its title. */
+export function runningToolOf({ journal, finished }: StoreView): string | undefined {
+  const tool = finished ? undefined : [...journal.table('tools').values()].at(-1);
+  return tool && headOf(tool.command || tool.title || tool.toolName, CURRENT_COMMAND_LENGTH);
 }
 
 export function agentOnlyFacts(

@@ -1,55 +1,31 @@
 // `holdfast ls`: lists sessions.
-import { isFinished } from '../../protocol/lifecycle.js';
+import { homedir } from 'node:os';
+import { Option } from 'commander';
 import type { SessionFacts } from '../../protocol/session.js';
-import { activityOf } from '../conversation/agent-state.js';
-import { table } from '../io/table.js';
+import { paintFor } from '../conversation/styles.js';
+import { sessionTable } from '../io/session-table.js';
+import { outputWidth } from '../io/table.js';
 import { collectPairs, parseWholeNumber } from '../options/option-values.js';
-import { shortId } from '../resolve-session.js';
 import type { CliCommand } from './common/command.js';
-
-const AGE_UNITS = [
-  ['d', 86_400_000],
-  ['h', 3_600_000],
-  ['m', 60_000],
-  ['s', 1000],
-] as const;
-
-function ageOf(time: number): string {
-  const age = Date.now() - time;
-  const [unit, ms] = AGE_UNITS.find(([, each]) => age >= each) ?? ['s', Infinity];
-  return `${Math.floor(age / ms)}${unit}`;
-}
-
-function detailOf(facts: SessionFacts): string | number | undefined {
-  if (facts.kind === 'agent')
-    return facts.lifecycle === 'running' || facts.phase === 'failed'
-      ? activityOf(facts)
-      : undefined;
-  return (
-    facts.signal ??
-    facts.exitCode ??
-    (facts.activity.state === 'needs_input' ? 'needs input' : undefined)
-  );
-}
-
-function stateOf(facts: SessionFacts): string {
-  const { lifecycle, archived, reachable, lostReason } = facts;
-  const detail =
-    lostReason ?? (reachable || isFinished(lifecycle) ? detailOf(facts) : 'unreachable');
-  return `${archived ? 'archived' : lifecycle}${detail === undefined ? '' : ` (${detail})`}`;
-}
 
 interface Options {
   running?: boolean;
   all?: boolean;
   label?: Record<string, string>;
   limit: number;
+  quiet?: boolean;
 }
 
 export const ls: CliCommand<Options> = {
   usage: 'ls',
   summary: 'list sessions, newest first',
-  examples: ['holdfast ls', 'holdfast ls --running --label team=web --json'],
+  details:
+    'Shows the directory that each session is in now, and the command that it is running. On a terminal the table is fitted to the window, and in colour unless NO_COLOR is set.',
+  examples: [
+    'holdfast ls',
+    'holdfast ls -q --running',
+    'holdfast ls --running --label team=web --json',
+  ],
   configure(command) {
     command
       .option('-r, --running', 'show only running sessions')
@@ -59,9 +35,12 @@ export const ls: CliCommand<Options> = {
         'show only sessions with this label (repeatable)',
         collectPairs,
       )
-      .option('--limit <n>', 'maximum number of sessions', parseWholeNumber, 1000);
+      .option('--limit <n>', 'maximum number of sessions', parseWholeNumber, 1000)
+      .addOption(
+        new Option('-q, --quiet', 'print only the ids, one on each line').conflicts('json'),
+      );
   },
-  async run(context, _, { running, all, label, limit }) {
+  async run(context, _, { running, all, label, limit, quiet }) {
     const sessions: SessionFacts[] = [];
     const client = await context.client();
     const filter = {
@@ -84,24 +63,18 @@ export const ls: CliCommand<Options> = {
       );
     if (sessions.splice(limit).length > 0)
       context.notify(`Showing the newest ${limit} sessions. Raise --limit to see more.`);
-    // The NODE column is left out on a single machine.
+    if (quiet) {
+      const ids = sessions.map(({ sessionId }) => sessionId);
+      return context.print({ sessions, incomplete }, ids.join('\n'));
+    }
     const local = (await context.isLocal()) && new Set(sessions.map(({ node }) => node)).size < 2;
-    const nodeColumn = (text: string): string[] => (local ? [] : [text]);
-    const rows = sessions.map((session) => {
-      const { sessionId, name = '-', createdAt, title, node } = session;
-      const program =
-        session.kind === 'agent' ? session.agentId : (session.command ?? session.shell ?? '');
-      const shown = title === name ? program : title;
-      return [
-        shortId(sessionId),
-        name,
-        ...nodeColumn(node),
-        stateOf(session),
-        ageOf(createdAt),
-        shown,
-      ];
+    const text = sessionTable(sessions, {
+      showNode: !local,
+      // A script gets paths that it can use.
+      home: local && process.stdout.isTTY ? homedir() : undefined,
+      width: outputWidth(),
+      paint: paintFor(process.stdout),
     });
-    const header = ['ID', 'NAME', ...nodeColumn('NODE'), 'STATE', 'AGE', 'TITLE'];
-    await context.print({ sessions, incomplete }, table([header, ...rows]));
+    await context.print({ sessions, incomplete }, text);
   },
 };

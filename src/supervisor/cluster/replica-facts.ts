@@ -96,7 +96,8 @@ export function factsFromRecord(record: SessionRecord, nodeForgotten: boolean): 
       isServedFromReplicas(method, nodeForgotten) &&
       (method !== 'session.close' || facts.lifecycle !== 'closed'),
   );
-  const common = { reachable: false, nextActions };
+  // The record is too old to say what is running now.
+  const common = { reachable: false, nextActions, currentCommand: undefined };
   const finished = isFinished(facts.lifecycle);
   if (facts.kind === 'agent') {
     const idle = {

@@ -57,7 +57,9 @@ export function createShardProcedures({
     async facts(sessionIds) {
       const refreshes = sessionIds.map(async (sessionId) => {
         const session = sessions.peek(sessionId);
-        if (session instanceof TerminalSession) await session.activity.refreshIfStale();
+        if (!(session instanceof TerminalSession)) return;
+        await session.activity.refreshIfStale();
+        await session.foreground.refresh();
       });
       await Promise.all(refreshes);
       const found: SessionFacts[] = [];

@@ -58,6 +58,8 @@ export const linux: Platform = {
     }
   },
 
+  directorySoon: async (pid) => linux.directory(pid),
+
   async list() {
     const rows: ProcessRow[] = [];
     for (const [index, pid] of procPids().entries()) {

@@ -46,6 +46,8 @@ export interface Platform {
   isEnding(pid: number): boolean;
   /** The process's working directory. */
   directory(pid: number): string | undefined;
+  /** Like `directory`, but where lookups are expensive, concurrent calls share one and none blocks. */
+  directorySoon(pid: number): Promise<string | undefined>;
   sessionOf(pid: number): number | undefined;
   sessionMarkerOf(pid: number): string | undefined;
   /** Lists all live processes. */

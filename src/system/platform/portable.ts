@@ -90,6 +90,27 @@ function unescapeName(name: string): string {
   return Buffer.from(bytes, 'latin1').toString();
 }
 
+function directoryQuery(pids: number[]): string[] {
+  return ['-wnP', '-a', '-p', pids.join(','), '-d', 'cwd', '-Fn'];
+}
+
+/** Returns the directories by pid. */
+function parseDirectories(fields: string): Map<number, string | undefined> {
+  const found = [...fields.matchAll(/^p(\d+)\n(?:f.*\n)?n(\/.*)$/gm)];
+  return new Map(
+    found.map(([, pid, name = '']) => [Number(pid), [unescapeName(name), name].find(existsSync)]),
+  );
+}
+
+const wantedDirectories = new Set<number>();
+
+const readWantedDirectories = coalesceCalls(async () => {
+  const pids = [...wantedDirectories];
+  wantedDirectories.clear();
+  // If `lsof` is missing or fails, callers treat the directories as unknown.
+  return parseDirectories(await runTool('lsof', ...directoryQuery(pids)).catch(() => ''));
+});
+
 export const portable: Platform = {
   hasProc: false,
   reportsFifoEnd: false,
@@ -111,13 +132,17 @@ export const portable: Platform = {
   directory(pid) {
     if (!exists(pid)) return undefined;
     try {
-      const fields = runToolSync('lsof', '-wnP', '-a', '-p', String(pid), '-d', 'cwd', '-Fn');
-      const name = /^n(\/.*)$/m.exec(fields)?.[1];
-      return name && [unescapeName(name), name].find(existsSync);
+      return parseDirectories(runToolSync('lsof', ...directoryQuery([pid]))).get(pid);
     } catch {
       // `lsof` is missing or failed. Callers treat the directory as unknown.
       return undefined;
     }
+  },
+
+  async directorySoon(pid) {
+    if (!exists(pid)) return undefined;
+    wantedDirectories.add(pid);
+    return (await readWantedDirectories()).get(pid);
   },
 
   sessionOf(pid) {

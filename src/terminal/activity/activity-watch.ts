@@ -73,10 +73,11 @@ interface Deps {
 export class ActivityWatch {
   /** The time of the last input, signal or mark. */
   invalidatedAt = 0;
+  /** When the last sample began. A job is sampled again only if it has done something. */
+  sampledAt = 0;
   /** Absent once it has been invalidated. */
   #sample?: { activity: Activity; at: number; runTimes?: RunTimes };
   readonly #questions: Questions;
-  #sampledAt = 0;
   /** Counts invalidations, so that a sample that was in progress during one is discarded. */
   #generation = 0;
   #watchers = 0;
@@ -231,7 +232,7 @@ export class ActivityWatch {
     const watched = this.#watchers > 0;
     const period = watched ? WATCHED_PERIOD_MS : UNWATCHED_PERIOD_MS;
     const stillActive = this.#backoff === 0 && now - this.deps.output.lastActive < delay / 2;
-    if (stillActive && now - this.#sampledAt < period) return this.#schedule();
+    if (stillActive && now - this.sampledAt < period) return this.#schedule();
     const sample = (): void => {
       this.#backoff++;
       this.#sampleAndReschedule();
@@ -267,7 +268,7 @@ export class ActivityWatch {
     const { store } = this;
     const { shell, output, keeper } = this.deps;
     const generation = this.#generation;
-    this.#sampledAt = steadyNow();
+    this.sampledAt = steadyNow();
     let job = await this.#probe();
     const previous = this.#sample?.activity.state;
     const waits = job?.leaderWaits || job?.activity.state === 'needs_input';

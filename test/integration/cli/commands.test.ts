@@ -185,7 +185,7 @@ describe('the session commands', () => {
     await cli('start -l kind=odd --exit --title', '\x1b[2Jred\nline\x9b', 'false');
     const { stdout } = await cli('ls -l kind=odd');
     expect(stdout).toMatch(
-      /^ID +NAME +STATE +AGE +TITLE\nterm_\w{8} +- +exited \(1\) +\d+s +\\x1b\[2Jred\\x0aline\\x9b\n$/,
+      /^ID +NAME +STATE +AGE +DIRECTORY +COMMAND +TITLE\nterm_\w{8} +- +exited \(1\) +\d+s +\/\S+ +false +\\x1b\[2Jred\\x0aline\\x9b\n$/,
     );
     expect((await json('ls -l kind=odd --json')).sessions).toHaveLength(1);
     expect((await json('--json --owner other ls')).sessions).toEqual([]);
