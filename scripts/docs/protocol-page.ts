@@ -26,6 +26,7 @@ import {
   monitorFacts,
   notify,
 } from '../../src/protocol/monitor.js';
+import { inboxItem, unseen } from '../../src/protocol/inbox.js';
 import { inputBlock, promptText } from '../../src/protocol/prompt.js';
 import { run, screen, screenModes } from '../../src/protocol/screen.js';
 import {
@@ -66,6 +67,8 @@ const SHAPES = new Map<z.ZodType, string>([
   [monitorDefinition, 'Definition'],
   [monitorEvent, 'Monitor event'],
   [operation, 'Operation'],
+  [inboxItem, 'Inbox item'],
+  [unseen, 'Unseen'],
   [capabilities, 'Capabilities'],
   [turnOutcome, 'Turn outcome'],
   [action, 'Action'],

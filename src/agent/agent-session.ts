@@ -2,6 +2,8 @@
 // number of the agent's processes.
 import { NODE_FORGOTTEN } from '../protocol/agent.js';
 import { HoldfastError } from '../protocol/errors.js';
+import { inboxItemsOf } from '../protocol/inbox-items.js';
+import type { InboxItem } from '../protocol/inbox.js';
 import { isFinished } from '../protocol/lifecycle.js';
 import type { AgentMethod, Call, SessionMethod } from '../protocol/methods.js';
 import type { AgentFacts, Operation } from '../protocol/session.js';
@@ -31,7 +33,7 @@ import { HISTORY_HANDLERS } from './handlers/history.js';
 import { rejectionOf } from './handlers/rejections.js';
 import { SETTINGS_HANDLERS } from './handlers/settings.js';
 import { TASK_HANDLERS } from './handlers/tasks.js';
-import { TURN_HANDLERS } from './handlers/turns.js';
+import { actionsOf, TURN_HANDLERS } from './handlers/turns.js';
 import { AgentSlot } from './process/agent-slot.js';
 import { eraseSecrets } from './process/launch.js';
 import { Runner } from './process/runner.js';
@@ -188,6 +190,12 @@ export class AgentSession extends Session<AgentState, AgentTables> {
       currentCommand: runningToolOf(this.store),
       ...agentOnlyFacts(this, common.nextActions),
     };
+  }
+
+  inboxItems(): InboxItem[] {
+    const actions = actionsOf(this);
+    const hasItems = actions.length > 0 || this.store.state.unseen?.length;
+    return hasItems ? inboxItemsOf(this.facts(), actions) : [];
   }
 
   /** Makes the workers act on the session's state and on the state of its tasks. */

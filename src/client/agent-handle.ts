@@ -22,7 +22,7 @@ export interface AgentHandle extends CommonHandle<AgentFacts> {
    * s and may be `Infinity`.
    */
   wait(
-    options?: CallOptions & { turnId?: string; timeoutMs?: number },
+    options?: CallOptions & { turnId?: string; timeoutMs?: number; peek?: boolean },
   ): Promise<Result<'agent.wait'>>;
   /**
    * Answers an approval request, a plan or a question. `always` allows the action and adds its

@@ -2,9 +2,11 @@
 import type { TokenFacts } from '../protocol/admin-methods.js';
 import type { Outcome } from '../protocol/conditions.js';
 import { codeOf, HoldfastError } from '../protocol/errors.js';
+import type { InboxItem } from '../protocol/inbox.js';
 import type { MethodName, Params, Result } from '../protocol/methods.js';
 import type { SessionFacts } from '../protocol/session.js';
 import { agentHandle, type AgentHandle } from './agent-handle.js';
+import { followInbox, markSeen, type Inbox, type InboxFilter } from './inbox.js';
 import { MethodInvoker, type CallOptions } from './method-invoker.js';
 import {
   ofKind,
@@ -61,6 +63,13 @@ export interface Client {
     params?: Omit<Params<'session.feed'>, 'waitMs'>,
     options?: CallOptions,
   ): AsyncGenerator<Result<'session.feed'>, void>;
+  /**
+   * Yields what needs the owner, at once and then whenever it changes, and never ends. Once an
+   * outage has outlasted the retries, it yields the last inbox with `incomplete` set, and carries on.
+   */
+  inbox(filter?: InboxFilter, options?: CallOptions): AsyncGenerator<Inbox, void>;
+  /** Removes these items from the inbox. Agents' approvals and questions stay until answered. */
+  markSeen(items: readonly InboxItem[], options?: CallOptions): Promise<void>;
   /** Revokes this client's token for everyone who holds it, and disconnects. Needs a gateway. */
   logOut(options?: CallOptions): Promise<void>;
   /** Disconnects, and rejects the calls in progress. Sessions keep running. */
@@ -112,6 +121,11 @@ export function createClient(sender: RequestSender, owner: string, login?: Login
         position = page.position;
       }
     },
+    inbox(filter = {}, options = {}) {
+      const source = { call: invoker.call.bind(invoker), isClosed: () => closed };
+      return followInbox(source, filter, options);
+    },
+    markSeen: (items, options = {}) => markSeen(invoker, items, options),
     async logOut(options) {
       if (!login)
         throw new HoldfastError(

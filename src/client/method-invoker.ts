@@ -160,7 +160,7 @@ export class MethodInvoker {
             signal,
           )
         : await this.#sendWithKey<WaitResult>(method, params, timeoutPerAttempt(budget), signal);
-    const { until, requestId, caller } = params;
+    const { until, requestId, caller, peek } = params;
     let result = first;
     while (result.outcome?.kind === 'timeout' && !budget.isSpent()) {
       const next = {
@@ -169,6 +169,7 @@ export class MethodInvoker {
         until,
         requestId,
         caller,
+        peek,
       };
       const slice = timeoutPerAttempt(budget);
       const waited = await this.sender.request(

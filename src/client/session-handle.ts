@@ -85,7 +85,7 @@ export interface SessionHandle<
    */
   wait(
     until: Condition | Condition[],
-    options?: CallOptions & { timeoutMs?: number; from?: number },
+    options?: CallOptions & { timeoutMs?: number; from?: number; peek?: boolean },
   ): Promise<Outcome>;
   /**
    * Runs a command in the session's shell, and waits for it. `timeoutMs` defaults to 30 s and may

@@ -14,6 +14,7 @@ import {
   directory,
   mayBeIncomplete,
   method,
+  peekResult,
   name,
   positive,
   systemText,
@@ -286,6 +287,7 @@ export const AGENT_METHODS = {
       ...target,
       turnId: id.optional().describe('The turn to wait for. Defaults to the newest.'),
       timeoutMs,
+      peek: peekResult,
     },
     result: {
       outcome: turnOutcome,

@@ -94,6 +94,12 @@ export const target = {
   sessionId: name.describe("The session's id or name. The direct NATS path accepts only the id."),
 };
 
+/** The param of a wait that can return a result. */
+export const peekResult = z
+  .boolean()
+  .optional()
+  .describe('Leaves the result [in the inbox](inbox.md#results-that-a-caller-receives).');
+
 export const withSession = { session: sessionFacts };
 export const withTerminal = { session: terminalFacts };
 

@@ -3,6 +3,7 @@ import type * as z from 'zod';
 import { ADMIN_METHODS, type AdminMethod } from './admin-methods.js';
 import { AGENT_METHODS } from './agent-methods.js';
 import { AGENT_SETTINGS_METHODS } from './agent-settings-methods.js';
+import { INBOX_METHODS } from './inbox-methods.js';
 import { INSPECTION_METHODS } from './inspection-methods.js';
 import { LINK_METHODS } from './link-methods.js';
 import type { Validity } from './method.js';
@@ -15,6 +16,7 @@ import { WORKSPACE_METHODS } from './workspace-methods.js';
 
 export const METHODS = {
   ...SESSION_METHODS,
+  ...INBOX_METHODS,
   ...TERMINAL_METHODS,
   ...OUTPUT_METHODS,
   ...SHELL_METHODS,

@@ -2,6 +2,7 @@
 import * as z from 'zod';
 import { AGENT_EVENT_DATA, agentFactFields } from './agent.js';
 import { caller } from './caller.js';
+import { openQuestion, unseen } from './inbox.js';
 import {
   agentStateEvent,
   lastNotification,
@@ -126,6 +127,14 @@ export const commonFacts = z.object({
       "What is running now, truncated to 256 characters: a shell's command, a terminal's program or an agent's tool. Absent at a prompt, for an idle agent, and once the session has finished.",
     ),
   sandbox: z.string().optional().describe("The profile of the session's sandbox."),
+  unseen: z
+    .array(unseen)
+    .optional()
+    .describe('The latest result and notification, until they are [seen](inbox.md#seen).'),
+  dismissedItemId: z
+    .string()
+    .optional()
+    .describe('The last question that was dismissed from the inbox without an answer.'),
   ...bindingFacts,
 });
 export type CommonFacts = z.infer<typeof commonFacts>;
@@ -168,6 +177,11 @@ export const terminalFacts = commonFacts.extend({
     ),
   lease: lease.nullable(),
   activeMonitors: z.number().describe('The number of monitors that are currently watching.'),
+  question: openQuestion
+    .optional()
+    .describe(
+      "The question of the last `needs_input` event, until it is answered. Absent for a full-screen program's response to a key.",
+    ),
   commandsEnded: z
     .number()
     .optional()
@@ -194,6 +208,7 @@ export const EVENT_DATA = {
   lost: z.object({ reason: lostReason }),
   closed: z.object({ reason: closeReason }),
   renamed: z.object({ title: z.string() }),
+  seen: z.object({ itemIds: z.array(z.string()) }),
   resized: z.object({ rows: z.number(), cols: z.number(), cursor: z.number() }),
   lease_changed: z.object({
     lease: lease.nullable(),

@@ -58,7 +58,10 @@ export const SHELL_METHODS = {
       untilFrom: count
         .optional()
         .describe('The cursor from which a `match` condition searches, if later than `from`.'),
-      peek: z.boolean().optional().describe("Leaves the session's `unread` range unchanged."),
+      peek: z
+        .boolean()
+        .optional()
+        .describe("Leaves the session's `unread` range unchanged, and the result in the inbox."),
       stdin: z
         .enum(['terminal', 'null', 'pipe'])
         .optional()

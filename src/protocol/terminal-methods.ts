@@ -10,6 +10,7 @@ import {
   environment,
   directory,
   method,
+  peekResult,
   name,
   positive,
   systemText,
@@ -214,6 +215,7 @@ export const TERMINAL_METHODS = {
         .describe(
           'The cursor from which a `match` condition searches. Defaults to the cursor of the last write, or 0.',
         ),
+      peek: peekResult,
     },
     result: { outcome, ...withTerminal },
   }),

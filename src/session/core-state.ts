@@ -1,6 +1,7 @@
 // The journal state that terminal and agent sessions share. These field names are a stored format.
 import type { ChartState } from '../../machines/driver.js';
 import type { SessionContext } from '../../machines/session.js';
+import type { Unseen } from '../protocol/inbox.js';
 
 export interface CoreState {
   chart: ChartState<SessionContext>;
@@ -14,6 +15,10 @@ export interface CoreState {
     nodeId?: string;
     stage?: string;
   };
+  /** See inbox/unseen.ts. */
+  unseen?: readonly Unseen[];
+  /** The last question that was removed from the inbox without an answer. */
+  dismissedItemId?: string;
 }
 
 export function coreState(context: SessionContext): CoreState {

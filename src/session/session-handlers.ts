@@ -1,11 +1,12 @@
 // The handlers of the `session.*` methods that act on one session.
 import { KILL_WAIT_MS, type SessionInput } from '../../machines/session.js';
 import { HoldfastError, quote } from '../protocol/errors.js';
-import type { Operation, SessionFacts } from '../protocol/session.js';
+import type { EventDraft, Operation, SessionFacts } from '../protocol/session.js';
 import type { EffectResult } from '../store/journal.js';
 import { steadyNow } from '../system/clock.js';
 import { newId } from '../system/new-id.js';
 import type { ApplyContext, CommonMethod, Handler, Handlers } from './handler.js';
+import { planMarking, type InboxState } from './inbox/mark-seen.js';
 import type { SessionServices } from './session-services.js';
 import type { SessionStore } from './session-store.js';
 
@@ -13,6 +14,7 @@ interface Deps {
   readonly store: Pick<SessionStore, 'chart' | 'transitioned'> & {
     readonly journal: Pick<SessionStore['journal'], 'firstSeq' | 'lastSeq' | 'readEvents'>;
     send(input: SessionInput, receipt: ReturnType<ApplyContext['receipt']>): boolean;
+    emit(drafts: EventDraft[], entry: { set: InboxState }): void;
   };
   readonly host: Pick<SessionServices, 'settings'>;
   readonly operations: Operation[];
@@ -103,6 +105,20 @@ export const SESSION_HANDLERS: Handlers<CommonMethod, Deps> = {
       const assignment = { assignee, expiresAt: ttlMs && Date.now() + ttlMs };
       if (current === assignee || current === replacing)
         session.store.send({ type: 'session.assign', assignment }, call.receipt({}));
+      return {};
+    },
+    reply: (session) => ({ session: session.facts() }),
+  },
+
+  'session.markSeen': {
+    apply(session, { itemIds }, call) {
+      const { marked, set } = planMarking(session.facts(), itemIds);
+      // A call that changes nothing stores no receipt, so that clients can make it freely.
+      if (marked.length > 0)
+        session.store.emit([{ type: 'seen', data: { itemIds: marked } }], {
+          set,
+          ...call.receipt({}),
+        });
       return {};
     },
     reply: (session) => ({ session: session.facts() }),

@@ -10,6 +10,7 @@ import type { JournalEntry, Journal, Tables } from '../store/journal.js';
 import type { SessionKey } from '../store/layout.js';
 import { Notifier } from '../system/timers.js';
 import type { CoreState } from './core-state.js';
+import { NOTHING, unseenAfter, type UnseenContext } from './inbox/unseen.js';
 import { SessionChart } from './session-chart.js';
 import type { SessionServices } from './session-services.js';
 
@@ -33,6 +34,8 @@ export class SessionStore<State extends CoreState = CoreState, T extends Tables 
   readonly transitioned = new Notifier();
   /** Fires with `transitioned`, and also on output and on a change of activity. */
   readonly changed = new Notifier();
+  /** Set by a terminal, whose input and commands decide which of its events are news. */
+  terminalContext?: UnseenContext['terminal'];
 
   constructor(
     key: SessionKey,
@@ -128,9 +131,25 @@ export class SessionStore<State extends CoreState = CoreState, T extends Tables 
     this.changed.notify();
   }
 
+  /** Adds what the entry's events change in the inbox. */
+  #withUnseen(entry: JournalEntry<State, T>): JournalEntry<State, T> {
+    const { events, set } = entry;
+    if (!events) return entry;
+    const context = {
+      isTask: this.description.parentId !== undefined,
+      isClosing: this.chart.context.closeReason !== undefined,
+      terminal: this.terminalContext,
+    };
+    const before = set?.unseen ?? this.state.unseen ?? NOTHING;
+    const unseen = events.reduce((each, event) => unseenAfter(each, event, context), before);
+    // Every `State` has `unseen`.
+    return unseen === before ? entry : { ...entry, set: { ...set, unseen } as Partial<State> };
+  }
+
   #append(entry: JournalEntry<State, T>): void {
+    const record = this.#withUnseen(entry);
     try {
-      this.services.disk.writeCritical(() => this.journal.append(entry));
+      this.services.disk.writeCritical(() => this.journal.append(record));
     } catch (error) {
       if (codeOf(error) !== 'ENOENT' || !this.deleted) throw error;
       setImmediate(() => this.runInBackground(() => this.listener.onDirectoryDeleted()));

@@ -1,5 +1,6 @@
 // The base class of terminal and agent sessions. It assembles the components that both kinds have.
 import type { HoldfastError } from '../protocol/errors.js';
+import type { InboxItem } from '../protocol/inbox.js';
 import type { Call, SessionMethod } from '../protocol/methods.js';
 import type { CommonFacts, Operation, SessionFacts } from '../protocol/session.js';
 import { SessionSandbox } from '../sandbox/session-sandbox.js';
@@ -83,6 +84,9 @@ export abstract class Session<State extends CoreState = CoreState, T extends Tab
     return this.store.chart.context.operations;
   }
 
+  /** The session's items in the inbox. It builds no facts for a session that has none. */
+  abstract inboxItems(): InboxItem[];
+
   /** No work is in progress, so a finished session can be unloaded. */
   get idle(): boolean {
     return this.calls.idle && !this.replicator.busy && !this.teardown.busy;
@@ -117,6 +121,7 @@ export abstract class Session<State extends CoreState = CoreState, T extends Tab
     const { id, owner, description, chart, journal, healthy } = this.store;
     const { kind, name, labels, createdAt, cwd, sandbox, parentId, binding } = description;
     const { lifecycle, archived, context } = chart;
+    const { unseen, dismissedItemId } = journal.state;
     return {
       sessionId: id,
       kind,
@@ -139,6 +144,8 @@ export abstract class Session<State extends CoreState = CoreState, T extends Tab
       pid: context.pid,
       cwd,
       sandbox: sandbox?.profile,
+      unseen: unseen?.length ? [...unseen] : undefined,
+      dismissedItemId,
       workspace: binding?.workspace,
       worktree: binding?.worktree,
     };

@@ -40,6 +40,7 @@ import { AgentListings } from './handlers/agent-listings.js';
 import { BlobHandler } from './handlers/blob-handler.js';
 import { FeedHandler } from './handlers/feed-handler.js';
 import { LinkHandlers } from './handlers/link-handlers.js';
+import { InboxLister } from './handlers/list-inbox.js';
 import { SessionLister } from './handlers/list-sessions.js';
 import { createMainThreadHandlers } from './handlers/main-thread-handlers.js';
 import { SupervisorMetrics } from './handlers/metrics.js';
@@ -279,6 +280,14 @@ export function assembleNode(setup: NodeSetup, onFatal: (reason: Error) => void)
     replicaIndex,
     jetStreamStatus,
   });
+  const inboxLister = new InboxLister({
+    node,
+    shards,
+    roster,
+    peerCalls,
+    replicaIndex,
+    jetStreamStatus,
+  });
   const feedHandler = new FeedHandler({ index, jetStream, sessionRegistry, abortableCalls });
   const abortHandler = new AbortHandler({ index, abortableCalls, shards, peerCalls, locator });
   const agentListings = new AgentListings({ shards, peerCalls, localCatalog });
@@ -296,6 +305,7 @@ export function assembleNode(setup: NodeSetup, onFatal: (reason: Error) => void)
   });
   const mainThreadHandlers = createMainThreadHandlers({
     sessionLister,
+    inboxLister,
     feedHandler,
     abortHandler,
     agentListings,
@@ -387,6 +397,7 @@ export function assembleNode(setup: NodeSetup, onFatal: (reason: Error) => void)
     router,
     locator,
     sessionLister,
+    inboxLister,
     agentListings,
     abortHandler,
     blobHandler,

@@ -29,6 +29,8 @@ export interface Question {
   at: number;
   /** The end of the output when the question was detected. */
   cursor?: number;
+  /** A full-screen program has only responded to input, so whoever typed has seen its screen. */
+  redraw?: true;
 }
 
 export interface Visitor {

@@ -1,5 +1,6 @@
 // Builds the facts of a terminal session, which most replies carry.
 import type { CommonFacts, TerminalFacts } from '../protocol/session.js';
+import { toDate } from '../system/clock.js';
 import type { ActivityWatch } from './activity/activity-watch.js';
 import type { Foreground } from './activity/foreground.js';
 import { leaseFacts, type SessionLease } from './input/session-lease.js';
@@ -10,14 +11,24 @@ import type { SessionOutput } from './output/session-output.js';
 import type { TerminalStore } from './stored-state.js';
 
 interface Deps {
-  readonly store: Pick<TerminalStore, 'description' | 'chart' | 'state'>;
+  readonly store: Pick<TerminalStore, 'description' | 'chart' | 'state' | 'finished'>;
   readonly output: Pick<SessionOutput, 'logs'>;
   readonly readPosition: Pick<ReadPosition, 'cursor'>;
   readonly lease: Pick<SessionLease, 'current'>;
-  readonly activity: Pick<ActivityWatch, 'current'>;
+  readonly activity: Pick<ActivityWatch, 'current' | 'isSampled'>;
   readonly foreground: Pick<Foreground, 'directory' | 'command'>;
   readonly monitors: Pick<SessionMonitors, 'watchingCount'>;
   readonly waits: Pick<Waits, 'agentIsWaiting'>;
+}
+
+function openQuestion({ store, activity }: Deps): TerminalFacts['question'] {
+  const { question, questions } = store.state;
+  if (!question || question.redraw || store.finished) return undefined;
+  // After a key or a restart, a question stays open until a sample says otherwise. A job on pipes
+  // is sampled only on demand, so that sample may never come.
+  const awaitsSample = store.description.pty && !activity.isSampled;
+  if (activity.current.state !== 'needs_input' && !awaitsSample) return undefined;
+  return { number: questions, at: toDate(question.at), line: question.line };
 }
 
 /** Extends `common` in place, because this runs for every reply. */
@@ -49,6 +60,7 @@ export function terminalFacts(deps: Deps, common: CommonFacts): TerminalFacts {
     attention: lease?.caller.kind === 'human' ? 'user_takeover' : agentAttention,
     lease,
     activeMonitors: deps.monitors.watchingCount,
+    question: openQuestion(deps),
     commandsEnded: deps.store.state.shell.ended || undefined,
   } as const);
 }

@@ -1,6 +1,8 @@
 // A session that is one process, on a PTY or on pipes. This class only assembles the components.
 // Each one is given components that are built before it, and reaches later ones through callbacks.
 import type { HoldfastError } from '../protocol/errors.js';
+import { inboxItemsOf } from '../protocol/inbox-items.js';
+import type { InboxItem } from '../protocol/inbox.js';
 import type { Call, SessionMethod, TerminalMethod } from '../protocol/methods.js';
 import type { TerminalFacts } from '../protocol/session.js';
 import {
@@ -14,6 +16,7 @@ import type { ReplicatedEpochs } from '../session/replication/event-replicator.j
 import { SESSION_HANDLERS } from '../session/session-handlers.js';
 import { Session } from '../session/session.js';
 import type { Processes } from '../session/teardown.js';
+import { steadyNow } from '../system/clock.js';
 import { ActivityWatch } from './activity/activity-watch.js';
 import { Foreground } from './activity/foreground.js';
 import { checkConditions } from './handlers/check-conditions.js';
@@ -162,6 +165,14 @@ export class TerminalSession extends Session<TerminalState, TerminalTables> {
   readonly monitors = new SessionMonitors(this.store, this.host, this.link, this.#sensorDeps);
   readonly waits = new Waits(this.#sensorDeps);
 
+  constructor(...args: ConstructorParameters<typeof Session<TerminalState, TerminalTables>>) {
+    super(...args);
+    this.store.terminalContext = {
+      msSinceInput: () => steadyNow() - this.store.state.lastWrite.at,
+      commandText: (commandId) => this.commands.find(commandId)?.command,
+    };
+  }
+
   get processes(): Processes {
     return this.link;
   }
@@ -223,6 +234,12 @@ export class TerminalSession extends Session<TerminalState, TerminalTables> {
 
   facts(): TerminalFacts {
     return terminalFacts(this, this.commonFacts());
+  }
+
+  inboxItems(): InboxItem[] {
+    const { unseen, question } = this.store.state;
+    const mayAsk = question !== null || this.activity.current.state === 'needs_input';
+    return mayAsk || unseen?.length ? inboxItemsOf(this.facts()) : [];
   }
 
   protected override reconcile(justFinished: boolean): void {

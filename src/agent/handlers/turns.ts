@@ -4,6 +4,7 @@ import type { TurnOutcome } from '../../protocol/agent-methods.js';
 import type { Action } from '../../protocol/agent.js';
 import { because } from '../../protocol/error-causes.js';
 import { HoldfastError, quote } from '../../protocol/errors.js';
+import { markResultReceived, type ReceivingStore } from '../../session/inbox/mark-seen.js';
 import { putBlob } from '../../store/blobs.js';
 import { steadyNow } from '../../system/clock.js';
 import { tailOf } from '../../system/truncate-text.js';
@@ -22,6 +23,7 @@ import { recoveryOf, type FactsDeps } from './facts.js';
 import { withReceipt } from './with-receipt.js';
 
 interface Deps extends CommonDeps {
+  readonly store: CommonDeps['store'] & ReceivingStore;
   readonly runner: FactsDeps['runner'];
   readonly descendants: { readonly store: StoreView }[];
 }
@@ -77,7 +79,7 @@ export const TURN_HANDLERS = {
   'agent.wait': {
     async reply(
       session,
-      { turnId = session.store.state.turn.context.turnId, timeoutMs },
+      { turnId = session.store.state.turn.context.turnId, timeoutMs, peek },
       _,
       { signal, fit },
     ) {
@@ -95,6 +97,9 @@ export const TURN_HANDLERS = {
         phase: phaseOf(session.store.state),
       } as const;
       const outcome = reached ?? outcomeOf(session, turnId) ?? unfinished;
+      // A failure that belongs to no turn is in the reply's facts.
+      if (outcome.kind === 'settled' && !peek)
+        markResultReceived(session.store, (result) => (result.turnId ?? turnId) === turnId);
       const answer = turnId
         ? await readAnswer(session.store.journal, turnId, turnOf(session, turnId), ANSWER_LENGTH)
         : { text: '', whole: true };

@@ -19,6 +19,9 @@ export const TURN_EXIT_CODES =
 const LATE_TEXT_MS = 100;
 const MAX_LATE_PAGES = 32;
 
+/** An outage just after a turn's end delays the command by no more than this. */
+const RECEIPT_MS = 5000;
+
 interface Turn {
   agent: AgentHandle;
   turnId: string;
@@ -66,6 +69,9 @@ export async function showTurnEnd(
     after = last.seq;
   }
   if (!context.json) await view.show(endEvent);
+  // Returning the outcome removes it from the inbox. The turn has been shown, so this may fail.
+  const signal = AbortSignal.timeout(RECEIPT_MS);
+  await agent.wait({ turnId: endEvent.turnId, timeoutMs: 0, signal }).catch(() => {});
 }
 
 export function requestCancel(context: Notices, agent: AgentHandle, turnId: string): void {

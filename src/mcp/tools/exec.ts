@@ -105,7 +105,7 @@ async function report(
   const isRunning = status === 'running' || status === 'needs_input';
   const view: OutputView =
     (isRunning && (await fullScreenView(call, shell, range.start, args.maxBytes))) || result;
-  // The two calls below are best effort: the command's result matters more, and each has a
+  // The calls below are best effort: the command's result matters more, and each has a
   // fallback.
   const ignore = (): void => {};
   if (isFinished(result.session.lifecycle)) {
@@ -115,6 +115,9 @@ async function report(
   // The exec only peeked, in case it was cancelled. This read advances the session's furthest read.
   if (range.end > 0)
     await shell.read({ format: 'raw', cursor: range.end - 1, maxBytes: 1 }, call).catch(ignore);
+  // And this takes the result out of the owner's inbox.
+  if (!isRunning && result.session.unseen)
+    await shell.exec({ commandId, maxBytes: 1 }, call).catch(ignore);
   call.signal.throwIfAborted();
   Object.assign(reported, {
     cursor: Math.max(reported.cursor, range.end),

@@ -1,5 +1,5 @@
-// Changes the sessions of a forgotten node, which can only be marked lost, closed and deleted. No
-// node runs their charts, so each change is a compare-and-set on the record in the session
+// Changes the sessions of a forgotten node, which can only be marked lost, seen, closed and deleted.
+// No node runs their charts, so each change is a compare-and-set on the record in the session
 // registry.
 import type { ClaimStore } from '../../bus/claims.js';
 import { lastEvent, storeEvent } from '../../bus/event-replica.js';
@@ -10,8 +10,10 @@ import type {
   SessionRegistry,
 } from '../../bus/session-registry.js';
 import { NODE_FORGOTTEN } from '../../protocol/agent.js';
+import type { Unseen } from '../../protocol/inbox.js';
 import { isFinished } from '../../protocol/lifecycle.js';
 import type { EventDraft } from '../../protocol/session.js';
+import { NOTHING, unseenAfter } from '../../session/inbox/unseen.js';
 import { sequenceEvents } from '../../session/session-store.js';
 import { newId } from '../../system/new-id.js';
 import type { JetStreamStatus } from './jetstream-monitor.js';
@@ -28,7 +30,16 @@ function appendEvents(
 ): SessionRecord & { gone: ForgottenSessionState } {
   const events = sequenceEvents(drafts, record.sessionId, record.lastSeq);
   const gone = record.gone ?? EMPTY_STATE;
-  return { ...applyEvents(record, events), gone: { ...gone, events: [...gone.events, ...events] } };
+  const context = { isTask: record.parentId !== undefined, isClosing: false };
+  // What the node recorded as unseen may have been seen since.
+  const before = (record.gone && record.unseen) ?? NOTHING;
+  return {
+    ...applyEvents(record, events),
+    unseen: [...events.reduce((each, event) => unseenAfter(each, event, context), before)],
+    // A node of an earlier version did not list the method.
+    nextActions: [...new Set([...record.nextActions, 'session.markSeen'])],
+    gone: { ...gone, events: [...gone.events, ...events] },
+  };
 }
 
 interface ForgottenSessionsDeps {
@@ -89,6 +100,15 @@ export class ForgottenSessions {
     if (!(await this.deps.sessionRegistry.put(record, revision))) return undefined;
     await this.finishEnding(record);
     return { record, operationId };
+  }
+
+  /** Returns `undefined` if the session's record has changed since `revision`. */
+  async setUnseen(
+    { record: before, revision }: { record: SessionRecord; revision: number },
+    unseen: readonly Unseen[],
+  ): Promise<SessionRecord | undefined> {
+    const record = { ...before, unseen: [...unseen] };
+    return (await this.deps.sessionRegistry.put(record, revision)) ? record : undefined;
   }
 
   /**

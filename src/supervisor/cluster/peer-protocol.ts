@@ -4,6 +4,7 @@ import type { IncomingRequest } from '../../bus/commands.js';
 import type { NodeReport } from '../../bus/node-registry.js';
 import type { Parsed, Result } from '../../protocol/methods.js';
 import type { Workspace } from '../../protocol/workspace.js';
+import type { InboxFilter, InboxPage } from '../index/inbox-page.js';
 import type { SessionPage } from '../index/session-page.js';
 
 /** A message to all nodes. */
@@ -77,6 +78,7 @@ export interface PeerProcedures {
   list(args: WithOwner<{ params: Parsed<'session.list'> }>): Promise<SessionPage>;
   catalog(args: WithOwner): Result<'agent.catalog'>;
   actions(args: WithOwner): Promise<Result<'agent.actions'>>;
+  inbox(args: WithOwner<{ filter: InboxFilter }>): Promise<InboxPage>;
   abort(args: WithOwner<{ requestId?: string; target?: string }>): Promise<boolean>;
   /** `body` is the caller's `blob.put` request. */
   putBlob(args: WithOwner, body: Uint8Array): Result<'blob.put'>;

@@ -90,14 +90,16 @@ function isServedFromReplicas(method: string, nodeForgotten: boolean): boolean {
  * Returns the facts that callers see. `nextActions` keeps only the methods that replicas can serve.
  */
 export function factsFromRecord(record: SessionRecord, nodeForgotten: boolean): SessionFacts {
-  const { nodeId: _nodeId, gone: _gone, ...facts } = record;
+  const { nodeId: _nodeId, gone, ...facts } = record;
   const nextActions = facts.nextActions.filter(
     (method) =>
       isServedFromReplicas(method, nodeForgotten) &&
       (method !== 'session.close' || facts.lifecycle !== 'closed'),
   );
+  // A node does not rewrite the record when something is seen, so only the cluster's `unseen` holds.
+  const unseen = gone && facts.unseen?.length ? facts.unseen : undefined;
   // The record is too old to say what is running now.
-  const common = { reachable: false, nextActions, currentCommand: undefined };
+  const common = { reachable: false, nextActions, unseen, currentCommand: undefined };
   const finished = isFinished(facts.lifecycle);
   if (facts.kind === 'agent') {
     const idle = {
@@ -112,5 +114,5 @@ export function factsFromRecord(record: SessionRecord, nodeForgotten: boolean): 
   }
   const idle = { attention: 'background', lease: null, activeMonitors: 0 } as const;
   const activity = { state: 'unknown', confidence: 'likely' } as const;
-  return { ...facts, ...common, ...(finished && idle), activity };
+  return { ...facts, ...common, ...(finished && idle), question: undefined, activity };
 }

@@ -9,6 +9,7 @@ import { HoldfastError } from '../../protocol/errors.js';
 import { isReadToEnd } from '../../protocol/lifecycle.js';
 import type { Parsed, Result, SessionMethod } from '../../protocol/methods.js';
 import type { SessionFacts } from '../../protocol/session.js';
+import { planMarking } from '../../session/inbox/mark-seen.js';
 import { findOperation } from '../../session/session-handlers.js';
 import { concatPages } from '../../terminal/output/merged-page.js';
 import { noStderrStream } from '../../terminal/output/read-output.js';
@@ -23,7 +24,7 @@ export interface ReplicaView {
   session: SessionFacts;
   nodeForgotten: boolean;
   jetStream: JetStream;
-  forgottenSessions: Pick<ForgottenSessions, 'end'>;
+  forgottenSessions: Pick<ForgottenSessions, 'end' | 'setUnseen'>;
   maxReadBytes: number;
   responder: Pick<Responder, 'fit' | 'maxPayload'>;
   /** Resolves after `ms`, or sooner if the session's node may have returned or been forgotten. */
@@ -127,6 +128,12 @@ export const REPLICA_HANDLERS: { [Name in SessionMethod]?: ReplicaHandler<Name> 
   'session.operation': ({ record }, { operationId }) => ({
     operation: findOperation(record.gone?.operations ?? [], operationId),
   }),
+  async 'session.markSeen'(view, { itemIds }) {
+    const { marked, set } = planMarking(view.session, itemIds);
+    if (marked.length === 0) return { session: view.session };
+    const record = await view.forgottenSessions.setUnseen(view, set.unseen ?? []);
+    return record && { session: factsFromRecord(record, true) };
+  },
   async 'session.close'(view, { idempotencyKey }) {
     const ended = await view.forgottenSessions.end(view, 'close', idempotencyKey);
     return (

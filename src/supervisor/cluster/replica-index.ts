@@ -4,6 +4,8 @@ import pLimit from 'p-limit';
 import type { ScanPosition } from '../../bus/jetstream.js';
 import type { SessionRecord, SessionRegistry } from '../../bus/session-registry.js';
 import { HoldfastError } from '../../protocol/errors.js';
+import { inboxItemsOf } from '../../protocol/inbox-items.js';
+import type { InboxItem } from '../../protocol/inbox.js';
 import type { Parsed } from '../../protocol/methods.js';
 import type { SessionFacts } from '../../protocol/session.js';
 import { oneAtATime, waitAtMost } from '../../system/timers.js';
@@ -26,6 +28,8 @@ const CONCURRENT_READS = 32;
 
 interface NodeIndex {
   index: SessionIndex;
+  /** The records that have inbox items, by session id. */
+  unseen: Map<string, SessionRecord>;
   /** How far the registry has been scanned. */
   position?: ScanPosition;
   readonly dropTimer: NodeJS.Timeout;
@@ -68,15 +72,8 @@ export class ReplicaIndex {
     owner: string,
     params: Parsed<'session.list'>,
   ): Promise<SessionPage[]> {
-    const nodes = nodeIds.map((nodeId) => ({ nodeId, index: this.#indexOf(nodeId) }));
-    const scanned = this.#catchUp().then(() => true);
-    // The scan may fail after this call has stopped waiting for it.
-    scanned.catch((error: unknown) => this.deps.jetStreamStatus.recheck(error));
-    if (!(await waitAtMost(SCAN_WAIT_MS, scanned)))
-      throw new HoldfastError(
-        'unavailable',
-        'The sessions of an unreachable node are still being loaded from JetStream. Try again.',
-      );
+    const nodes = nodeIds.map((nodeId) => ({ nodeId, index: this.#indexOf(nodeId).index }));
+    await this.#requireScanned();
     return Promise.all(
       nodes.map(({ nodeId, index }) =>
         buildSessionPage(index, owner, params, (ids) =>
@@ -86,14 +83,36 @@ export class ReplicaIndex {
     );
   }
 
-  #indexOf(nodeId: string): SessionIndex {
+  /** Returns the inbox items of the sessions that were lost with these forgotten nodes. */
+  async inboxItems(nodeIds: string[], owner: string): Promise<InboxItem[]> {
+    const nodes = nodeIds.map((nodeId) => this.#indexOf(nodeId));
+    await this.#requireScanned();
+    return nodes
+      .flatMap(({ unseen }) => [...unseen.values()])
+      .filter((record) => record.owner === owner)
+      .flatMap((record) => inboxItemsOf(factsFromRecord(record, true)));
+  }
+
+  async #requireScanned(): Promise<void> {
+    const scanned = this.#catchUp().then(() => true);
+    // The scan may fail after this call has stopped waiting for it.
+    scanned.catch((error: unknown) => this.deps.jetStreamStatus.recheck(error));
+    if (!(await waitAtMost(SCAN_WAIT_MS, scanned)))
+      throw new HoldfastError(
+        'unavailable',
+        'The sessions of an unreachable node are still being loaded from JetStream. Try again.',
+      );
+  }
+
+  #indexOf(nodeId: string): NodeIndex {
     const nodeIndex = this.#byNodeId.get(nodeId) ?? {
       index: new SessionIndex(),
+      unseen: new Map(),
       dropTimer: setTimeout(() => this.#byNodeId.delete(nodeId), DROP_UNUSED_AFTER_MS).unref(),
     };
     this.#byNodeId.set(nodeId, nodeIndex);
     nodeIndex.dropTimer.refresh();
-    return nodeIndex.index;
+    return nodeIndex;
   }
 
   /** A scan does not report removed records, so each record on a page is fetched again. */
@@ -116,7 +135,10 @@ export class ReplicaIndex {
       (a, b) => (a.position?.seq ?? -1) - (b.position?.seq ?? -1),
     );
     const position = await this.deps.sessionRegistry.scan(furthestBehind?.position, (record) => {
-      const index = nodes.get(record.nodeId)?.index;
+      const { index, unseen } = nodes.get(record.nodeId) ?? {};
+      // A node that returns takes its sessions back under a new id.
+      for (const each of nodes.values()) each.unseen.delete(record.sessionId);
+      if (record.gone && record.unseen?.length) unseen?.set(record.sessionId, record);
       if (record.gone?.deleted) index?.remove(record.sessionId);
       else index?.put(entryFromRecord(record));
     });

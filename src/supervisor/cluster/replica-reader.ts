@@ -36,7 +36,7 @@ interface ReplicaReaderDeps {
   jetStream: JetStream;
   jetStreamStatus: JetStreamStatus;
   sessionRegistry: Pick<SessionRegistry, 'get'>;
-  forgottenSessions: Pick<ForgottenSessions, 'markLost' | 'end' | 'finishEnding'>;
+  forgottenSessions: Pick<ForgottenSessions, 'markLost' | 'end' | 'finishEnding' | 'setUnseen'>;
   roster: Pick<Roster, 'forgotten' | 'membershipChanged'>;
 }
 

@@ -8,6 +8,7 @@ import type { AgentListings } from './agent-listings.js';
 import type { BlobHandler } from './blob-handler.js';
 import type { FeedHandler } from './feed-handler.js';
 import type { LinkHandlers } from './link-handlers.js';
+import type { InboxLister } from './list-inbox.js';
 import type { SessionLister } from './list-sessions.js';
 import type { NodeAdmin } from './node-handlers.js';
 import type { TokenHandlers } from './token-handlers.js';
@@ -29,6 +30,7 @@ export type MainThreadHandlers = { [Name in MainThreadMethod]: Handler<Name> };
 
 interface MainThreadHandlersDeps {
   sessionLister: Pick<SessionLister, 'list'>;
+  inboxLister: Pick<InboxLister, 'list'>;
   feedHandler: FeedHandler;
   abortHandler: Pick<AbortHandler, 'abort'>;
   agentListings: Pick<AgentListings, 'listActions' | 'listCatalog'>;
@@ -54,6 +56,8 @@ export function createMainThreadHandlers(deps: MainThreadHandlersDeps): MainThre
       feedHandler.read(request.owner, call.params, responder),
     ),
     'session.abort': ({ request, call }) => abortHandler.abort(request.owner, call.params),
+    'inbox.list': ({ request, call, responder }) =>
+      deps.inboxLister.list(request.owner, call.params, responder),
 
     'agent.catalog': ({ request }) => agentListings.listCatalog(request.owner),
     'agent.actions': ({ request, responder }) =>

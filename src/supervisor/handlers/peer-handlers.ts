@@ -13,6 +13,7 @@ import type { Router } from '../routing/router.js';
 import type { AbortHandler } from './abort-handler.js';
 import type { AgentListings } from './agent-listings.js';
 import type { BlobHandler } from './blob-handler.js';
+import type { InboxLister } from './list-inbox.js';
 import type { SessionLister } from './list-sessions.js';
 import type { WorkspaceLookup } from './workspace-lookup.js';
 import type { NodeAdmin } from './node-handlers.js';
@@ -37,6 +38,7 @@ interface PeerHandlerDeps {
   router: Pick<Router, 'receiveForwarded'>;
   locator: Pick<SessionLocator, 'matchLocally'>;
   sessionLister: Pick<SessionLister, 'localPage'>;
+  inboxLister: Pick<InboxLister, 'localPage'>;
   agentListings: Pick<AgentListings, 'localActions'>;
   abortHandler: Pick<AbortHandler, 'abortLocally'>;
   blobHandler: Pick<BlobHandler, 'putLocally'>;
@@ -71,6 +73,10 @@ export function createPeerHandler(deps: PeerHandlerDeps): PeerHandler {
       const all = await deps.agentListings.localActions(owner);
       const actions = truncateToFit(all, peers.maxPayload);
       return { actions, truncated: actions.length < all.length };
+    },
+    async inbox({ owner, filter }) {
+      const { items, counts } = await deps.inboxLister.localPage(owner, filter);
+      return { items: truncateToFit(items, peers.maxPayload), counts };
     },
     abort: ({ owner, requestId, target }) =>
       deps.abortHandler.abortLocally(owner, requestId, target),

@@ -2,6 +2,7 @@
 // loaded on demand, and unloaded when it has not been used for a few seconds.
 import { setImmediate as yieldToEventLoop } from 'node:timers/promises';
 import { sessionNotFound } from '../../protocol/errors.js';
+import type { InboxItem } from '../../protocol/inbox.js';
 import type { SessionFacts } from '../../protocol/session.js';
 import type { ReplicatedEpochs } from '../../session/replication/event-replicator.js';
 import type { Session } from '../../session/session.js';
@@ -35,6 +36,8 @@ export class ResidentSessions {
   readonly loaded = new Set<Session>();
   /** For each loaded, finished session: whether it was used since the last sweep. */
   readonly #recentlyUsed = new Map<Resident, boolean>();
+  /** The inbox items of the unloaded sessions that have any, by owner and then by session id. */
+  readonly #unloadedInbox = new Map<string, Map<string, InboxItem[]>>();
   #sweepTimer?: NodeJS.Timeout;
 
   constructor(private readonly deps: ResidentSessionsDeps) {}
@@ -50,14 +53,16 @@ export class ResidentSessions {
    */
   addStored(key: SessionKey): IndexEntry | undefined {
     const { layout, nodeId } = this.deps;
-    const { entry, replicatedEpochs } = readSummary(layout.session(key), nodeId) ?? {};
+    const { entry, replicatedEpochs, inbox } = readSummary(layout.session(key), nodeId) ?? {};
     this.all.set(key.sessionId, { ...key, replicatedEpochs });
+    this.#setUnloadedInbox(key, inbox);
     return entry;
   }
 
   remove(sessionId: string): void {
     const resident = this.all.get(sessionId);
     if (resident) this.#recentlyUsed.delete(resident);
+    if (resident) this.#setUnloadedInbox(resident);
     if (resident?.session) this.loaded.delete(resident.session);
     this.all.delete(sessionId);
   }
@@ -70,6 +75,15 @@ export class ResidentSessions {
     if (summary && summary.facts) return summary.facts;
     const session = this.find(sessionId);
     return session && !session.store.chart.erased ? session.facts() : undefined;
+  }
+
+  /** Reads no file, and spends nothing on an unloaded session that has no items. */
+  inboxItems(owner: string): InboxItem[] {
+    const unloaded = [...(this.#unloadedInbox.get(owner)?.values() ?? [])];
+    const loaded = [...this.loaded].flatMap((session) =>
+      session.store.owner === owner ? session.inboxItems() : [],
+    );
+    return [...loaded, ...unloaded.flat()];
   }
 
   /** Returns the session only if it is already loaded. */
@@ -108,16 +122,27 @@ export class ResidentSessions {
     if (!store.finished || !session.idle) return;
     // Without a readable journal, the session could not be loaded again.
     if (!store.healthy || store.chart.erased || store.deleted) return;
-    writeSummary(session, this.deps.nodeId);
+    const inbox = session.inboxItems();
+    writeSummary(session, this.deps.nodeId, inbox);
+    this.#setUnloadedInbox(resident, inbox);
     this.loaded.delete(session);
     resident.replicatedEpochs = session.replicatedEpochs;
     resident.session = undefined;
     this.#recentlyUsed.delete(resident);
   }
 
+  #setUnloadedInbox({ owner, sessionId }: SessionKey, items: InboxItem[] = []): void {
+    const bySession = this.#unloadedInbox.get(owner) ?? new Map<string, InboxItem[]>();
+    if (items.length > 0) bySession.set(sessionId, items);
+    else bySession.delete(sessionId);
+    if (bySession.size > 0) this.#unloadedInbox.set(owner, bySession);
+    else this.#unloadedInbox.delete(owner);
+  }
+
   #load(resident: Resident): void {
     removeSummary(this.deps.layout.session(resident));
     resident.session = this.deps.load(resident);
+    this.#setUnloadedInbox(resident);
     if (!resident.session) return void this.all.delete(resident.sessionId);
     this.loaded.add(resident.session);
     resident.session.resume();

@@ -16,6 +16,7 @@ import type { SessionKey } from '../../store/layout.js';
 import type { Tombstone } from '../../store/tombstones.js';
 import type { PinnedExtension } from '../../workspace/extensions/settings.js';
 import type { NodeIdentity } from '../cluster/node-identity.js';
+import type { InboxFilter, InboxPage } from '../index/inbox-page.js';
 import type { IndexEntry } from '../index/index-entry.js';
 
 /** What a shard's thread is started with. */
@@ -69,6 +70,7 @@ export interface ShardProcedures {
   facts(sessionIds: string[]): Promise<SessionFacts[]>;
   /** Returns the open actions of the owner's agents. */
   actions(owner: string): Action[];
+  inbox(owner: string, filter: InboxFilter): Promise<InboxPage>;
   countLoaded(): number;
   abort(owner: string, requestId: string | undefined, sessionId?: string): boolean;
   /** Evicts this many bytes of the session's oldest output. */

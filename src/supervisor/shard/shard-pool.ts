@@ -12,6 +12,7 @@ import { entryPoint } from '../../system/installation.js';
 import type { Logger } from '../../system/logger.js';
 import { waitAtMost } from '../../system/timers.js';
 import type { NodeIdentity } from '../cluster/node-identity.js';
+import type { InboxFilter, InboxPage } from '../index/inbox-page.js';
 import { SHARD_HEAP_FLAG } from './heap-flag.js';
 import { shardOf, type MainThreadProcedures, type ShardTask } from './shard-contract.js';
 import { ShardHandle } from './shard-handle.js';
@@ -95,6 +96,12 @@ export class ShardPool {
       shard.whenReady(0, (calls) => calls.ask('actions', owner)),
     );
     return (await Promise.all(replies)).flat();
+  }
+
+  inbox(owner: string, filter: InboxFilter): Promise<InboxPage[]> {
+    return Promise.all(
+      this.all.map((shard) => shard.whenReady(0, (calls) => calls.ask('inbox', owner, filter))),
+    );
   }
 
   // The methods below skip a shard that is restarting. Such a shard has no calls in progress, and

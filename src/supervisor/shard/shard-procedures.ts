@@ -9,6 +9,7 @@ import type { SessionFacts } from '../../protocol/session.js';
 import { checkConditions } from '../../terminal/handlers/check-conditions.js';
 import { createTerminal } from '../../terminal/open-terminal.js';
 import { TerminalSession } from '../../terminal/terminal-session.js';
+import { buildInboxPage } from '../index/inbox-page.js';
 import type { ResidentSessions } from './resident-sessions.js';
 import type { ShardProcedures } from './shard-contract.js';
 import type { ShardReplication } from './shard-replication.js';
@@ -75,6 +76,19 @@ export function createShardProcedures({
       [...sessions.loaded].flatMap((session) =>
         session instanceof AgentSession && session.store.owner === owner ? actionsOf(session) : [],
       ),
+
+    async inbox(owner, filter) {
+      // A program can stop waiting without printing anything.
+      const asking = [...sessions.loaded].flatMap((session) =>
+        session instanceof TerminalSession &&
+        session.store.owner === owner &&
+        session.store.state.question
+          ? session.activity.refreshIfStale()
+          : [],
+      );
+      await Promise.all(asking);
+      return buildInboxPage(sessions.inboxItems(owner), filter);
+    },
 
     countLoaded: () => sessions.loaded.size,
 

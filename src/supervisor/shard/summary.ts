@@ -2,6 +2,7 @@
 // it, neither recovery nor a list has to read the journal. It is only a cache, and is removed when
 // the session is loaded.
 import { existsSync, readFileSync } from 'node:fs';
+import type { InboxItem } from '../../protocol/inbox.js';
 import type { SessionFacts } from '../../protocol/session.js';
 import type { ReplicatedEpochs } from '../../session/replication/event-replicator.js';
 import type { Session } from '../../session/session.js';
@@ -22,6 +23,8 @@ interface SummaryFile {
   /** The epochs in which the session is fully replicated. */
   copiedIn: ReplicatedEpochs;
   facts: SessionFacts;
+  /** Absent if the session has no items in the inbox. */
+  inbox?: InboxItem[];
 }
 
 /** The parts of the file that are still valid. */
@@ -34,13 +37,14 @@ interface Summary {
   replicatedEpochs?: ReplicatedEpochs;
   /** Absent in that case too, and if another version wrote the file, since its facts may differ. */
   facts?: SessionFacts;
+  inbox?: InboxItem[];
 }
 
 function summaryPath(directory: string): string {
   return `${directory}/summary.json`;
 }
 
-export function writeSummary(session: Session, nodeId: string): void {
+export function writeSummary(session: Session, nodeId: string, inbox: InboxItem[]): void {
   const file: SummaryFile = {
     format: FORMAT,
     version: VERSION,
@@ -48,6 +52,7 @@ export function writeSummary(session: Session, nodeId: string): void {
     entry: indexEntryOf(session),
     copiedIn: session.replicatedEpochs,
     facts: session.facts(),
+    inbox: inbox.length > 0 ? inbox : undefined,
   };
   try {
     writeAtomically(summaryPath(session.store.directory), JSON.stringify(file));
@@ -61,10 +66,10 @@ export function readSummary(directory: string, nodeId: string): Summary | undefi
   try {
     const file: SummaryFile = JSON.parse(readFileSync(summaryPath(directory), 'utf8'));
     if (file.format !== FORMAT) return undefined;
-    const { entry, copiedIn, facts } = file;
-    if (file.nodeId !== nodeId) return { entry };
+    const { entry, copiedIn, facts, inbox } = file;
+    if (file.nodeId !== nodeId) return { entry, inbox };
     const sameVersion = file.version === VERSION;
-    return { entry, replicatedEpochs: copiedIn, facts: sameVersion ? facts : undefined };
+    return { entry, replicatedEpochs: copiedIn, facts: sameVersion ? facts : undefined, inbox };
   } catch {
     // A power cut can leave the file empty or torn. The session is then loaded from its journal.
     return undefined;

@@ -1,6 +1,7 @@
 // Emits one `needs_input` event for each question that a program asks. A program with an event loop
 // waits for input all the time, so its output decides whether it has asked something new.
 import type { Activity } from '../../protocol/session.js';
+import { WATCHED_MS } from '../../session/inbox/unseen.js';
 import { steadyNow } from '../../system/clock.js';
 import { hasNewText } from '../../vt/text/redraws.js';
 import { lastLine, readWholeCharacters } from '../output/recent-text.js';
@@ -129,7 +130,9 @@ export class Questions {
   #emit(activity: Activity): void {
     const { store, output } = this;
     const log = output.logs.stdout;
-    const question = { line: lastLine(log), at: steadyNow(), cursor: log.end };
+    const question: Question = { line: lastLine(log), at: steadyNow(), cursor: log.end };
+    const isResponse = output.lastOutputAt - store.state.lastWrite.at < WATCHED_MS;
+    if (isResponse && output.scanner?.modes.alternateScreen) question.redraw = true;
     store.emit([{ type: 'needs_input', data: { activity, line: question.line } }], {
       set: { question, questions: store.state.questions + 1 },
     });

@@ -1,8 +1,10 @@
 // The handlers of the methods that start a terminal, write to it, read it and wait on it.
 import { requireInTime } from '../../bus/deadline.js';
+import type { Outcome } from '../../protocol/conditions.js';
 import type { OUTPUT_METHODS } from '../../protocol/output-methods.js';
 import type { TERMINAL_METHODS } from '../../protocol/terminal-methods.js';
 import type { Handlers } from '../../session/handler.js';
+import { markResultReceived } from '../../session/inbox/mark-seen.js';
 import type { SessionServices } from '../../session/session-services.js';
 import { steadyNow } from '../../system/clock.js';
 import type { SessionLease } from '../input/session-lease.js';
@@ -27,10 +29,30 @@ type Deps = ReadDeps &
     readonly keeperOperations: Pick<KeeperOperations, 'explainFailure'>;
   };
 
+/** The conditions that tell a caller that a command or a turn has ended. */
+const AT_REST = ['prompt', 'idle', 'input'];
+
+/** Waits, and removes from the inbox the result that the outcome reports. */
+async function waitAndReceive(
+  { waits, store }: Deps,
+  wait: Parameters<Waits['until']>[0],
+  peek = false,
+): Promise<Outcome> {
+  const outcome = await waits.until(wait);
+  const { kind, index = -1 } = outcome;
+  const hasEnded = kind === 'exited' || kind === 'signal' || kind === 'lost';
+  // A caller that waits only for the start may be told of a quick exit, but is not looking for it.
+  const isReceived = hasEnded
+    ? wait.until.some((each) => each.kind !== 'started')
+    : !store.finished && AT_REST.includes(wait.until[index]?.kind ?? '');
+  if (isReceived && !peek) markResultReceived(store);
+  return outcome;
+}
+
 export const TERMINAL_HANDLERS: Handlers<Handled, Deps> = {
   'terminal.start': {
     async reply(deps, { until = [{ kind: 'started' }], timeoutMs, caller }, _, { signal }) {
-      const outcome = await deps.waits.until({ until, from: 0, timeoutMs, signal, caller });
+      const outcome = await waitAndReceive(deps, { until, from: 0, timeoutMs, signal, caller });
       return { outcome, session: deps.facts() };
     },
   },
@@ -41,7 +63,8 @@ export const TERMINAL_HANDLERS: Handlers<Handled, Deps> = {
     apply: writeInput,
     async reply(deps, { until, timeoutMs, caller }, effect, { signal }) {
       const { cursor: from = 0, acceptedBytes = 0 } = effect;
-      const outcome = until && (await deps.waits.until({ until, from, timeoutMs, signal, caller }));
+      const outcome =
+        until && (await waitAndReceive(deps, { until, from, timeoutMs, signal, caller }));
       return { acceptedBytes, outcome, session: deps.facts() };
     },
   },
@@ -54,8 +77,8 @@ export const TERMINAL_HANDLERS: Handlers<Handled, Deps> = {
       if (receipt.receipts && !host.disk.full) store.commit(receipt);
       return { cursor: from };
     },
-    async reply(deps, { until, timeoutMs, caller }, { cursor: from = 0 }, { signal }) {
-      const outcome = await deps.waits.until({ until, from, timeoutMs, signal, caller });
+    async reply(deps, { until, timeoutMs, caller, peek }, { cursor: from = 0 }, { signal }) {
+      const outcome = await waitAndReceive(deps, { until, from, timeoutMs, signal, caller }, peek);
       return { outcome, session: deps.facts() };
     },
   },

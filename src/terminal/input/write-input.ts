@@ -85,6 +85,8 @@ function sendWrite(
     set: {
       lastWrite: { cursor, at: steadyNow(), lineBytes, echoed },
       typed: typedAfterWrite(deps, write, discipline),
+      // Whoever types has seen what the terminal shows.
+      ...(store.state.unseen?.length ? { unseen: [] } : undefined),
       ...(contains(CTRL_Z) && shell.stateAfterSuspend()),
       ...(store.state.question && (contains(CR) || contains(LF)) && { question: null }),
     },

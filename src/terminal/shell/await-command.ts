@@ -4,6 +4,7 @@ import { HoldfastError, quote } from '../../protocol/errors.js';
 import type { Parsed, Result } from '../../protocol/methods.js';
 import type { TerminalFacts } from '../../protocol/session.js';
 import type { ReplyContext } from '../../session/handler.js';
+import { markResultReceived, type ReceivingStore } from '../../session/inbox/mark-seen.js';
 import type { SessionServices } from '../../session/session-services.js';
 import { steadyNow } from '../../system/clock.js';
 import { renderExcerpt } from '../../vt/text/excerpt.js';
@@ -17,12 +18,12 @@ import { commandFacts, isInProgress, type CommandRecord } from './command-record
 import type { ShellCommands } from './shell-commands.js';
 
 export interface AwaitCommandDeps {
-  readonly store: Pick<TerminalStore, 'chart' | 'finished'>;
+  readonly store: Pick<TerminalStore, 'chart' | 'finished'> & ReceivingStore;
   readonly host: Pick<SessionServices, 'settings'>;
   readonly commands: Pick<ShellCommands, 'find' | 'nested'>;
   readonly activity: Pick<ActivityWatch, 'isAsking' | 'refresh'>;
   readonly waits: Pick<Waits, 'until'>;
-  readonly output: Pick<SessionOutput, 'scanned' | 'source'>;
+  readonly output: Pick<SessionOutput, 'scanned' | 'source' | 'logs'>;
   readonly readPosition: Pick<ReadPosition, 'advanceTo'>;
   readonly program: Pick<SessionProgram, 'directory'>;
   facts(): TerminalFacts;
@@ -100,6 +101,10 @@ export async function awaitCommand(
   const limit = Math.min(params.maxBytes, deps.host.settings['limits.read']);
   const source = output.source('stdout');
   const hasEnded = !isInProgress(record);
+  // A shell that outlives a command prints a prompt after it.
+  const endedShell = deps.store.finished && range.end >= output.logs.stdout.end;
+  if (hasEnded && !params.peek)
+    markResultReceived(deps.store, (result) => endedShell || result.commandId === commandId);
   const excerpt = await renderExcerpt(source, { start, end: range.end }, limit, hasEnded);
   return call.fit(limit, (maxBytes) => {
     const { text, omitted, end } = excerpt(maxBytes);

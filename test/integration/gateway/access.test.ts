@@ -39,6 +39,7 @@ const FOR_VIEWERS = [
     'session.events',
     'session.feed',
     'session.operation',
+    'inbox.list',
     'node.list',
   ],
   ...[
@@ -65,7 +66,7 @@ const FOR_VIEWERS = [
   ].map((name) => `agent.${name}`),
 ];
 
-const FOR_APPROVERS = [...FOR_VIEWERS, 'agent.respond'];
+const FOR_APPROVERS = [...FOR_VIEWERS, 'agent.respond', 'session.markSeen'];
 
 describe('authorization', () => {
   const tokens = {};

@@ -144,6 +144,8 @@ describe.each(Object.keys(TRANSPORTS))('the methods over %s', (transport) => {
       (await on('session.assign', { assignee, replacing, ttlMs: 1 })).session.assignment.assignee;
     expect([await assign('a'), await assign('b'), await assign('b', 'a')]).toEqual(['a', 'a', 'b']);
     await on('session.rename', { title: 'new' });
+    expect((await on('session.markSeen')).session).not.toHaveProperty('unseen');
+    expect(await call('inbox.list', { kinds: ['node'] })).toMatchObject({ items: [], total: 0 });
     expect((await call('session.get', { sessionId: 'named' })).session.title).toBe('new');
     expect((await call('session.list', { labels: { only: 'this' } })).sessions).toMatchObject([
       { name: 'named' },

@@ -198,6 +198,7 @@ describe('SessionChart', () => {
     'session.events',
     'session.rename',
     'session.assign',
+    'session.markSeen',
     'session.operation',
     'terminal.read',
     'terminal.wait',
