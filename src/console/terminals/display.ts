@@ -2,6 +2,7 @@
 // not reply to terminal queries, since Holdfast already has.
 import { Unicode11Addon } from '@xterm/addon-unicode11';
 import { Terminal } from '@xterm/xterm';
+import { resizeXterm } from '../../vt/screen/resize.js';
 import { limitXtermWork } from '../../vt/screen/xterm-bounds.js';
 import { allowTerminalStyles } from './allow-styles.js';
 import { Panning } from './panning.js';
@@ -124,11 +125,11 @@ export class Display {
   }
 
   /** Takes effect after all earlier writes. */
-  resize({ rows, cols }: Size): void {
+  resize(size: Size): void {
     if (this.#closing.signal.aborted) return;
     this.terminal.write('', () => {
       this.#measure();
-      this.terminal.resize(cols, rows);
+      resizeXterm(this.terminal, size);
       this.#scale();
     });
   }

@@ -1,5 +1,6 @@
 // Mirrors a session onto a display: first its current screen, then all later output.
 import type { Client, SessionHandle, TerminalFacts } from 'holdfast/browser';
+import { rememberTopRowWrap } from '../../vt/screen/resize.js';
 import type { Display, Size } from './display.js';
 
 const SCROLLBACK_ROWS = 1000;
@@ -78,16 +79,20 @@ export class Mirror {
       ansi = '',
     } = await session.screen({ format: 'ansi', scrollback }, { signal });
     signal.throwIfAborted();
+    let rejoinTopRow: (() => void) | undefined;
     if (shownTo === undefined) display.restart({ rows, cols });
     else {
       display.resize({ rows, cols });
       if (!(await this.#catchUp(session, shownTo, offset, signal))) return this.attach();
-      void display.write(TO_MAIN_SCREEN);
+      await display.write(TO_MAIN_SCREEN);
+      signal.throwIfAborted();
+      rejoinTopRow = rememberTopRowWrap(display.terminal);
     }
     for (let at = 0; at < ansi.length; at += DRAW_LENGTH) {
       await display.write(ansi.slice(at, at + DRAW_LENGTH));
       signal.throwIfAborted();
     }
+    rejoinTopRow?.();
     const shown = (this.#shown = { rows, cols, cursor: offset });
     this.report({});
     // The size may have changed again meanwhile, and a later change of facts may never come.
@@ -126,11 +131,7 @@ export class Mirror {
 
   async #followTail(session: SessionHandle, signal: AbortSignal): Promise<void> {
     const { display, facts } = this;
-    // On pipes nothing redraws the cursor's line after a resize, so it is rewrapped like the others.
-    Object.assign(display.terminal.options, {
-      convertEol: !facts.pty,
-      reflowCursorLine: !facts.pty,
-    });
+    display.terminal.options.convertEol = !facts.pty;
     display.restart(facts.pty ? facts : display.availableSize);
     // Pipes have no size, so their text is wrapped to the space that there is.
     if (!facts.pty) display.onSpaceChange(() => display.resize(display.availableSize), signal);

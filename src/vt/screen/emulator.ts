@@ -3,6 +3,7 @@ import type { Size } from '../size.js';
 import type { Position } from '../parser/queries.js';
 import { wholeCharactersEnd } from '../text/utf8.js';
 import { createXterm, type Xterm } from './headless-xterm.js';
+import { resizeXterm } from './resize.js';
 import type { XtermCore } from './xterm-internals.js';
 
 const ESC = 0x1b;
@@ -120,8 +121,8 @@ export class Emulator {
     this.core._inputHandler._windowTitle = title;
   }
 
-  resize({ rows, cols }: Size): void {
-    this.xterm.terminal.resize(cols, rows);
+  resize(size: Size): void {
+    resizeXterm(this.xterm.terminal, size);
   }
 
   dispose(): void {

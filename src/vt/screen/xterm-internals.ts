@@ -20,6 +20,8 @@ export interface XtermLine {
   isWrapped: boolean;
   getString(col: number): string;
   getWidth(col: number): number;
+  /** The number of cells up to the last that was written. */
+  getTrimmedLength(): number;
   getFg(col: number): number;
   getBg(col: number): number;
   addCodepointToCell(col: number, codePoint: number, width: number): void;

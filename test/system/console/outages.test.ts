@@ -43,10 +43,12 @@ describeWith(['chromium'], 'the console', () => {
       const gateway = await ownGateway(stack);
       const [kill, revive] = OUTAGES[service](stack, gateway);
       const stop = stack.scratch.path('stop');
-      // Its lines are short, because a terminal that narrows cuts the line that the cursor is on.
+      // It prints one long line, which is unfinished when taking over narrows the terminal.
       const counter = await stack.sh(
-        `stty -echo; i=0; while [ ! -e ${stop} ]; do i=$((i + 1)); printf '%d ' $i; [ $((i % 15)) != 0 ] || echo; sleep 0.05; done; read line; echo; echo "<$line>"; sleep 600`,
+        `stty -echo; i=300; seq -s ' ' $i | tr '\\n' ' '; while [ ! -e ${stop} ]; do i=$((i + 1)); printf '%d ' $i; sleep 0.05; done; read line; echo; echo "<$line>"; echo "$i in all"; sleep 600`,
+        { cols: 200 },
       );
+      await seen(counter, '300 ');
       const agent = await newAgent(stack, {
         text: script(
           { count: 300 },
@@ -70,7 +72,7 @@ describeWith(['chromium'], 'the console', () => {
       await takeOver(terminal);
       await terminal.keyboard.type('before ');
       await Promise.all([
-        shows(terminal, '5 6'),
+        shows(terminal, /305\s+306|306\s+307/),
         sees(agentPage, '299 300'),
         sees(rowOf(home, 'Doomed'), 'Running'),
       ]);
@@ -90,15 +92,15 @@ describeWith(['chromium'], 'the console', () => {
 
       await terminal.keyboard.type('after\n');
       await seen(counter, '<before during after>');
-      await shows(terminal, /after>$/);
+      await shows(terminal, /after>\n\d+ in all$/);
       await eventually("the page to show the session's screen", async () => {
         const text = await screenOf(terminal);
         return text === (await counter.screen()).text.trimEnd();
       });
       const { text: shown } = await counter.screen({ scrollback: 1000 });
-      const digits = shown.replace(/<.*|\s/gs, '');
-      expect(digits).toMatch(/^123456/);
-      expect(numbers(5000, '').startsWith(digits)).toBe(true);
+      const count = Number(/(\d+) in all/.exec(shown)[1]);
+      expect(shown.replace(/<.*|\s/gs, '')).toBe(numbers(count, ''));
+      expect((await counter.refresh()).cols).toBeLessThan(200);
       await gone(agentPage.locator('.outgoing'));
       expect(await agentPage.getByLabel('Prompt').inputValue()).toBe('');
       expect((await agent.call('agent.queue', { action: 'list' })).messages).toHaveLength(1);

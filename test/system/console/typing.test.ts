@@ -147,6 +147,24 @@ describeWith(['chromium', 'vim', 'less'], 'typing in the console', () => {
       await shows(page, /^ready\n\n1\n2\n/);
     }
 
+    /** It keeps a line that runs from the scrollback to the cursor whole, through two resizes. */
+    async function keepsUnfinishedLine(page) {
+      const session = await stack.sh(`stty -echo; seq 2500 | tr '\\n' ,; read x; echo end; cat`);
+      await seen(session, '2500,');
+      await visit(page, session);
+      await takeOver(page);
+      await resized(page, session, 1);
+      await page.setViewportSize({ width: options.viewport.width - 70, height: 600 });
+      await resized(page, session, 2);
+      await page.keyboard.press('Enter');
+      await shows(page, /e\n?n\n?d$/);
+      await button(page, 'Select text').press('Enter');
+      await button(page, 'Copy all').press('Enter');
+      await expect
+        .poll(() => page.evaluate(() => navigator.clipboard.readText()))
+        .toBe(`${numbers(2500, ',')}end`);
+    }
+
     /** It edits lines for a program on pipes, interrupts it, and ends its input. */
     async function editsLines(page) {
       const script = `trap 'echo INT >&2' INT; (trap '' INT; echo ready; exec sed -u 's/.*/<&>/') <&0 & wait; wait; echo done; exec sleep 600`;
@@ -178,6 +196,8 @@ describeWith(['chromium', 'vim', 'less'], 'typing in the console', () => {
     it('answers one question, pastes, keeps its scrollback, and edits lines for pipes', async () => {
       const page = await open({ ...options, ...CLIPBOARD });
       for (const step of [answersOneKey, pastesCrlf, editsLines, keepsScrollback]) await step(page);
+      // Only a touch screen has the button that copies all the text.
+      if (options.hasTouch) await keepsUnfinishedLine(page);
     }, 240_000);
 
     it('keeps the focus, the size and control through toolbar actions, bars and an outage', async () => {
