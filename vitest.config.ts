@@ -1,4 +1,5 @@
 // The test tiers. `--mode` picks one; CONTRIBUTING.md describes them.
+import { readdirSync, readFileSync } from 'node:fs';
 import { defineConfig } from 'vitest/config';
 import { BaseSequencer } from 'vitest/node';
 
@@ -67,20 +68,42 @@ const TIERS = {
   agents: { include: REAL_AGENTS, maxWorkers: 1, testTimeout: 240_000 },
 };
 
-export default defineConfig(({ mode }) => ({
-  test: {
-    globalSetup: 'test/support/global-setup.ts',
-    setupFiles: 'test/support/seed.ts',
+const FILES = readdirSync(`${import.meta.dirname}/test`, { recursive: true })
+  .filter((name) => name.endsWith('.test.ts'))
+  .map((name) => `test/${name}`);
+
+const mocksModules = (path) => readFileSync(`${import.meta.dirname}/${path}`).includes('vi.mock(');
+
+/**
+ * A worker runs file after file, and loads the modules that they share only once. `vi.mock` can't
+ * replace a module that is already loaded, so a file that uses it gets a new worker.
+ */
+function projectsOf({ exclude = [], ...options }) {
+  return [false, true].map((isolate) => ({
+    test: {
+      name: isolate ? 'isolated' : 'shared',
+      isolate,
+      exclude: [...exclude, ...FILES.filter((path) => mocksModules(path) !== isolate)],
+      setupFiles: ['test/support/seed.ts', 'test/support/restore-globals.ts'],
+      // These limits only end a test that hangs.
+      testTimeout: 90_000,
+      hookTimeout: 90_000,
+      expect: { poll: { timeout: 30_000 } },
+      // The built package is what users get, so it is not transformed.
+      server: { deps: { external: [/\/dist\//] } },
+      ...options,
+    },
+  }));
+}
+
+export default defineConfig(({ mode }) => {
+  const {
+    globalSetup = 'test/support/global-setup.ts',
     // Tests often wait for other processes, so there are more workers than cores.
-    maxWorkers: 3,
-    sequence: { sequencer: SystemTestsFirst },
-    // These limits only end a test that hangs.
-    testTimeout: 90_000,
-    hookTimeout: 90_000,
-    expect: { poll: { timeout: 30_000 } },
-    // The built package is what users get, so it is not transformed.
-    server: { deps: { external: [/\/dist\//] } },
+    maxWorkers = 3,
+    ...tier
     // Without a mode, `npx vitest run FILE` finds any file.
-    ...(TIERS[mode] ?? { include: [...UNIT, ...INTEGRATION, ...SYSTEM], exclude: REAL_AGENTS }),
-  },
-}));
+  } = TIERS[mode] ?? { include: [...UNIT, ...INTEGRATION, ...SYSTEM], exclude: REAL_AGENTS };
+  const sequence = { sequencer: SystemTestsFirst };
+  return { test: { globalSetup, maxWorkers, sequence, projects: projectsOf(tier) } };
+});

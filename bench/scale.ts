@@ -3,7 +3,7 @@
 import { execFileSync } from 'node:child_process';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { keepersOf, memoryOf } from '../test/support/processes.js';
-import { Stack } from '../test/support/stack.js';
+import { Stack, TWO_SHARDS } from '../test/support/stack.js';
 import { inRounds, medianTime, printRatio, printResults } from './figures.js';
 import { manyTimes } from './services.js';
 
@@ -83,7 +83,7 @@ async function printLiveCost(stack) {
 }
 
 export async function scale() {
-  const [few, many] = [new Stack(), new Stack()];
+  const [few, many] = [new Stack({ settings: TWO_SHARDS }), new Stack({ settings: TWO_SHARDS })];
   const stacks = { [`${FEW} sessions`]: few, [`${MANY} sessions`]: many };
   try {
     await fill(await few.start(), FEW);

@@ -17,7 +17,7 @@ export const QUICK = { FLEET_UNREACHABLE_AFTER: '4s' };
 const STREAMS = ['HOLDFAST_EVENTS', 'HOLDFAST_OUTPUT', 'KV_HOLDFAST_SESSIONS', 'KV_HOLDFAST_KEYS'];
 
 function newNode(nats, name, settings) {
-  return new Stack({ nats, settings: { NODE: name, SUPERVISOR_SHARDS: 1, ...settings } });
+  return new Stack({ nats, settings: { NODE: name, ...settings } });
 }
 
 /** A supervisor with no clients of its own. */

@@ -6,7 +6,7 @@ import { afterAll, beforeAll, expect, onTestFinished } from 'vitest';
 import { WebSocket } from 'ws';
 import { endProcess } from './nats-server.js';
 import { eventually } from './processes.js';
-import { CLI } from './scratch.js';
+import { SERVICE_CLI } from './scratch.js';
 import { OWNER } from './stack.js';
 
 export class Gateway {
@@ -19,7 +19,7 @@ export class Gateway {
   async start(stack, env = {}) {
     const child = (this.child = spawn(
       process.execPath,
-      [CLI, 'gateway', '--nats', stack.nats.url],
+      [SERVICE_CLI, 'gateway', '--nats', stack.nats.url],
       {
         env: { ...stack.scratch.env, ...env },
         stdio: ['ignore', 'ignore', 'pipe'],

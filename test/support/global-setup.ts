@@ -1,5 +1,6 @@
 // Creates a temporary directory for the test run, and fails the run if it leaks a process.
-import { mkdtempSync, readlinkSync, realpathSync, rmSync, chmodSync } from 'node:fs';
+import { execFileSync } from 'node:child_process';
+import { mkdtempSync, readdirSync, readlinkSync, realpathSync, rmSync, chmodSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { platform } from '../../src/system/platform/index.js';
@@ -7,7 +8,7 @@ import { DIALECT } from '../../src/system/platform/system-commands.js';
 import { readArguments, readProc } from '../../src/system/process-identity.js';
 import { allPids, eventually, pidsFromPs } from './processes.js';
 // Importing this downloads nats-server, if necessary, once before the tests start.
-import './scratch.js';
+import { CLI } from './scratch.js';
 
 function belongsTo(directory, pid) {
   try {
@@ -21,11 +22,20 @@ function belongsTo(directory, pid) {
   }
 }
 
+/** Has the program make its private copy of the build, as every service does. Returns the copy's program. */
+function copyBuild(directory) {
+  const env = { HOME: directory, XDG_DATA_HOME: directory };
+  execFileSync(process.execPath, [CLI, 'up', '--help'], { env });
+  const builds = join(directory, 'holdfast/.builds');
+  return join(builds, readdirSync(builds)[0], 'dist/holdfast.cjs');
+}
+
 export default function setup() {
   const directory = realpathSync(mkdtempSync(join(tmpdir(), 'hf-')));
   // One test runs as another user.
   chmodSync(directory, 0o711);
   process.env.TMPDIR = directory;
+  process.env.SERVICE_CLI = copyBuild(directory);
   return async () => {
     const left = () =>
       platform.hasProc

@@ -33,6 +33,16 @@ export async function kill(pid) {
   await eventually(`process ${pid} to end`, () => !isRunning(pid));
 }
 
+/** Resolves once every thread has stopped. On a busy machine, some run on for a while after SIGSTOP. */
+export async function freeze(pid) {
+  sendSignal(pid, 'SIGSTOP');
+  if (!platform.hasProc) return;
+  const isStopped = (thread) => /\) T /.test(readProc(`${pid}/task/${thread}/stat`) ?? ') T ');
+  await eventually(`process ${pid} to stop`, () =>
+    readdirSync(`/proc/${pid}/task`).every(isStopped),
+  );
+}
+
 /** Waits for `program` to be in the foreground. An interrupt sent while the shell forks can miss it. */
 export function inForeground({ facts }, program) {
   const stat = (pid) => readStat(pid, { fresh: true });

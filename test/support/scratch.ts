@@ -15,6 +15,9 @@ import { eventually, keepersOf } from './processes.js';
 export const ROOT = fileURLToPath(new URL('../..', import.meta.url));
 export const CLI = join(ROOT, 'dist/holdfast.cjs');
 
+/** The same program in the run's shared private copy, which saves each service from making its own. */
+export const SERVICE_CLI = process.env.SERVICE_CLI ?? CLI;
+
 export const NATS_SERVER = await obtainNatsServer(
   { 'nats.fetch': true, 'nats.server': process.env.HOLDFAST_NATS_SERVER },
   console.error,

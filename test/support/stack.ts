@@ -8,9 +8,15 @@ import { connect as connectNats } from 'nats';
 import { readProcessRecord } from '../../src/store/process-record.js';
 import { endProcess, NatsServer } from './nats-server.js';
 import { eventually } from './processes.js';
-import { CLI, ROOT, Scratch } from './scratch.js';
+import { ROOT, Scratch, SERVICE_CLI } from './scratch.js';
 
 export const OWNER = 'me';
+
+/**
+ * For tests of what shards share, and of calls that span sessions. Other stacks have one shard,
+ * which takes two thirds of the CPU time.
+ */
+export const TWO_SHARDS = { SUPERVISOR_SHARDS: 2 };
 
 export class Stack {
   log = '';
@@ -18,7 +24,7 @@ export class Stack {
 
   /** `settings` are `HOLDFAST_*` variables without that prefix. `nats` is a server to share. */
   constructor({ settings = {}, env = {}, natsConfig, nats, homeName } = {}) {
-    const allSettings = { SUPERVISOR_SHARDS: 2, OWNER, ...settings };
+    const allSettings = { SUPERVISOR_SHARDS: 1, OWNER, ...settings };
     const prefixed = Object.entries(allSettings).map(([name, value]) => [
       `HOLDFAST_${name}`,
       String(value),
@@ -61,7 +67,7 @@ export class Stack {
     return client;
   }
 
-  async startSupervisor({ cli = CLI } = {}) {
+  async startSupervisor({ cli = SERVICE_CLI } = {}) {
     const preload = `${ROOT}test/support/shard-faults.cjs`;
     const child = spawn(
       process.execPath,

@@ -17,8 +17,9 @@ import {
 import { sharedStack } from '../../support/fixtures.js';
 import { eventually } from '../../support/processes.js';
 import { failsWith } from '../../support/sessions.js';
+import { TWO_SHARDS } from '../../support/stack.js';
 
-const stack = sharedStack({ settings: { AGENTS: agentsSetting() } });
+const stack = sharedStack({ settings: { ...TWO_SHARDS, AGENTS: agentsSetting() } });
 
 const commandsRun = (agent) => ran(agent).map(({ command }) => command);
 

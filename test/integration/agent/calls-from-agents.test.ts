@@ -4,7 +4,7 @@ import { SocketTransport } from '../../../src/client/socket-transport.js';
 import { taskSuffix } from '../../../src/protocol/own-tools.js';
 import { agentsSetting, allEvents, newAgent, script, turn } from '../../support/agents.js';
 import { sharedStack } from '../../support/fixtures.js';
-import { eventually } from '../../support/processes.js';
+import { eventually, freeze } from '../../support/processes.js';
 import { CLI } from '../../support/scratch.js';
 
 const stack = sharedStack({ settings: { AGENTS: agentsSetting() } });
@@ -33,8 +33,8 @@ it('a tool call that was abandoned while the supervisor was frozen has no effect
     const params = { title, name: title + taskSuffix(agent.id), command: 'sleep 600' };
     return socket.request('', 'terminal.start', params, 0, signal);
   };
-  stack.supervisor.kill('SIGSTOP');
   onTestFinished(() => void stack.supervisor.kill('SIGCONT'));
+  await freeze(stack.supervisor.pid);
   expect(await start('late', AbortSignal.timeout(500))).toBe('interrupted');
   stack.supervisor.kill('SIGCONT');
   expect(await start('wanted')).toMatchObject({ ok: true });

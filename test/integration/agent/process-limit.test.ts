@@ -13,9 +13,10 @@ import {
   turn,
 } from '../../support/agents.js';
 import { ownStack, sharedStack } from '../../support/fixtures.js';
+import { TWO_SHARDS } from '../../support/stack.js';
 
 const withLimit = (limit) =>
-  ownStack({ settings: { AGENTS: agentsSetting(), LIMITS_AGENT_PROCESSES: limit } });
+  ownStack({ settings: { ...TWO_SHARDS, AGENTS: agentsSetting(), LIMITS_AGENT_PROCESSES: limit } });
 const held = script({ say: 'a' }, { gate: 'go' });
 const statesOf = (agents) =>
   Promise.all(agents.map(async (each) => (await each.refresh()).runtimeState));
@@ -56,7 +57,9 @@ it('turns over the limit wait visibly and in order, survive crashes, and can be 
 });
 
 describe('with a single slot', () => {
-  const stack = sharedStack({ settings: { AGENTS: agentsSetting(), LIMITS_AGENT_PROCESSES: 1 } });
+  const stack = sharedStack({
+    settings: { ...TWO_SHARDS, AGENTS: agentsSetting(), LIMITS_AGENT_PROCESSES: 1 },
+  });
 
   it("a closed session's slot goes to the next session", async () => {
     const [first, second] = [

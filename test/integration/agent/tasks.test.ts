@@ -26,6 +26,7 @@ import { describeWith } from '../../support/needs.js';
 import { eventually, isRunning } from '../../support/processes.js';
 import { ROOT } from '../../support/scratch.js';
 import { eventsOf, failsWith } from '../../support/sessions.js';
+import { TWO_SHARDS } from '../../support/stack.js';
 import { VALID_PARAMS } from '../../support/valid-params.js';
 
 const read = [dirname(dirname(process.execPath)), `${ROOT}test/support`];
@@ -34,7 +35,7 @@ const settings = {
   LIMITS_TASKS: 4,
   SANDBOX_PROFILES: JSON.stringify({ agents: { read } }),
 };
-const stack = sharedStack({ settings });
+const stack = sharedStack({ settings: { ...settings, ...TWO_SHARDS } });
 const YOLO = { approvalMode: 'yolo' };
 const tasksOf = async (agent) => (await agent.call('task.list', {})).tasks;
 const exists = (agent, name) => existsSync(`${agent.facts.cwd}/${name}`);
@@ -487,7 +488,7 @@ describe("an approval for one of Holdfast's own tools", () => {
   });
 
   it('survives a crash, ends with its turn, and is not requested between turns', async () => {
-    const fragile = await ownStack({ settings });
+    const fragile = await ownStack({ settings: { ...settings, ...TWO_SHARDS } });
     const agent = await newAgent(fragile, { text: script(exec('touch a'), exec('touch b')) });
     const action = await asked(agent);
     await fragile.breakShards();

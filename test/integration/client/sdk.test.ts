@@ -12,8 +12,11 @@ import {
   numbers,
   outputOf,
 } from '../../support/sessions.js';
+import { TWO_SHARDS } from '../../support/stack.js';
 
-const stack = sharedStack({ settings: { LIMITS_SESSION_OUTPUT: '1MiB', LIMITS_WRITE: '1KiB' } });
+const stack = sharedStack({
+  settings: { ...TWO_SHARDS, LIMITS_SESSION_OUTPUT: '1MiB', LIMITS_WRITE: '1KiB' },
+});
 
 /**
  * Records the requests on a subject. The returned function stops recording and returns their

@@ -10,7 +10,7 @@ import { sharedStack } from '../../support/fixtures.js';
 import { makeToken, ownGateway, sharedGateway } from '../../support/gateway.js';
 import { OUTAGES } from '../../support/outages.js';
 import { seen, textOf } from '../../support/sessions.js';
-import { Stack } from '../../support/stack.js';
+import { Stack, TWO_SHARDS } from '../../support/stack.js';
 import { TcpProxy } from '../../support/tcp-proxy.js';
 
 /**
@@ -72,7 +72,7 @@ describe('an outage', () => {
 });
 
 describe('a gateway', () => {
-  const stack = sharedStack();
+  const stack = sharedStack({ settings: TWO_SHARDS });
   const gateway = sharedGateway(stack);
 
   it('does not run requests that a stalled network delivers after the client aborted or closed', async () => {

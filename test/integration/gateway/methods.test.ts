@@ -17,9 +17,12 @@ import { ownNode } from '../../support/fleet.js';
 import { makeToken, sharedGateway } from '../../support/gateway.js';
 import { eventually } from '../../support/processes.js';
 import { EXIT, INPUT, match } from '../../support/sessions.js';
+import { TWO_SHARDS } from '../../support/stack.js';
 import { newRepository, packageOf } from '../../support/workspaces.js';
 
-const stack = sharedStack({ settings: { AGENTS: agentsSetting(), MCP_SERVERS: serversSetting() } });
+const stack = sharedStack({
+  settings: { ...TWO_SHARDS, AGENTS: agentsSetting(), MCP_SERVERS: serversSetting() },
+});
 const gateway = sharedGateway(stack);
 
 /** Each returns a function that calls a method and resolves with the protocol's reply. */

@@ -4,11 +4,17 @@ import { describe, expect, it } from 'vitest';
 import { holdfast, ownStack, sharedStack } from '../../support/fixtures.js';
 import { eventually, isRunning } from '../../support/processes.js';
 import { collect, EXIT, failsWith, textOf } from '../../support/sessions.js';
+import { TWO_SHARDS } from '../../support/stack.js';
 
 describe('limits', () => {
   it('the limits on live sessions are exact under concurrent starts, and after a restart', async () => {
     const stack = await ownStack({
-      settings: { LIMITS_SESSIONS: 8, LIMITS_SESSIONS_PER_OWNER: 5, SUPERVISOR_KEEPER_SESSIONS: 3 },
+      settings: {
+        ...TWO_SHARDS,
+        LIMITS_SESSIONS: 8,
+        LIMITS_SESSIONS_PER_OWNER: 5,
+        SUPERVISOR_KEEPER_SESSIONS: 3,
+      },
     });
     const start = (owner) => stack.request('terminal.start', { argv: ['cat'] }, { owner });
     const race = async (owner) =>
@@ -29,7 +35,7 @@ describe('limits', () => {
   });
 
   it('output is evicted from finished sessions first, oldest first, and then from the largest log', async () => {
-    const stack = await ownStack({ settings: { LIMITS_NODE_OUTPUT: '4MB' } });
+    const stack = await ownStack({ settings: { ...TWO_SHARDS, LIMITS_NODE_OUTPUT: '4MB' } });
     const printer = () => stack.sh('while read n; do head -c "$n" /dev/zero; done', { pty: false });
     const kept = async (session) => (await session.refresh()).cursor - session.facts.retainedFrom;
     const print = async (session, bytes) => {

@@ -2,8 +2,9 @@
 import { pack, Unpackr } from 'msgpackr';
 import { describe, expect, it } from 'vitest';
 import { sharedStack } from '../../support/fixtures.js';
+import { TWO_SHARDS } from '../../support/stack.js';
 
-const stack = sharedStack();
+const stack = sharedStack({ settings: TWO_SHARDS });
 
 async function call(target, method, params) {
   const message = await stack.raw.request(

@@ -10,8 +10,9 @@ import {
   failsWith,
   textOf,
 } from '../../support/sessions.js';
+import { TWO_SHARDS } from '../../support/stack.js';
 
-const stack = sharedStack({ settings: { SUPERVISOR_CLOSE_GRACE: '1s' } });
+const stack = sharedStack({ settings: { ...TWO_SHARDS, SUPERVISOR_CLOSE_GRACE: '1s' } });
 
 const statusOf = async (session, { operationId }) =>
   (await session.call('session.operation', { operationId })).operation;

@@ -21,6 +21,7 @@ import { describeWith } from '../../support/needs.js';
 import { eventually, isRunning } from '../../support/processes.js';
 import { ROOT } from '../../support/scratch.js';
 import { failsWith } from '../../support/sessions.js';
+import { TWO_SHARDS } from '../../support/stack.js';
 import {
   commitAll,
   git,
@@ -31,7 +32,7 @@ import {
 } from '../../support/workspaces.js';
 
 const settings = { AGENTS: agentsSetting() };
-const stack = sharedStack({ settings });
+const stack = sharedStack({ settings: { ...settings, ...TWO_SHARDS } });
 
 /**
  * Returns the branches and worktree admin directories that Holdfast has added to the repository.

@@ -26,6 +26,7 @@ import {
 import { ownStack } from '../../support/fixtures.js';
 import { eventually, keepersOf } from '../../support/processes.js';
 import { collect, numbers } from '../../support/sessions.js';
+import { TWO_SHARDS } from '../../support/stack.js';
 
 const ENDINGS = ['completed', 'failed', 'cancelled'];
 const settings = { AGENTS: agentsSetting(), AGENT_CANCEL_GRACE: '60s' };
@@ -359,7 +360,7 @@ async function check({ agent, turns, messages, allowed, modes }) {
 it(
   'each turn ends once and no tool runs without permission, however calls, expiries and crashes interleave',
   async () => {
-    const stack = await ownStack({ settings });
+    const stack = await ownStack({ settings: { ...settings, ...TWO_SHARDS } });
     const seen = new Set();
     for (const plans of fc.sample(
       fc.array(fc.array(command, { minLength: 60, maxLength: 60 }), { minLength: 8, maxLength: 8 }),

@@ -28,6 +28,7 @@ import {
   seen,
   textOf,
 } from '../../support/sessions.js';
+import { TWO_SHARDS } from '../../support/stack.js';
 
 /** Prints numbered lines until told to stop, with a copy in `printed`, and logs its input in `typed`. */
 const WORKLOAD = `stty -echo -opost; echo ready
@@ -39,7 +40,11 @@ const range = (count) => Array.from({ length: count }, (_, index) => index + 1);
 describe('while a session prints a numbered stream and receives numbered writes', () => {
   it('nothing is lost or duplicated when a shard, the supervisor and NATS are killed in turn', async () => {
     const stack = await ownStack({
-      settings: { SUPERVISOR_SHARD_TIMEOUT: '2s', SUPERVISOR_SHARD_MEMORY: '128MiB' },
+      settings: {
+        ...TWO_SHARDS,
+        SUPERVISOR_SHARD_TIMEOUT: '2s',
+        SUPERVISOR_SHARD_MEMORY: '128MiB',
+      },
     });
     const session = await stack.sh(WORKLOAD);
     const { pid } = session.facts;
@@ -152,7 +157,7 @@ describe('a write whose reply was lost in a supervisor crash', () => {
 
 describe('starts that race with crashes', () => {
   it('each run their program exactly once, and leave no other session', async () => {
-    const stack = await ownStack();
+    const stack = await ownStack({ settings: TWO_SHARDS });
     let [started, done] = [0, false];
     const starter = async (pty) => {
       while (!done) await stack.sh(`echo ${++started} >>ran`, { pty, until: EXIT });
