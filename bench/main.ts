@@ -3,6 +3,7 @@ import { availableParallelism, cpus } from 'node:os';
 import { agent } from './agent.js';
 import { busyEcho } from './busy-echo.js';
 import { webConsole } from './console.js';
+import { consoleLog } from './console-log.js';
 import { copies } from './copies.js';
 import { echo } from './echo.js';
 import { exec } from './exec.js';
@@ -34,7 +35,17 @@ const TARGETS = {
   history,
   ls,
 };
-const BENCHMARKS = { ...TARGETS, gateway, copies, agent, memory, console: webConsole, scale, soak };
+const BENCHMARKS = {
+  ...TARGETS,
+  gateway,
+  copies,
+  agent,
+  memory,
+  console: webConsole,
+  'console-log': consoleLog,
+  scale,
+  soak,
+};
 
 const names = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(TARGETS);
 const unknown = names.find((name) => !Object.hasOwn(BENCHMARKS, name));

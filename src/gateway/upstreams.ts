@@ -9,11 +9,11 @@ import { Notifier } from '../system/timers.js';
 
 /** Long enough for a supervisor to restart. After that, the caller gets `unavailable`. */
 const RETRY_FOR_MS = 10_000;
+const RETRY_MS = 250;
+const IDLE_MS = 60_000;
 
 /** A drain outlasts the retries, so the client is told at once and can choose whether to wait. */
 const retryIf: RetryOptions['retryIf'] = ({ details }) => details?.cause !== 'draining';
-const RETRY_MS = 250;
-const IDLE_MS = 60_000;
 
 /** One owner's connection. It opens on first use, and closes after `IDLE_MS` without a request. */
 class Upstream {

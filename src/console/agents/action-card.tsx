@@ -45,6 +45,17 @@ const replies = new Drafts<{ entered: Record<number, Entered>; message?: string 
   ({ entered, message }) => message === undefined && Object.keys(entered).length === 0,
 );
 
+/** Discards what was entered on a session's cards that have expired, or were answered elsewhere. */
+export function discardStaleReplies(sessionId: string, open: readonly Action[]): void {
+  const kept = new Set(open.map(draftIdOf));
+  for (const id of replies.ids())
+    if (id.startsWith(`${sessionId} `) && !kept.has(id)) replies.discard(id);
+}
+
+function draftIdOf({ sessionId, actionId }: Action): string {
+  return `${sessionId} ${actionId}`;
+}
+
 type Response = Pick<
   Params<'agent.respond'>,
   'optionId' | 'answers' | 'message' | 'policyRevision'
@@ -93,7 +104,7 @@ export function ActionCard({ action, place }: { action: Action; place: number })
   const { sessionId, actionId, inputRevision, policyRevision, questions, warning, rules } = action;
   const [id, subject] = [useId(), useSubject(action)];
   const labels = { ...labelsFor(action), always: 'Always allow' };
-  const draftId = `${sessionId} ${actionId}`;
+  const draftId = draftIdOf(action);
   const [{ entered, message }, isUnsaved] = useDraft(replies, draftId);
   // A message that is restored with the page must not take the focus.
   const [wasOpenedHere, setOpenedHere] = useState(false);

@@ -1,12 +1,12 @@
 // The Conversation tab: an agent's transcript, pending actions, queue and prompt box.
 import type { AgentFacts } from 'holdfast/browser';
-import { useRef, useState, type DragEvent, type ReactNode } from 'react';
+import { useEffect, useRef, useState, type DragEvent, type ReactNode } from 'react';
 import { Badge } from '../components/badge.js';
 import { useObservable } from '../state/observable.js';
 import { sessionHref } from '../state/route.js';
 import { isLive, statusOfAction } from '../state/status.js';
 import { useClock, useQuery, useApp } from '../state/hooks.js';
-import { ActionCard } from './action-card.js';
+import { ActionCard, discardStaleReplies } from './action-card.js';
 import { AgentLogin } from './agent-login.js';
 import { Composer } from './composer.js';
 import { attachFiles } from './prompt-draft.js';
@@ -14,7 +14,7 @@ import { Queue } from './queue.js';
 import { StrandedDraft } from './stranded-draft.js';
 import { Todos } from './todos.js';
 import { Transcript, type TranscriptHandle } from './transcript.js';
-import { useAboveKeyboard } from './use-above-keyboard.js';
+import { useKeyboardPadding } from './use-keyboard-padding.js';
 
 export function Conversation({ facts }: { facts: AgentFacts }): ReactNode {
   const { can, overview } = useApp();
@@ -27,15 +27,16 @@ export function Conversation({ facts }: { facts: AgentFacts }): ReactNode {
     `${activeTurnId} ${queuedFollowUps} ${useClock(3000)}`,
   );
   const allActionIds = useObservable(overview.actions).map(({ actionId }) => actionId);
-  const { actions = [] } =
+  const { actions } =
     useQuery(
       'agent.actions',
       isAvailable ? { sessionId, includeChildren: can.browse } : undefined,
       `${openActions && lastSeq} ${allActionIds}`,
     ).data ?? {};
+  useEffect(() => actions && discardStaleReplies(sessionId, actions), [sessionId, actions]);
   const { sessions } = overview.listing.get();
   const frame = useRef<HTMLDivElement>(null);
-  useAboveKeyboard(frame);
+  useKeyboardPadding(frame);
   const transcript = useRef<TranscriptHandle>(null);
   const canPrompt = can.operate && isAvailable;
   const [isDropping, setDropping] = useState(false);
@@ -60,7 +61,7 @@ export function Conversation({ facts }: { facts: AgentFacts }): ReactNode {
       }}
     >
       <Transcript ref={transcript} facts={facts}>
-        {actions.map((action, index) => (
+        {actions?.map((action, index) => (
           <div key={action.sessionId + action.actionId} className="card need waiting">
             {action.sessionId !== sessionId && (
               <div className="line">

@@ -57,6 +57,10 @@ export class Drafts<Value extends object> {
     return [...this.#entries.get().values()].map(({ value }) => value);
   }
 
+  ids(): string[] {
+    return [...this.#entries.get().keys()];
+  }
+
   isUnsaved(id: string): boolean {
     return this.#entries.get().get(id)?.unsaved === true;
   }

@@ -46,10 +46,10 @@ export class TranscriptHistory {
   #following: boolean;
   /** How many events have arrived since the end was last in view. */
   #unseen = 0;
-  /** Some of those are not rendered yet. */
-  #withheld = false;
-  /** After a return to an earlier place, later events are rendered only as the person nears them. */
-  #renderThrough = Infinity;
+  /** How many of the newest events are left out until the person scrolls down to them. */
+  #withheld = 0;
+  /** A page of withheld events has been released, and is not rendered yet. */
+  #releasing = false;
   #state: EventWindow = { events: [], loaded: false };
   #publish = (): void => {};
 
@@ -66,10 +66,9 @@ export class TranscriptHistory {
     const { client, sessionId } = this;
     const render = async (): Promise<void> => {
       const startedAt = performance.now();
-      const events = this.#state.events.filter(({ seq }) => seq <= this.#renderThrough);
-      this.#withheld = events.length < this.#state.events.length;
-      if (!this.#withheld && this.#state.loaded) this.#renderThrough = Infinity;
-      this.view.set({ ...this.#state, events });
+      const { events } = this.#state;
+      this.#releasing = false;
+      this.view.set({ ...this.#state, events: events.slice(0, events.length - this.#withheld) });
       // React renders before a timer fires, so the elapsed time includes the render.
       await sleep(0, signal);
       await sleep(Math.min(PAUSE_FACTOR * (performance.now() - startedAt), RETRY_MS), signal);
@@ -97,20 +96,22 @@ export class TranscriptHistory {
   setFollowing(following: boolean): void {
     this.#following = following;
     if (!following) return;
-    if (this.#renderThrough < Infinity) {
-      this.#renderThrough = Infinity;
-      this.#trim(FOLLOWING_EVENTS);
-    }
-    this.renderMore();
+    this.#unseen = 0;
+    if (this.#withheld === 0) return;
+    this.#withheld = 0;
+    this.#trim(FOLLOWING_EVENTS);
+    this.#publish();
   }
 
-  /** Renders the events that were withheld while out of view. Returns whether there are any. */
+  /** Renders the next page of withheld events. Returns whether any are on their way. */
   renderMore(): boolean {
     this.#unseen = 0;
-    if (this.#renderThrough < Infinity)
-      this.#renderThrough = (this.view.get().events.at(-1)?.seq ?? 0) + PAGE_EVENTS;
-    if (this.#withheld) this.#publish();
-    return this.#withheld;
+    if (this.#withheld > 0 && !this.#releasing) {
+      this.#withheld = Math.max(0, this.#withheld - PAGE_EVENTS);
+      this.#releasing = true;
+      this.#publish();
+    }
+    return this.#releasing;
   }
 
   async loadOlder(): Promise<void> {
@@ -151,7 +152,8 @@ export class TranscriptHistory {
       // The place is out of reach, or no longer wanted.
       page = newest;
       pages.splice(0, pages.length - 1);
-    } else if (pages.length > 2) this.#renderThrough = pages[1]?.at(-1)?.seq ?? Infinity;
+    }
+    this.#withheld = pages.slice(2).flat().length;
     this.#set({
       loaded: true,
       events: pages.flat(),
@@ -179,14 +181,13 @@ export class TranscriptHistory {
         ...event,
         data: { ...last.data, text: last.data.text + event.data.text },
       };
-    else if (events.push(event) && !this.#following) this.#unseen++;
-    const limit = this.#following ? FOLLOWING_EVENTS : READING_EVENTS;
-    if (events.length <= limit) {
-      if (this.#unseen > UNSEEN_EVENTS) this.#withheld = true;
-      else this.#publish();
-      return;
+    else {
+      events.push(event);
+      if (!this.#following && (this.#withheld > 0 || ++this.#unseen > UNSEEN_EVENTS))
+        this.#withheld++;
     }
-    this.#trim(limit);
+    this.#trim(this.#following ? FOLLOWING_EVENTS : READING_EVENTS);
+    if (this.#withheld === 0) this.#publish();
   }
 
   /** Drops the oldest events if there are more than `limit`, and leaves room for new ones. */
@@ -195,6 +196,7 @@ export class TranscriptHistory {
     if (events.length <= limit) return;
     // A merged event has the `seq` of its last delta, so the dropped events end exactly there.
     const dropped = events.splice(0, events.length - limit + PAGE_EVENTS / 3);
+    this.#withheld = Math.max(0, Math.min(this.#withheld, events.length - PAGE_EVENTS));
     this.#set({ older: String((dropped.at(-1)?.seq ?? 0) + 1), gap: false });
   }
 }

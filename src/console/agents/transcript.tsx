@@ -174,7 +174,7 @@ export function Transcript({
   children: ReactNode;
 }): ReactNode {
   const { client, can } = useApp();
-  const { sessionId } = facts;
+  const { sessionId, cwd } = facts;
   const history = useMemo(
     () => new TranscriptHistory(client, sessionId, readScrollPlace(sessionId)?.seq),
     [client, sessionId],
@@ -186,6 +186,14 @@ export function Transcript({
   }, [history]);
   const { events, older, gap, loaded, error } = useObservable(history.view);
   const { items, seqs } = useMemo(() => itemsOf(events), [events]);
+  // A busy agent's facts change far more often than its transcript is rendered.
+  const entries = useMemo(
+    () =>
+      [...items].map(([key, item]) => (
+        <Entry key={key} {...item} itemKey={key} sessionId={sessionId} cwd={cwd} />
+      )),
+    [items, sessionId, cwd],
+  );
   const [run, busy] = useAction();
   const { scroller, list, keeper, isFollowing, jumpToLatest } = useScrollPlace({
     sessionId,
@@ -224,9 +232,7 @@ export function Transcript({
                 : 'Its prompts and answers will show here.'}
             </Empty>
           )}
-          {[...items].map(([key, item]) => (
-            <Entry key={key} {...item} itemKey={key} sessionId={sessionId} cwd={facts.cwd} />
-          ))}
+          {entries}
           {tone === 'busy' && (
             <p className="note">
               <LoaderCircle className="spin" size={14} aria-hidden /> {activityOf(facts)}…

@@ -48,6 +48,8 @@ export function Menu({ label, icon, children, heading, items }: Props): ReactNod
     useRef<HTMLDivElement>(null),
   ];
   const [open, setOpen] = useState(false);
+  /** A list has a menu on every row, so the items are rendered only once they are wanted. */
+  const [wasOpened, setWasOpened] = useState(false);
   const place = useCallback(() => {
     if (menu.current?.matches(':popover-open') && button.current)
       position(menu.current, button.current);
@@ -79,8 +81,11 @@ export function Menu({ label, icon, children, heading, items }: Props): ReactNod
         popover="auto"
         role="menu"
         aria-label={label}
-        // The menu has no size yet, and `toggle` may come after it has been painted.
-        onBeforeToggle={() => requestAnimationFrame(place)}
+        onBeforeToggle={() => {
+          setWasOpened(true);
+          // The menu has no size yet, and `toggle` may come after it has been painted.
+          requestAnimationFrame(place);
+        }}
         onToggle={({ newState, currentTarget }) => {
           setOpen(newState === 'open');
           if (newState !== 'open') return;
@@ -99,21 +104,22 @@ export function Menu({ label, icon, children, heading, items }: Props): ReactNod
             {heading}
           </div>
         )}
-        {offered.map(({ name, icon: Icon, danger, checked, pick }, at) => (
-          <button
-            key={checked === undefined ? name : at}
-            type="button"
-            role={checked === undefined ? 'menuitem' : 'menuitemradio'}
-            aria-checked={checked}
-            className={danger ? 'danger' : undefined}
-            onClick={() => {
-              hide();
-              pick();
-            }}
-          >
-            <Icon size={15} aria-hidden /> {name}
-          </button>
-        ))}
+        {wasOpened &&
+          offered.map(({ name, icon: Icon, danger, checked, pick }, at) => (
+            <button
+              key={checked === undefined ? name : at}
+              type="button"
+              role={checked === undefined ? 'menuitem' : 'menuitemradio'}
+              aria-checked={checked}
+              className={danger ? 'danger' : undefined}
+              onClick={() => {
+                hide();
+                pick();
+              }}
+            >
+              <Icon size={15} aria-hidden /> {name}
+            </button>
+          ))}
       </div>
     </>
   );

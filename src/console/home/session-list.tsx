@@ -1,6 +1,7 @@
 // The virtualized list of sessions, which renders only the rows in view, and its keys.
 import { useVirtualizer } from '@tanstack/react-virtual';
 import {
+  memo,
   useLayoutEffect,
   useRef,
   useState,
@@ -31,8 +32,50 @@ interface Props {
   fold(sessionId: string): void;
 }
 
-export function SessionList({ rows, search, selecting, scroller, folded, fold }: Props): ReactNode {
+interface RowProps extends Pick<Props, 'rows' | 'search' | 'selecting' | 'fold'> {
+  row: Row;
+  index: number;
+  layout: (typeof LAYOUTS)['wide'];
+  now: number;
+  folded: boolean;
+  selected: boolean;
+}
+
+/** Scrolling changes none of its props, so only the rows that come into view are rendered. */
+const ListedRow = memo(function ListedRow(props: RowProps): ReactNode {
+  const { rows, row, index, layout, search, now, folded, fold, selected, selecting } = props;
   const { can } = useApp();
+  const toggle = (extend: boolean): void => toggleRow(rows, index, extend);
+  const onKeyDown = (event: KeyboardEvent<HTMLElement>): void => {
+    const { key, shiftKey, target, currentTarget: item } = event;
+    if (key === ' ' && can.operate && target instanceof HTMLAnchorElement) {
+      event.preventDefault();
+      toggle(shiftKey);
+    }
+    const step = { ArrowDown: 1, ArrowUp: -1 }[key];
+    const [next, nextItem] = [
+      step && rows[index + step],
+      step === 1 ? item.nextElementSibling : item.previousElementSibling,
+    ];
+    if (!next || !nextItem) return;
+    event.preventDefault();
+    if (shiftKey && can.operate) stepSelection(row, next);
+    nextItem.querySelector('a')?.focus({ preventScroll: true });
+    nextItem.scrollIntoView({ block: 'nearest' });
+  };
+  return (
+    <SessionRow
+      {...{ row, layout, search, now, folded, onKeyDown }}
+      fold={() => fold(row.facts.sessionId)}
+      selectable={can.operate ? { selected, selecting, toggle } : undefined}
+      aria-posinset={index + 1}
+      aria-setsize={rows.length}
+      style={{ top: index * layout.rowPx, height: layout.rowPx }}
+    />
+  );
+});
+
+export function SessionList({ rows, search, selecting, scroller, folded, fold }: Props): ReactNode {
   const [list, now] = [useRef<HTMLUListElement>(null), useClock(10_000)];
   const selected = useObservable(selection);
   const layout =
@@ -57,45 +100,18 @@ export function SessionList({ rows, search, selecting, scroller, folded, fold }:
     scrollMargin,
   });
   useLayoutEffect(() => virtual.measure(), [virtual, rowPx]);
-  const onKeyDown = (event: KeyboardEvent<HTMLElement>, row: Row, index: number): void => {
-    const { key, shiftKey, target, currentTarget: item } = event;
-    if (key === ' ' && can.operate && target instanceof HTMLAnchorElement) {
-      event.preventDefault();
-      toggleRow(rows, index, shiftKey);
-    }
-    const step = { ArrowDown: 1, ArrowUp: -1 }[key];
-    const [next, nextItem] = [
-      step && rows[index + step],
-      step === 1 ? item.nextElementSibling : item.previousElementSibling,
-    ];
-    if (!next || !nextItem) return;
-    event.preventDefault();
-    if (shiftKey && can.operate) stepSelection(row, next);
-    nextItem.querySelector('a')?.focus({ preventScroll: true });
-    nextItem.scrollIntoView({ block: 'nearest' });
-  };
   return (
     <ul ref={list} aria-labelledby="sessions" style={{ height: rows.length * rowPx }}>
       {virtual.getVirtualItems().map(({ index }) => {
         const row = rows[index];
         if (!row) return null;
         const { sessionId } = row.facts;
-        const selectable = {
-          selected: row.matches && selected.has(sessionId),
-          selecting,
-          toggle: (extend: boolean): void => toggleRow(rows, index, extend),
-        };
         return (
-          <SessionRow
+          <ListedRow
             key={sessionId}
-            {...{ row, layout, search, now }}
+            {...{ rows, row, index, layout, search, now, selecting, fold }}
             folded={folded.has(sessionId)}
-            fold={() => fold(sessionId)}
-            selectable={can.operate ? selectable : undefined}
-            aria-posinset={index + 1}
-            aria-setsize={rows.length}
-            style={{ top: index * rowPx, height: rowPx }}
-            onKeyDown={(event) => onKeyDown(event, row, index)}
+            selected={row.matches && selected.has(sessionId)}
           />
         );
       })}

@@ -27,6 +27,11 @@ export function AnswerForm({ facts, cursor, likelySecret, onDraft, onSent }: Pro
   /** Captures the question as it was at the first keystroke. */
   const [draft, setDraft] = useState<{ text: string; answering: number; secret: boolean }>();
   useEffect(() => onDraft?.(draft !== undefined), [onDraft, draft]);
+  const isStale = draft !== undefined && draft.answering !== cursor;
+  useEffect(() => {
+    // Someone who is still typing keeps the draft, or the rest would answer the new question.
+    if (isStale && !form.current?.contains(document.activeElement)) setDraft(undefined);
+  }, [isStale, cursor]);
   const [notSecret, setNotSecret] = useState(false);
   const guessed = Boolean(likelySecret) && !activity.secret;
   const { text, answering, secret } = draft ?? {
@@ -114,6 +119,11 @@ export function AnswerForm({ facts, cursor, likelySecret, onDraft, onSent }: Pro
         {isLeasedByOther ? 'Take over and send' : 'Send'}
       </Button>
       {refusal.note}
+      {isStale && (
+        <p className="hint" role="status">
+          The program has printed more since you began typing. Clear this to answer it.
+        </p>
+      )}
     </form>
   );
 }

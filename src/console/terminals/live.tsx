@@ -23,7 +23,7 @@ import { holdsLease, mayTakeOver } from './keyboard-control.js';
 import { holderOf } from './lease-renewal.js';
 import { Mirror } from './mirror.js';
 import { isTouchScreen } from './touch.js';
-import { useAboveKeyboard } from './use-above-keyboard.js';
+import { useFullScreenCard } from './use-full-screen-card.js';
 import { useControl } from './use-control.js';
 import { useDisplay } from './use-display.js';
 
@@ -93,7 +93,7 @@ export function Live({ facts, tools }: { facts: TerminalFacts; tools?: ReactNode
   // After a lost lease the button is not focused, or the person's next space would press it.
   const control = useControl(facts, display, () => button.current?.focus());
   const { hasControl, keyboard, problem, setProblem } = control;
-  useAboveKeyboard(card, hasControl);
+  useFullScreenCard(card, hasControl);
 
   const canAnswer = app.can.operate && isLive(facts) && facts.reachable;
   const canTakeOver = mayTakeOver(app, facts);

@@ -17,6 +17,8 @@ export class Panning {
   #follows = true;
   /** Where `followCursor` last scrolled the box, to tell its scrolling from the person's. */
   #followedTo = 0;
+  /** The cursor's place at the last render, or undefined if the view may have lost it since. */
+  #renderedAt?: string;
   /** The part of a drag that has not yet added up to a line, in pixels. */
   #remainder = 0;
 
@@ -25,8 +27,11 @@ export class Panning {
     private readonly box: HTMLElement,
     signal: AbortSignal,
   ) {
-    terminal.onRender(() => this.followCursor());
-    terminal.onData(() => (this.#follows = true));
+    terminal.onRender(() => this.#onRender());
+    terminal.onData(() => {
+      this.#follows = true;
+      this.#renderedAt = undefined;
+    });
     box.addEventListener('scroll', () => this.#onScroll(), { signal });
     // xterm.js takes every turn of the wheel, which would leave some rows out of reach.
     const onWheel = (event: WheelEvent): void => {
@@ -48,6 +53,7 @@ export class Panning {
   /** Keeps the cursor in view. Someone who only watches reads from the left, wherever the cursor is. */
   followCursor(): void {
     const { box, terminal } = this;
+    this.#renderedAt = undefined;
     if (!this.#follows || this.#isScrolledBack) return;
     const { left, top, width, height } = this.cursorBox;
     box.scrollTop = Math.min(top, Math.max(box.scrollTop, top + height - box.clientHeight));
@@ -90,6 +96,15 @@ export class Panning {
     const { scrollTop, scrollHeight, clientHeight } = this.box;
     if (y < 0) return scrollTop >= 1;
     return !this.#isScrolledBack && scrollHeight - clientHeight - scrollTop >= 1;
+  }
+
+  /** Following forces a layout, so it is skipped while output scrolls past a cursor that stays put. */
+  #onRender(): void {
+    const { options, buffer } = this.terminal;
+    const { cursorX, cursorY } = buffer.active;
+    const place = [options.disableStdin || cursorX, cursorY, this.#isScrolledBack].join();
+    if (place !== this.#renderedAt) this.followCursor();
+    this.#renderedAt = place;
   }
 
   #onScroll(): void {

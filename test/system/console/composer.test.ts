@@ -207,6 +207,9 @@ async function checkRepliesAndQueue(page) {
 
   await button(page, 'Cancel turn').click();
   await sees(queue, '1 follow-up paused because a turn was cancelled');
+  await expect
+    .poll(() => page.evaluate(() => JSON.stringify(sessionStorage)))
+    .not.toContain('Half');
   // The queue can show the pause before the page knows that the turn has ended.
   await page.getByPlaceholder('Write a prompt').waitFor();
   await send(page, script({ gate: 'go' }, { fail: 'No credit' }));

@@ -86,15 +86,25 @@ describeWith(['chromium'], 'the console', () => {
 
     it('does not send an answer to a later question, and never reveals a password', async () => {
       const { page, sh } = await fresh();
-      const session = await sh('Two', 'read -s -p "Key: " a; read -p "Erase? " b; echo "erase $b"');
+      const session = await sh(
+        'Two',
+        'read -s -p "Key: " a; read -p "Erase? " b; read -p "Sure? " c',
+      );
       await page.getByLabel('Password').fill('hunter2');
       await session.write({ text: 'other', enter: true, secret: true, until: INPUT });
       await sees(needOf(page, 'Two'), 'Erase?');
       expect(await page.getByLabel('Password').getAttribute('type')).toBe('password');
+      await sees(page, 'printed more since you began typing');
       await page.keyboard.press('Enter');
       await sees(page, 'The terminal has moved on');
       expect(await page.getByLabel('Answer').inputValue()).toBe('');
       expect(await textOf(session)).toBe('Key: Erase? ');
+
+      await page.getByLabel('Answer').fill('yes');
+      await page.getByLabel('Answer').blur();
+      await session.write({ text: 'no', enter: true, until: INPUT });
+      await sees(needOf(page, 'Two'), 'Sure?');
+      await expect.poll(() => page.getByLabel('Answer').inputValue()).toBe('');
     });
 
     it('keeps a card in place while the user types in it, then moves focus to the next card', async () => {

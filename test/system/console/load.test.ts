@@ -3,14 +3,15 @@ import { expect, it } from 'vitest';
 import { agentsSetting, newAgent } from '../../support/agents.js';
 import {
   button,
+  gone,
   jump,
-  moveAway,
   rowOf,
   sees,
   sharedConsole,
   shows,
   sidebarOf,
   takeOver,
+  WIDTHS,
 } from '../../support/console.js';
 import { manySessions, talkAtLength } from '../../support/crowds.js';
 import { sharedStack } from '../../support/fixtures.js';
@@ -56,6 +57,20 @@ describeWith(['chromium'], 'the console', () => {
     await page.keyboard.press('End');
     await sidebar.locator('li[aria-posinset="2001"] :focus').waitFor();
     expect(await sidebar.getByRole('link').count()).toBeLessThan(50);
+
+    await page.setViewportSize(WIDTHS.phone.viewport);
+    await gone(sidebar);
+    await button(page, 'Sidebar').click();
+    await sidebar.locator('.sidebar-list').evaluate((all) => all.scrollTo(0, 0));
+    await sees(sidebar.locator('.sidebar-group'), '2,000');
+    expect(await sidebar.locator('a').count()).toBeLessThan(50);
+    await page.keyboard.press('Escape');
+    await jump(page, 'job 777');
+    await page.locator('.top-bar nav a', { hasText: 'Sessions' }).click();
+    await page.locator('.session-row').first().waitFor();
+    await page.locator('.page').evaluate((all) => all.scrollTo(0, all.scrollHeight));
+    await rowOf(page, 'job 1').waitFor();
+    expect(await page.locator('.session-row').count()).toBeLessThan(50);
   }, 240_000);
 
   it('streams 10,000 events, and pages back through them with none missing or duplicated', async () => {
@@ -66,21 +81,40 @@ describeWith(['chromium'], 'the console', () => {
     await sees(page, 'No turns yet');
     await talkAtLength(agent);
     expect((await agent.refresh()).lastSeq).toBeGreaterThan(10_000);
-    const steps = () => transcript.locator('.markdown strong').allTextContents();
+    // Playwright's own selectors also visit every element, so these ask the browser.
+    const textsOf = (selector) =>
+      page.evaluate(
+        (all) => [...globalThis.document.querySelectorAll(all)].map((each) => each.textContent),
+        `.transcript ${selector}`,
+      );
+    const steps = () => textsOf('.markdown strong');
     await expect.poll(async () => (await steps()).at(-1)).toBe('20.100');
     expect((await steps()).length).toBeLessThan(130);
     await expect
       .poll(() => transcript.evaluate((all) => all.scrollHeight - all.clientHeight - all.scrollTop))
       .toBeLessThan(2);
-    const earlier = transcript.locator('.column > button');
-    const showEarlier = async () => {
-      const before = (await steps()).length;
-      await moveAway(page);
-      await earlier.click();
-      await expect
-        .poll(async () => (await steps()).length > before || (await earlier.count()) === 0)
-        .toBe(true);
-    };
+    /** Resolves with whether there was anything earlier, once it has been rendered. */
+    const showEarlier = () =>
+      page.evaluate(async () => {
+        const { document, MutationObserver } = globalThis;
+        const list = document.querySelector('.transcript > .column');
+        const earlier = list.querySelector(':scope > button');
+        if (!earlier) return false;
+        const until = (isDone) =>
+          new Promise((resolve) => {
+            const check = () => isDone() && resolve(observer.disconnect());
+            const observer = new MutationObserver(check);
+            observer.observe(list, { childList: true });
+            observer.observe(earlier, { attributes: true });
+            check();
+          });
+        const first = list.querySelector('[data-item]');
+        earlier.scrollIntoView();
+        earlier.click();
+        await until(() => !earlier.isConnected || list.querySelector('[data-item]') !== first);
+        await until(() => !earlier.isConnected || earlier.ariaDisabled !== 'true');
+        return true;
+      });
 
     // A reload returns to a distant place without rendering everything below it.
     for (let pages = 0; pages < 6; pages++) await showEarlier();
@@ -101,11 +135,11 @@ describeWith(['chromium'], 'the console', () => {
     await button(page, 'Jump to latest').click();
     await expect.poll(async () => (await steps()).at(-1)).toBe('20.100');
 
-    while (await earlier.count()) await showEarlier();
+    while (await showEarlier());
     expect(await steps()).toEqual(
       Array.from({ length: 2000 }, (_, at) => `${Math.floor(at / 100) + 1}.${(at % 100) + 1}`),
     );
-    expect(await transcript.locator('.tool .badge.good').count()).toBe(2000);
+    expect(await textsOf('.tool .badge.good')).toHaveLength(2000);
   }, 240_000);
 
   it('accepts keys during a flood, and ends on the correct screen', async () => {

@@ -183,16 +183,19 @@ describeWith(['chromium'], 'the log view', () => {
       expect(lines.length).toBeLessThan(1300);
       expect(lines).toEqual(lines.map((_, index) => `${Number(lines[0]) + index}\n`));
     };
-    await expect
-      .poll(
-        async () => {
-          await logOf(page).evaluate((log) => log.scrollBy(0, -4000));
-          return Number(await topLine(page));
-        },
-        { interval: 10 },
-      )
-      .toBeLessThan(998_000);
-    await expectConsecutive();
+    const scrollsUpTo = async (line) => {
+      await expect
+        .poll(
+          async () => {
+            await logOf(page).evaluate((log) => log.scrollBy(0, -4000));
+            return Number(await topLine(page));
+          },
+          { interval: 10 },
+        )
+        .toBeLessThan(line);
+      await expectConsecutive();
+    };
+    await scrollsUpTo(998_000);
     await page.keyboard.press('Home');
     await expect.poll(() => topLine(page)).toBe('1');
 
@@ -212,10 +215,13 @@ describeWith(['chromium'], 'the log view', () => {
     await press(page, 'Previous match');
     await current(page).toEqual([`${found[199]}\n`]);
 
+    await page.setViewportSize(WIDTHS.phone.viewport);
     await search(page, '876543');
     await choose(page, '876543');
     await current(page).toEqual(['876543\n']);
     await seesLine(page, '876543');
+    await scrollsUpTo(875_000);
+    await tab(page, 'Search');
     await button(page.locator('.side'), 'Replay from here').click();
     await sees(page, 'Only the part around this moment');
     await expect.poll(() => screenOf(page)).toMatch(/876542\n876543$/);

@@ -262,8 +262,6 @@ describeWith(['chromium'], 'moving between sessions', () => {
       await activeTitle(page).toEqual(['Broke']);
       await page.keyboard.press('n');
       await sees(page.locator('.need:focus'), '$ make');
-      // The rest needs a keyboard and desktop notifications.
-      if (isPhone) return;
 
       await jump(page, 'Keys');
       await takeOver(page);

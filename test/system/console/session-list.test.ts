@@ -207,7 +207,7 @@ describeWith(['chromium'], 'the home page', () => {
     });
   });
 
-  it('closes 16 sessions at a time, and begins no more after Stop', async () => {
+  it.each(Object.keys(WIDTHS))('closes 16 at a time, and no more after Stop: %s', async (width) => {
     const { client, sh, login } = await newOwner();
     const stubborn = () =>
       sh('stubborn', `trap '' HUP TERM; echo ready; exec sleep 600`, {
@@ -219,7 +219,7 @@ describeWith(['chromium'], 'the home page', () => {
         ({ nextActions }) => !nextActions.includes('terminal.write'),
       );
     const force = ({ sessionId }) => client.call('session.close', { sessionId, policy: 'force' });
-    const page = await open({ login });
+    const page = await open({ login, ...WIDTHS[width] });
     await page.getByLabel('Select all').click();
     await press(page, 'Close');
     await press(page.getByRole('dialog'), 'Close');

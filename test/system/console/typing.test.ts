@@ -49,15 +49,21 @@ async function resized(page, session, count) {
   await expect.poll(excess).toBe(0);
 }
 
-/** While `link.down` is set, the page can't reach the gateway. */
+/** While `link.down` is set, the page can't reach the gateway. `link.onRequest` can delay a frame. */
 function cuttableLink() {
   const sockets = [];
   const link = {
     down: false,
     before: (page) =>
-      page.routeWebSocket(/./, (socket) =>
-        link.down ? socket.close() : sockets.push(socket, socket.connectToServer()),
-      ),
+      page.routeWebSocket(/./, (socket) => {
+        if (link.down) return socket.close();
+        const server = socket.connectToServer();
+        sockets.push(socket, server);
+        socket.onMessage(async (frame) => {
+          await link.onRequest?.(frame);
+          server.send(frame);
+        });
+      }),
     async cut() {
       link.down = true;
       await Promise.all(sockets.splice(0).map((socket) => socket.close()));
@@ -253,10 +259,26 @@ describeWith(['chromium', 'vim', 'less'], 'typing in the console', () => {
       await button(page.locator('.screen-card'), 'Dismiss this message').click();
       await page.locator('.xterm textarea').press('x');
       await sees(page, 'You are watching, so that was not sent');
+
+      // A lease that is granted after the person has left is given back.
+      link.onRequest = async (frame) => {
+        if (!frame.includes('terminal.lease')) return;
+        link.onRequest = undefined;
+        await page.evaluate(() => (globalThis.location.hash = '/nodes'));
+        await gone(page.locator('.xterm'));
+      };
+      const { length } = await dataOf(session, 'lease_changed');
+      await button(page, 'Take over').click();
+      await expect
+        .poll(async () => (await dataOf(session, 'lease_changed')).slice(length).slice(-2))
+        .toMatchObject([{ lease: { caller: PERSON } }, { lease: null }]);
     });
   });
 
   describe('on a phone', () => {
+    // A key that is tapped twice must not be taken for a double tap.
+    const openRaw = sharedConsole(stack, gateway, { rawGestures: true });
+
     async function touchOf(page) {
       const devTools = await page.context().newCDPSession(page);
       const touch = (type, ...touchPoints) =>
@@ -286,7 +308,7 @@ describeWith(['chromium', 'vim', 'less'], 'typing in the console', () => {
       const session = await stack.sh(
         `stty raw -echo; printf 'started\\r\\n'; head -c 9 | cat -v; printf '\\033[?1h!'; cat -v`,
       );
-      const page = await open({ session, ...WIDTHS.phone, ...CLIPBOARD });
+      const page = await openRaw({ session, ...WIDTHS.phone, ...CLIPBOARD });
       await shows(page, 'started');
       await takeOver(page);
       await resized(page, session, 1);

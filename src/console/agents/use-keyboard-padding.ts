@@ -3,7 +3,7 @@
 import { useEffect, type RefObject } from 'react';
 import { onVisibleAreaChange, visibleArea } from '../components/visible-area.js';
 
-export function useAboveKeyboard(ref: RefObject<HTMLElement | null>): void {
+export function useKeyboardPadding(ref: RefObject<HTMLElement | null>): void {
   useEffect(() => {
     const element = ref.current;
     if (!element) return;

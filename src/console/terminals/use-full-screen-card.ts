@@ -1,5 +1,6 @@
 // A hook that makes a terminal's card fill the part of a phone's screen that its keyboard leaves.
 import { useEffect, type RefObject } from 'react';
+import { onVisibleAreaChange } from '../components/visible-area.js';
 import { isTouchScreen } from './touch.js';
 
 /** With less height than this, the page's own bars would leave the terminal only a few rows. */
@@ -8,7 +9,7 @@ const SHORT_PX = 540;
 /** iOS lays its keyboard over the page. Nothing else covers as much of it as this. */
 const KEYBOARD_PX = 120;
 
-export function useAboveKeyboard(card: RefObject<HTMLElement | null>, enabled: boolean): void {
+export function useFullScreenCard(card: RefObject<HTMLElement | null>, enabled: boolean): void {
   useEffect(() => {
     const [element, viewport] = [card.current, visualViewport];
     if (!enabled || !element || !viewport || !isTouchScreen()) return;
@@ -37,7 +38,7 @@ export function useAboveKeyboard(card: RefObject<HTMLElement | null>, enabled: b
     };
     // While the focus moves, it is briefly nowhere.
     const placeSoon = (): void => void setTimeout(() => signal.aborted || place());
-    for (const type of ['resize', 'scroll']) viewport.addEventListener(type, place, { signal });
+    signal.addEventListener('abort', onVisibleAreaChange(place));
     for (const type of ['focusin', 'focusout'])
       element.addEventListener(type, placeSoon, { signal });
     place();
