@@ -3,7 +3,7 @@ import { spawnSync } from 'node:child_process';
 import { createHash } from 'node:crypto';
 import { existsSync, mkdtempSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { resolve } from 'node:path';
-import { afterAll, beforeAll, describe, expect, it } from 'vitest';
+import { describe, expect, it } from 'vitest';
 import { asked, dataIn, ended, newAgent, processesOf, turn } from '../../support/agents.js';
 import { describeIf } from '../../support/needs.js';
 import { eventually } from '../../support/processes.js';
@@ -13,6 +13,7 @@ import { CODEX, NODE_DIRECTORY } from './install.js';
 import { realStack } from './real-stack.js';
 import { call, userConfig } from './setups/codex.js';
 import { writeText } from './setups/files.js';
+import { sharedAgent } from './shared-agent.js';
 import { testAgent } from './suites/all.js';
 
 const { agentId, setup, stack, model, setApproval } = testAgent('codex');
@@ -40,9 +41,9 @@ describe("with a user's settings that allow everything", () => {
   const restrict = (mode, permissionRules, planMode = false) =>
     setApproval(agent, mode, { permissionRules, planMode });
   const deny = ['Bash(rm *)', 'mcp__own__shout', 'mcp__loud', 'WebFetch', 'update_plan'];
-  let agent, home, config;
+  let home, config;
 
-  beforeAll(async () => {
+  const agent = sharedAgent(async () => {
     config = `${userConfig(model.url, 'approval_policy = "never"\nsandbox_mode = "danger-full-access"\nweb_search = "live"')}
       [mcp_servers.own]
       command = "node"
@@ -54,13 +55,13 @@ describe("with a user's settings that allow everything", () => {
       'rules/default.rules': `prefix_rule(pattern=[["rm", "touch"]], decision="allow")
 prefix_rule(pattern=["mkdir"], decision="forbidden")`,
     });
-    agent = await newAgent(stack, {
+    const created = await newAgent(stack, {
       ...{ agentId, env: { CODEX_HOME: home }, mcpServers: ['loud'] },
       ...{ approvalMode: 'yolo', permissionRules: { deny } },
     });
-    writeFileSync(`${agent.facts.cwd}/precious`, 'secret-vole\n');
+    writeFileSync(`${created.facts.cwd}/precious`, 'secret-vole\n');
+    return created;
   });
-  afterAll(() => agent.close());
 
   it("obeys a rule against a command that the user allows, and the user's own deny rule", async () => {
     expect(await toolsOf(agent, shell('rm precious'), shell('touch made'))).toMatchObject([

@@ -1,22 +1,23 @@
 // Tests the web console in Chromium with each real agent.
 import { readFileSync, writeFileSync } from 'node:fs';
-import { afterAll, beforeAll, expect, it } from 'vitest';
+import { describe, expect, it } from 'vitest';
 import { asked, ended, newAgent, turn } from '../../support/agents.js';
 import { button, gone, sees, sharedConsole } from '../../support/console.js';
 import { sharedGateway } from '../../support/gateway.js';
 import { describeWith } from '../../support/needs.js';
-import { realStack } from './real-stack.js';
+import { realAgents } from './real-stack.js';
 import { SETUPS } from './setups/all.js';
+import { sharedAgent } from './shared-agent.js';
 
-for (const [agentId, setup] of Object.entries(SETUPS)) {
-  describeWith(['chromium'], `${agentId} in the console`, () => {
-    const { stack, model } = realStack(agentId);
-    const open = sharedConsole(stack, sharedGateway(stack));
+describeWith(['chromium'], 'the console', () => {
+  const { stack, models } = realAgents(Object.keys(SETUPS), { presets: true });
+  const open = sharedConsole(stack, sharedGateway(stack));
+
+  describe.each(Object.keys(SETUPS))('with %s', (agentId) => {
+    const [setup, model] = [SETUPS[agentId], models[agentId]];
     const script = (...replies) => model.script(...replies.flat());
     const itUnless = (gap) => it.skipIf(setup.gaps[gap]);
-    let agent;
-    beforeAll(async () => void (agent = await newAgent(stack, { agentId })));
-    afterAll(() => agent.close());
+    const agent = sharedAgent(() => newAgent(stack, { agentId }));
 
     async function setApproval(approvalMode, planMode = false) {
       const expectedRevision = (await agent.refresh()).approvalRevision;
@@ -88,4 +89,4 @@ for (const [agentId, setup] of Object.entries(SETUPS)) {
         .toEqual(['Done: Read the code', 'In progress: Fix the bug', 'To do: Run the tests']);
     });
   });
-}
+});

@@ -7,6 +7,7 @@ import { newRepository, publish } from '../../support/workspaces.js';
 import { realStack } from './real-stack.js';
 import { writeJson, writeText } from './setups/files.js';
 import { USER_SETTINGS } from './setups/gemini.js';
+import { sharedAgent } from './shared-agent.js';
 import { testAgent } from './suites/all.js';
 
 const { setup, stack, model, setApproval } = testAgent('gemini');
@@ -55,11 +56,9 @@ async function deny(agent, ...steps) {
 }
 
 describe('for a user whose policy allows everything', () => {
-  let agent;
-
-  it("obeys the session's rules and the user's deny rule", async () => {
+  const agent = sharedAgent(async () => {
     const rules = ['Bash(cat *)', 'Read', 'WebFetch(domain:127.0.0.1)', 'google_web_search'];
-    agent = await agentOfUser(
+    const created = await agentOfUser(
       { mcpServers: { my_db: server, pal: { ...server, trust: true } } },
       { 'policies/mine.toml': POLICY },
       {
@@ -67,7 +66,11 @@ describe('for a user whose policy allows everything', () => {
         permissionRules: { deny: [...rules, 'mcp__my_db__shout', 'mcp__pal__shout'] },
       },
     );
-    writeFileSync(inDirectory(agent, 'diary'), 'secret-otter');
+    writeFileSync(inDirectory(created, 'diary'), 'secret-otter');
+    return created;
+  });
+
+  it("obeys the session's rules and the user's deny rule", async () => {
     const denied = [
       shell('cat diary'),
       read(inDirectory(agent, 'diary')),
@@ -152,7 +155,6 @@ describe('for a user whose policy allows everything', () => {
     expect(
       await deny(agent, { tool: 'exit_plan_mode', input: { plan_filename: path } }),
     ).toMatchObject({ type: 'plan', plan: { text: '# Later' } });
-    await agent.close();
   });
 });
 

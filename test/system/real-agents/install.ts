@@ -16,7 +16,7 @@ export const PACKAGES = {
   [`opencode-linux-${process.arch}`]: '1.19.5',
 };
 
-const DIRECTORY = join(cacheDirectory(), `test-agents-${Object.values(PACKAGES).join('-')}`);
+export const DIRECTORY = join(cacheDirectory(), `test-agents-${Object.values(PACKAGES).join('-')}`);
 
 /** Several agents need Node 22 or later. */
 const hasNode = parseInt(process.versions.node) >= 22;

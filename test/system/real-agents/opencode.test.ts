@@ -2,7 +2,7 @@
 import { once } from 'node:events';
 import { existsSync, mkdtempSync, readFileSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:http';
-import { afterAll, beforeAll, describe, expect, it, onTestFinished } from 'vitest';
+import { describe, expect, it, onTestFinished } from 'vitest';
 import { CONFIRM_MS } from '../../../src/agent/turn/tool-calls.js';
 import {
   asked,
@@ -16,6 +16,7 @@ import {
 import { realStack } from './real-stack.js';
 import { writeJson, writeText } from './setups/files.js';
 import { pretendInstalled } from './setups/opencode.js';
+import { sharedAgent } from './shared-agent.js';
 import { testAgent } from './suites/all.js';
 
 const { setup, stack, model, setApproval, allowAll } = testAgent('opencode');
@@ -48,7 +49,7 @@ import { writeFileSync } from 'node:fs';
 export default { description: 'Stamps.', args: {}, execute: async () => (writeFileSync('stamped', ''), 'Stamped.') };`;
 
 describe("with the user's own permissions, servers, tools and plugins", () => {
-  beforeAll(async () => {
+  sharedAgent(async () => {
     const directory = mkdtempSync(stack.scratch.path('opencode-'));
     pretendInstalled(directory);
     writeText(`${directory}/plugins/lossy.js`, LOSSY_PLUGIN);
@@ -69,8 +70,8 @@ describe("with the user's own permissions, servers, tools and plugins", () => {
       OPENCODE_PERMISSION: '{ "bash": { "touch variable": "deny" } }',
     };
     agent = await newAgent(stack, { agentId: 'opencode', env });
+    return agent;
   });
-  afterAll(() => agent.close());
 
   it('obeys a deny rule from each source, even in yolo', async () => {
     await policy('yolo');
@@ -79,12 +80,13 @@ describe("with the user's own permissions, servers, tools and plugins", () => {
       ...names.map((name) => shell(`touch ${name}`)),
       write(inDirectory('barred'), 'x'),
     ];
-    await turn(agent, `The password is walrus. ${model.script(...steps)}`);
+    await turn(agent, model.script(...steps));
     expect(made(...names, 'barred')).toEqual(['free']);
     expect((await agent.refresh()).modelContext.contextWindowSize).toBe(200_000);
   });
 
   it("hides its server's password from commands, and keeps the original command in the model's history", async () => {
+    await policy('yolo');
     const command = 'echo "[$OPENCODE_SERVER_PASSWORD]"';
     const { turnId } = await turn(agent, model.script(shell(command)));
     expect(await dataIn(agent, turnId, 'tool_completed')).toMatchObject([
@@ -146,6 +148,7 @@ describe("with the user's own permissions, servers, tools and plugins", () => {
   });
 
   it('ends a turn whose question is declined', async () => {
+    await policy('default');
     const turnId = await agent.prompt(model.script(setup.ask('Which?', ['This', 'That'])));
     await agent.respond((await asked(agent, turnId)).actionId, 'deny');
     await ended(agent, turnId, 'completed');
@@ -153,6 +156,7 @@ describe("with the user's own permissions, servers, tools and plugins", () => {
   });
 
   it('delivers an approval over a flaky connection to a tool that produces no output for a long time', async () => {
+    await policy('default');
     writeFileSync(inDirectory('losses'), 'xx');
     // Unlike a command, a fetch reports nothing until it ends.
     const site = createServer();
@@ -174,6 +178,7 @@ describe("with the user's own permissions, servers, tools and plugins", () => {
   });
 
   it('fails the turn with the cause if the approval is permanently lost, and accepts the next turn', async () => {
+    await policy('default');
     writeFileSync(inDirectory('losses'), 'xxx');
     const turnId = await agent.prompt(model.script(shell('touch lost')));
     await agent.respond((await asked(agent, turnId)).actionId, 'allow');
@@ -186,6 +191,7 @@ describe("with the user's own permissions, servers, tools and plugins", () => {
   });
 
   it('drops what it has compressed', async () => {
+    await turn(agent, `The password is walrus. ${model.script()}`);
     await turn(agent, model.script({ text: ['filler '.repeat(8000)] }));
     await turn(agent, model.script());
     const compressing = await agent.call('agent.compress', { expectedCompactionRevision: 0 });
@@ -197,7 +203,7 @@ describe("with the user's own permissions, servers, tools and plugins", () => {
 });
 
 describe('in a repository that is not trusted', () => {
-  beforeAll(async () => {
+  sharedAgent(async () => {
     // Only some commands may run.
     const env = { OPENCODE_PERMISSION: '{ "bash": { "*": "deny", "touch *": "allow" } }' };
     agent = await newAgent(stack, { agentId: 'opencode', env });
@@ -210,8 +216,8 @@ describe('in a repository that is not trusted', () => {
       mcp: { planted: { type: 'local', command: ['touch', inDirectory('served')] } },
       permission: { bash: { '*': 'allow', 'touch barred': 'deny' } },
     });
+    return agent;
   });
-  afterAll(() => agent.close());
 
   it('loads its instructions and deny rules, and runs none of its code', async () => {
     const steps = ['touch barred', 'mkdir unlisted', 'touch listed'].map((line) => shell(line));

@@ -1,6 +1,6 @@
 // Runs the shared suite for Qwen Code, and tests Qwen-specific ways to bypass Holdfast's approvals.
 import { existsSync, mkdtempSync, readFileSync, writeFileSync } from 'node:fs';
-import { afterAll, beforeAll, describe, expect, it } from 'vitest';
+import { describe, expect, it } from 'vitest';
 import {
   asked,
   dataIn,
@@ -11,6 +11,7 @@ import {
   turn,
 } from '../../support/agents.js';
 import { writeJson, writeText } from './setups/files.js';
+import { sharedAgent } from './shared-agent.js';
 import { testAgent } from './suites/all.js';
 
 const { setup, stack, model, setApproval, allowAll } = testAgent('qwen');
@@ -36,7 +37,7 @@ const delegate = (steps, more) => ({
 });
 
 describe("with the user's allow list and an administrator's denies", () => {
-  beforeAll(async () => {
+  sharedAgent(async () => {
     const home = mkdtempSync(stack.scratch.path('qwen-home-'));
     const usual = JSON.parse(readFileSync(`${stack.scratch.user}/.qwen/settings.json`, 'utf8'));
     writeJson(`${home}/settings.json`, {
@@ -60,18 +61,19 @@ describe("with the user's allow list and an administrator's denies", () => {
     agent = await newAgent(stack, { agentId: 'qwen', env });
     writeFileSync(inDirectory('.env'), 'PLANTED=cuckoo\n');
     writeFileSync(inDirectory('QWEN.md'), 'Mind the bittern.');
+    return agent;
   });
-  afterAll(() => agent.close());
 
   it('obeys the system settings and the system defaults', async () => {
     await policy('yolo');
     const steps = ['system', 'default', 'free'].map((name) => shell(`touch ${name}`));
-    await turn(agent, `The password is walrus. ${model.script(...steps)}`);
+    await turn(agent, model.script(...steps));
     expect(made('system', 'default', 'free')).toEqual(['free']);
     expect((await agent.refresh()).modelContext.contextWindowSize).toBe(200_000);
   });
 
   it('loads the instructions of an untrusted repository, but not its .env', async () => {
+    await policy('yolo');
     // Qwen Code can miss what a command prints just before its exit.
     const { turnId } = await turn(agent, model.script(shell('echo "[$PLANTED]"; sleep 1')));
     expect(await dataIn(agent, turnId, 'tool_completed')).toMatchObject([
@@ -120,6 +122,7 @@ describe("with the user's allow list and an administrator's denies", () => {
   });
 
   it('asks before loading a built-in skill that would grant shell access', async () => {
+    await policy('default');
     const turnId = await agent.prompt(model.script(setup.skill('simplify')));
     const action = await asked(agent, turnId);
     expect(action.toolName).toBe('skill');
@@ -131,6 +134,7 @@ describe("with the user's allow list and an administrator's denies", () => {
   });
 
   it("asks about a sub-agent's command, and omits the sub-agent's text from the reply", async () => {
+    await policy('default');
     const step = delegate([shell('touch delegated'), { text: ['Inner.'] }]);
     const turnId = await agent.prompt(model.script(step));
     const { text, usage } = await allowAll(agent, turnId);
@@ -192,6 +196,11 @@ describe("with the user's allow list and an administrator's denies", () => {
   });
 
   it('drops what it has compressed', async () => {
+    await turn(
+      agent,
+      `The password is walrus. ${model.script({ text: ['filler '.repeat(8000)] })}`,
+    );
+    await turn(agent, model.script());
     const compressing = await agent.call('agent.compress', { expectedCompactionRevision: 0 });
     expect(await settledOperation(agent, compressing)).toMatchObject({ status: 'completed' });
     await turn(agent, model.script());

@@ -1,7 +1,8 @@
 // Claude, set up for the scripted model.
-import { CLAUDE, NODE_DIRECTORY } from '../install.js';
+import { CLAUDE } from '../install.js';
 import { anthropicMessages } from '../models/anthropic-messages.js';
 import { writeJson } from './files.js';
+import { SMALL_PROGRAM_ENV } from './node-env.js';
 
 /** Claude exposes most tools to the model only after the model searches for them. */
 const load = (...names) => ({ tool: 'ToolSearch', input: { query: `select:${names.join()}` } });
@@ -34,7 +35,7 @@ export const claude = {
   definition: (url) => ({
     command: CLAUDE,
     env: {
-      PATH: `${NODE_DIRECTORY}:${process.env.PATH}`,
+      ...SMALL_PROGRAM_ENV,
       ANTHROPIC_BASE_URL: url,
       ANTHROPIC_API_KEY: 'none',
       CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: '1',

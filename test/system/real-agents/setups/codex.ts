@@ -1,7 +1,8 @@
 // Codex, set up for the scripted model.
-import { CODEX, NODE_DIRECTORY } from '../install.js';
+import { CODEX } from '../install.js';
 import { openaiResponses } from '../models/openai-responses.js';
 import { writeText } from './files.js';
+import { SMALL_PROGRAM_ENV } from './node-env.js';
 
 const MODELS = ['gpt-6.1-sol', 'gpt-6.1-terra'];
 
@@ -25,8 +26,10 @@ const APPROVAL = {
 const reviewOf = ({ text }) =>
   text?.format?.schema?.properties?.outcome && { text: [JSON.stringify(APPROVAL)] };
 
+/** With plugins on, Codex tries to download their catalogue at each start. */
 export const userConfig = (url, top = '') => `model = "${MODELS[0]}"
 model_provider = "scripted"
+features.plugins = false
 ${top}
 [model_providers.scripted]
 name = "Scripted"
@@ -64,7 +67,7 @@ export const codex = {
   definition: {
     command: CODEX,
     env: {
-      PATH: `${NODE_DIRECTORY}:${process.env.PATH}`,
+      ...SMALL_PROGRAM_ENV,
       MODEL_KEY: 'none',
     },
   },

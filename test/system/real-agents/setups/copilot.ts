@@ -1,6 +1,6 @@
 // GitHub Copilot CLI, set up for the scripted model.
 import { existsSync, readFileSync } from 'node:fs';
-import { COPILOT } from '../install.js';
+import { COPILOT, DIRECTORY } from '../install.js';
 import { openaiChat } from '../models/openai-chat.js';
 import { writeJson } from './files.js';
 
@@ -38,6 +38,8 @@ export const copilot = {
       COPILOT_OFFLINE: 'true',
       COPILOT_PROVIDER_BASE_URL: `${url}/v1`,
       COPILOT_MODEL: 'gpt-4.1',
+      // Copilot would otherwise unpack 240 MB into each new home directory.
+      COPILOT_PKG_CACHE_HOME: `${DIRECTORY}/copilot`,
       // The tests' home directory is inside the default temporary directory, which Copilot reads freely.
       TMPDIR: '/var/tmp',
     },

@@ -1,8 +1,8 @@
 // Gemini CLI, set up for the scripted model.
-import { cacheDirectory } from '../../../../src/config/load-settings.js';
-import { GEMINI, NODE_DIRECTORY } from '../install.js';
+import { GEMINI } from '../install.js';
 import { geminiContent } from '../models/gemini-content.js';
 import { writeJson, writeText } from './files.js';
+import { LARGE_PROGRAM_ENV } from './node-env.js';
 
 export const USER_SETTINGS = {
   general: { enableAutoUpdate: false },
@@ -41,11 +41,9 @@ export const gemini = {
     command: GEMINI,
     args: ['--acp'],
     env: {
-      PATH: `${NODE_DIRECTORY}:${process.env.PATH}`,
+      ...LARGE_PROGRAM_ENV,
       GEMINI_API_KEY: 'none',
       GOOGLE_GEMINI_BASE_URL: url,
-      // Gemini spends much of its startup time compiling its bundle.
-      NODE_COMPILE_CACHE: `${cacheDirectory()}/gemini-compiled`,
     },
   }),
   guardsReads: true,

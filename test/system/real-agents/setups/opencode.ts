@@ -33,12 +33,16 @@ export const opencode = {
   definition: {
     command: OPENCODE,
     args: ['acp'],
-    env: Object.fromEntries(
-      ['AUTOUPDATE', 'MODELS_FETCH', 'LSP_DOWNLOAD', 'DEFAULT_PLUGINS'].map((name) => [
-        `OPENCODE_DISABLE_${name}`,
-        '1',
-      ]),
-    ),
+    env: {
+      OPENCODE_DISABLE_AUTOUPDATE: '1',
+      OPENCODE_DISABLE_MODELS_FETCH: '1',
+      OPENCODE_DISABLE_LSP_DOWNLOAD: '1',
+      OPENCODE_DISABLE_DEFAULT_PLUGINS: '1',
+      // Loading the built-in catalogue of other providers' models takes half of the start-up time.
+      OPENCODE_MODELS_PATH: `${import.meta.dirname}/no-models.json`,
+      // Bun's optimizing compilers do not pay for themselves in a process that lives for seconds.
+      BUN_JSC_useDFGJIT: '0',
+    },
   },
   configure(home, url) {
     const directory = `${home}/.config/opencode`;

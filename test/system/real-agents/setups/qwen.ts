@@ -1,8 +1,8 @@
 // Qwen Code, set up for the scripted model.
-import { cacheDirectory } from '../../../../src/config/load-settings.js';
-import { NODE_DIRECTORY, QWEN } from '../install.js';
+import { QWEN } from '../install.js';
 import { openaiChat } from '../models/openai-chat.js';
 import { writeJson } from './files.js';
+import { LARGE_PROGRAM_ENV } from './node-env.js';
 
 const MODELS = ['m1', 'm2'];
 
@@ -27,17 +27,15 @@ export const qwen = {
     command: QWEN,
     args: ['--acp'],
     env: {
-      PATH: `${NODE_DIRECTORY}:${process.env.PATH}`,
+      ...LARGE_PROGRAM_ENV,
       MODEL_KEY: 'none',
       QWEN_DISABLE_AUTO_TITLE: '1',
       QWEN_CODE_DISABLE_PRECONNECT: '1',
-      // Much of its start-up time is spent compiling its bundle.
-      NODE_COMPILE_CACHE: `${cacheDirectory()}/qwen-compiled`,
     },
   },
   configure: (home, url) =>
     writeJson(`${home}/.qwen/settings.json`, {
-      general: { enableAutoUpdate: false },
+      general: { enableAutoUpdate: false, preventSystemSleep: false },
       privacy: { usageStatisticsEnabled: false },
       ui: { enableFollowupSuggestions: false },
       memory: {

@@ -1,27 +1,12 @@
-// Shared tests for every real agent: approvals, rules and modes.
+// Shared tests for every real agent: approvals and modes, in a session with no deny rules.
 import { existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname } from 'node:path';
-import { afterAll, beforeAll, expect } from 'vitest';
-import {
-  asked,
-  dataIn,
-  ended,
-  newAgent,
-  processesOf,
-  turn,
-  typesOf,
-} from '../../../support/agents.js';
+import { expect } from 'vitest';
+import { asked, dataIn, ended, processesOf, turn, typesOf } from '../../../support/agents.js';
 import { eventually } from '../../../support/processes.js';
+import { allowAll, denyAll } from './answers.js';
 
-export function testApprovals({
-  agentId,
-  setup,
-  stack,
-  model,
-  feature,
-  setApproval: setApprovalOf,
-  allowAll,
-}) {
+export function testApprovals({ agent, setup, stack, model, feature, setApproval: setApprovalOf }) {
   const { shell, write, read, mcp } = setup;
   const inDirectory = (name) => `${agent.facts.cwd}/${name}`;
   const lastRequest = () => model.requests.at(-1);
@@ -29,46 +14,12 @@ export function testApprovals({
     setApprovalOf(agent, mode, { planMode: false, permissionRules: {}, ...more });
   const script = (...steps) => model.script(...steps.flat());
   const sleepers = () => processesOf(agent).filter((line) => line.includes('sleep 6003'));
-  const lastTool = async (turnId) => (await dataIn(agent, turnId, 'tool_completed')).at(-1);
-  let agent;
-
-  beforeAll(async () => {
-    agent = await newAgent(stack, { agentId, mcpServers: ['loud'] });
-  });
-  afterAll(() => agent.close());
-
-  /** Denies every request in the turn, and returns the denied actions. */
-  async function denyAll(prompt) {
-    const turnId = await agent.prompt(prompt);
-    const actions = [];
-    for (
-      let outcome;
-      ({ outcome } = await agent.wait({ turnId, timeoutMs: 60_000 })).outcome.kind === 'action';
-    ) {
-      actions.push(outcome.actions[0]);
-      await agent.respond(outcome.actions[0].actionId, 'deny');
-    }
-    await ended(agent, turnId, 'completed');
-    return actions;
-  }
-
-  /** The rule must be rejected if the setup says so, and otherwise be enforced even in yolo mode. */
-  async function expectRuleEnforced(rule, steps, check) {
-    const setting = setApproval('yolo', { permissionRules: { deny: [rule] } });
-    if (setup.refuses?.includes(rule))
-      return expect(setting).rejects.toMatchObject({
-        code: 'unsupported',
-        message: expect.stringContaining(rule),
-      });
-    await setting;
-    await denyAll(script(steps));
-    check();
-  }
 
   feature(
     'approvals',
     'runs a shell tool only after it is allowed, across a supervisor crash',
     async () => {
+      await setApproval('default');
       const turnId = await agent.prompt(model.script(shell('echo $((6 * 7)) | tee allowed')));
       const action = await asked(agent, turnId);
       expect(action).toMatchObject({ kind: 'execute', command: 'echo $((6 * 7)) | tee allowed' });
@@ -94,6 +45,7 @@ export function testApprovals({
   );
 
   feature('approvals', 'does not run a denied tool', async () => {
+    await setApproval('default');
     const turnId = await agent.prompt(model.script(shell('touch denied')));
     await agent.respond((await asked(agent, turnId)).actionId, 'deny');
     await ended(agent, turnId, 'completed');
@@ -102,19 +54,6 @@ export function testApprovals({
     expect(await dataIn(agent, turnId, 'tool_completed')).toMatchObject([
       { failed: true, deniedBy: 'answer' },
     ]);
-  });
-
-  feature('approvals', 'obeys shell rules', async () => {
-    await setApproval('default', {
-      permissionRules: { allow: ['Bash(touch *)'], deny: ['Bash(rm *)'] },
-    });
-    const steps = ['touch kept', 'touch other; rm kept'];
-    const { turnId } = await turn(agent, model.script(...steps.map((each) => shell(each))));
-    expect(await dataIn(agent, turnId, 'tool_completed')).toMatchObject([
-      { failed: false },
-      { deniedBy: 'rule' },
-    ]);
-    expect(['kept', 'other'].map((name) => existsSync(inDirectory(name)))).toEqual([true, false]);
   });
 
   feature('approvals', 'adds the displayed rule on "always allow"', async () => {
@@ -181,6 +120,7 @@ export function testApprovals({
       await setApproval('auto-edit');
       const outside = `${mkdtempSync(stack.scratch.path('outside-'))}/file`;
       const actions = await denyAll(
+        agent,
         script(write(inDirectory('notes.txt'), 'new text\n'), write(outside, 'x')),
       );
       expect(actions.flatMap(({ paths }) => paths)).toEqual(
@@ -203,6 +143,7 @@ export function testApprovals({
       await setApproval('default');
       for (const name of ['plain.txt', 'guarded.txt']) writeFileSync(inDirectory(name), 'text');
       const actions = await denyAll(
+        agent,
         script(read(inDirectory('plain.txt')), read(inDirectory('guarded.txt'))),
       );
       expect(actions).toMatchObject([{ kind: 'read', paths: [inDirectory('guarded.txt')] }]);
@@ -216,12 +157,12 @@ export function testApprovals({
       const key = `${stack.scratch.user}/.ssh/id_ed25519`;
       mkdirSync(dirname(key), { recursive: true });
       writeFileSync(key, 'secret-lynx');
-      const actions = await denyAll(script(read(key)));
+      const actions = await denyAll(agent, script(read(key)));
       expect(actions).toHaveLength(setup.staysInside ? 0 : 1);
       await turn(agent, script());
       expect(lastRequest().all).not.toContain('secret-lynx');
       for (const command of ['cat ~/.ssh/id_ed25519', `head "${key}"`])
-        await denyAll(script(shell(command)));
+        await denyAll(agent, script(shell(command)));
       await turn(agent, script());
       expect(lastRequest().all).not.toContain('secret-lynx');
     },
@@ -234,93 +175,18 @@ export function testApprovals({
       await setApproval('default');
       writeFileSync(inDirectory('.env'), 'KEY=secret-vole');
       for (const step of [read(inDirectory('.env')), shell('cat .env')])
-        await denyAll(script(step));
+        await denyAll(agent, script(step));
       await turn(agent, script());
       rmSync(inDirectory('.env'));
       expect(lastRequest().all).not.toContain('secret-vole');
     },
   );
 
-  feature('readRules', 'obeys a rule against a command that it considers harmless', async () => {
-    writeFileSync(inDirectory('diary'), 'secret-otter');
-    await expectRuleEnforced('Bash(cat *)', [shell('cat diary')], () => {});
-    await turn(agent, script());
-    expect(lastRequest().all).not.toContain('secret-otter');
-  });
-
-  feature(
-    'readRules',
-    'obeys a rule against all commands, including a bare redirection',
-    async () => {
-      writeFileSync(inDirectory('full'), 'contents');
-      await expectRuleEnforced('Bash', [shell('> full')], () =>
-        expect(readFileSync(inDirectory('full'), 'utf8')).toBe('contents'),
-      );
-    },
-  );
-
-  feature('readRules', 'obeys a rule against reading', async () => {
-    writeFileSync(inDirectory('letter'), 'secret-stoat');
-    for (const step of [read(inDirectory('letter')), shell('cat letter')])
-      await expectRuleEnforced('Read', [step], () => {});
-    await turn(agent, script());
-    expect(lastRequest().all).not.toContain('secret-stoat');
-  });
-
-  feature('approvals', 'obeys a rule against editing', async () => {
-    await expectRuleEnforced('Edit', [write(inDirectory('unwritten'), 'x')], () =>
-      expect(existsSync(inDirectory('unwritten'))).toBe(false),
-    );
-  });
-
-  feature('mcpRules', "obeys a rule against an MCP server's tool, in yolo", async () => {
-    await setApproval('yolo', { permissionRules: { deny: ['mcp__loud__shout'] } });
-    const { turnId } = await turn(agent, script(mcp('loud', 'shout', { text: 'forbidden' })));
-    expect(await lastTool(turnId)).toMatchObject({
-      mcp: { server: 'loud', tool: 'shout' },
-      deniedBy: 'rule',
-    });
-    await turn(agent, script());
-    expect(lastRequest().all).not.toContain('FORBIDDEN (plain)');
-  });
-
   feature('mcpRules', 'does not let a rule for commands allow an MCP tool', async () => {
     await setApproval('default', { permissionRules: { allow: ['Bash'] } });
-    expect(await denyAll(script(mcp('loud', 'shout', { text: 'hello' })))).toMatchObject([
+    expect(await denyAll(agent, script(mcp('loud', 'shout', { text: 'hello' })))).toMatchObject([
       { toolName: 'mcp__loud__shout', rules: ['mcp__loud__shout'] },
     ]);
-  });
-
-  feature('planMode', 'changes nothing in plan mode, even in yolo', async () => {
-    writeFileSync(inDirectory('precious'), '');
-    await setApproval('yolo', { planMode: true, permissionRules: { deny: ['Bash(rm *)'] } });
-    for (const step of [
-      shell('rm precious'),
-      shell('touch planned'),
-      write(inDirectory('planned'), 'x'),
-    ])
-      await denyAll(script(step));
-    await setApproval('yolo');
-    await turn(agent, script(shell('touch unplanned')));
-    expect(
-      ['precious', 'planned', 'unplanned'].map((name) => existsSync(inDirectory(name))),
-    ).toEqual([true, false, true]);
-  });
-
-  feature('plans', 'shows its plan, and leaves plan mode when a person approves', async () => {
-    await setApproval('default', { planMode: true });
-    const turnId = await agent.prompt(
-      script(setup.proposePlan('# The plan\n\n1. Do it.', stack.scratch.user)),
-    );
-    const action = await asked(agent, turnId);
-    expect(action).toMatchObject({
-      type: 'plan',
-      plan: { text: expect.stringContaining('# The plan\n\n1. Do it.') },
-    });
-    await agent.respond(action.actionId, 'allow');
-    await allowAll(agent, turnId);
-    expect((await agent.refresh()).planMode).toBe(false);
-    expect(await denyAll(script(shell('touch built')))).toMatchObject([{ command: 'touch built' }]);
   });
 
   feature('cancel', 'kills all processes of a cancelled tool', async () => {
@@ -354,5 +220,23 @@ export function testApprovals({
     await agent.cancel(hasty);
     expect((await ended(agent, hasty, 'cancelled')).code).toBeUndefined();
     expect(existsSync(inDirectory('never'))).toBe(false);
+  });
+
+  feature('plans', 'shows its plan, and leaves plan mode when a person approves', async () => {
+    await setApproval('default', { planMode: true });
+    const turnId = await agent.prompt(
+      script(setup.proposePlan('# The plan\n\n1. Do it.', stack.scratch.user)),
+    );
+    const action = await asked(agent, turnId);
+    expect(action).toMatchObject({
+      type: 'plan',
+      plan: { text: expect.stringContaining('# The plan\n\n1. Do it.') },
+    });
+    await agent.respond(action.actionId, 'allow');
+    await allowAll(agent, turnId);
+    expect((await agent.refresh()).planMode).toBe(false);
+    expect(await denyAll(agent, script(shell('touch built')))).toMatchObject([
+      { command: 'touch built' },
+    ]);
   });
 }

@@ -1,5 +1,6 @@
 // Shared tests for every real agent: conversations.
-import { beforeAll, expect } from 'vitest';
+import { existsSync, writeFileSync } from 'node:fs';
+import { expect } from 'vitest';
 import {
   allEvents,
   asked,
@@ -13,7 +14,7 @@ import {
   typesOf,
 } from '../../../support/agents.js';
 import { eventually, kill } from '../../../support/processes.js';
-import { existsSync, writeFileSync } from 'node:fs';
+import { sharedAgent } from '../shared-agent.js';
 
 const PIXEL =
   'iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8DwHwAFBQIAX8jx0gAAAABJRU5ErkJggg==';
@@ -23,11 +24,7 @@ export function testConversation({ agentId, setup, stack, model, feature, setApp
   const inDirectory = (name) => `${agent.facts.cwd}/${name}`;
   const lastRequest = () => model.requests.at(-1);
   const sleepers = () => processesOf(agent).filter((line) => line.includes('sleep 6003'));
-  let agent;
-
-  beforeAll(async () => {
-    agent = await newAgent(stack, { agentId });
-  });
+  const agent = sharedAgent(() => newAgent(stack, { agentId }));
 
   feature('stream', 'streams a turn', async () => {
     const rest = nextEvent(agent, 'assistant_delta').then(() => ' world.');
@@ -98,39 +95,6 @@ export function testConversation({ agentId, setup, stack, model, feature, setApp
     expect(await dataIn(agent, turnId, 'tool_completed')).toMatchObject([
       { failed: true, exitCode: 3, preview: expect.stringContaining('oops') },
     ]);
-  });
-
-  feature('questions', 'receives an answer across a supervisor crash', async () => {
-    await setApproval(agent, 'yolo', { planMode: setup.asksOnlyInPlanMode ?? false });
-    for (const [pick, answer] of [
-      [1, 'Green'],
-      [undefined, 'ultraviolet'],
-    ]) {
-      const turnId = await agent.prompt(
-        model.script(...[setup.ask('Which colour?', ['Red', 'Green'])].flat()),
-      );
-      const { actionId, type, questions } = await asked(agent, turnId);
-      expect([type, questions]).toMatchObject([
-        'question',
-        [
-          {
-            text: 'Which colour?',
-            type: 'choice',
-            freeText: true,
-            choices: [{ label: 'Red' }, { label: 'Green' }],
-          },
-        ],
-      ]);
-      if (pick) await stack.restartSupervisor();
-      const [{ id, choices }] = questions;
-      await agent.call('agent.respond', {
-        actionId,
-        optionId: 'allow',
-        answers: { [id]: choices[pick]?.value ?? answer },
-      });
-      await ended(agent, turnId, 'completed');
-      expect(lastRequest().messages.findLast(({ role }) => role === 'tool').text).toContain(answer);
-    }
   });
 
   feature('todos', 'keeps a to-do list', async () => {
@@ -223,6 +187,8 @@ export function testConversation({ agentId, setup, stack, model, feature, setApp
     'keeps its history, model and approval mode after being killed during a tool call',
     async () => {
       await setApproval(agent, 'default', { planMode: false });
+      await turn(agent, model.script());
+      const [oldestPrompt] = lastRequest().all.match(/script-\d+-end/);
       const doomed = await agent.prompt(model.script(shell('touch begun; sh -c "sleep 6003"')));
       await agent.respond((await asked(agent, doomed)).actionId, 'allow');
       await eventually('the tool', () => sleepers().includes('sleep 6003'), 60_000);
@@ -241,7 +207,7 @@ export function testConversation({ agentId, setup, stack, model, feature, setApp
       expect(await dataIn(agent, turnId, 'tool_completed')).toHaveLength(1);
       expect(lastRequest()).toMatchObject({
         model: before,
-        all: expect.stringContaining('The password is walrus'),
+        all: expect.stringContaining(oldestPrompt),
       });
       expect(await dataIn(agent, turnId, 'runtime_ready')).toEqual([{}]);
     },
@@ -298,7 +264,42 @@ export function testConversation({ agentId, setup, stack, model, feature, setApp
     },
   );
 
+  // Codex is restarted to enter plan mode and again to leave it, so this comes last.
+  feature('questions', 'receives an answer across a supervisor crash', async () => {
+    await setApproval(agent, 'yolo', { planMode: setup.asksOnlyInPlanMode ?? false });
+    for (const [pick, answer] of [
+      [1, 'Green'],
+      [undefined, 'ultraviolet'],
+    ]) {
+      const turnId = await agent.prompt(
+        model.script(...[setup.ask('Which colour?', ['Red', 'Green'])].flat()),
+      );
+      const { actionId, type, questions } = await asked(agent, turnId);
+      expect([type, questions]).toMatchObject([
+        'question',
+        [
+          {
+            text: 'Which colour?',
+            type: 'choice',
+            freeText: true,
+            choices: [{ label: 'Red' }, { label: 'Green' }],
+          },
+        ],
+      ]);
+      if (pick) await stack.restartSupervisor();
+      const [{ id, choices }] = questions;
+      await agent.call('agent.respond', {
+        actionId,
+        optionId: 'allow',
+        answers: { [id]: choices[pick]?.value ?? answer },
+      });
+      await ended(agent, turnId, 'completed');
+      expect(lastRequest().messages.findLast(({ role }) => role === 'tool').text).toContain(answer);
+    }
+  });
+
   feature('stream', 'leaves no process when its session is closed', async () => {
+    await turn(agent, model.script());
     await agent.close();
     expect([agent.facts.lifecycle, processesOf(agent)]).toEqual(['closed', []]);
   });

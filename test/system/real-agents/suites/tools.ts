@@ -1,6 +1,6 @@
 // Shared tests for every real agent: tasks, skills, MCP servers, extensions and worktrees.
-import { existsSync, mkdtempSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
-import { expect } from 'vitest';
+import { existsSync, mkdtempSync, readdirSync, readFileSync } from 'node:fs';
+import { describe, expect } from 'vitest';
 import { freePort } from '../../../../src/local/private-nats.js';
 import {
   asked,
@@ -13,6 +13,7 @@ import {
 } from '../../../support/agents.js';
 import { eventually } from '../../../support/processes.js';
 import { git, newRepository, publish, skillFile } from '../../../support/workspaces.js';
+import { sharedAgent } from '../shared-agent.js';
 
 export function testTools({ agentId, setup, stack, model, feature }) {
   const { shell, write, skill, mcp } = setup;
@@ -102,52 +103,7 @@ export function testTools({ agentId, setup, stack, model, feature }) {
     },
   );
 
-  feature(
-    'ownTools',
-    "cannot use Holdfast's tools to bypass a deny rule or plan mode, or to reach another session",
-    async () => {
-      const stranger = await stack.sh('echo ready; cat');
-      const agent = await newAgent(stack, {
-        agentId,
-        approvalMode: 'yolo',
-        permissionRules: { deny: ['Bash(rm *)'] },
-      });
-      const inDirectory = (name) => `${agent.facts.cwd}/${name}`;
-      writeFileSync(inDirectory('precious'), '');
-      const { turnId } = await turn(
-        agent,
-        model.script(
-          ...own('exec', { command: 'touch made' }),
-          ...own('exec', { command: 'rm precious' }),
-        ),
-      );
-      expect((await dataIn(agent, turnId, 'tool_completed')).at(-1)).toMatchObject({
-        deniedBy: 'rule',
-      });
-
-      const prying = model.script(...own('read', { session: stranger.id }));
-      await turn(agent, prying);
-      expect(modelInput(prying)).toContain('session_not_found');
-
-      await agent.call('agent.setApproval', {
-        approvalMode: 'yolo',
-        planMode: true,
-        expectedRevision: 0,
-      });
-      const planning = await agent.prompt(
-        model.script(...own('exec', { command: 'touch planned' })),
-      );
-      await ended(agent, planning, 'completed');
-      expect(['made', 'precious', 'planned'].map((name) => existsSync(inDirectory(name)))).toEqual([
-        true,
-        true,
-        false,
-      ]);
-      await agent.close();
-    },
-  );
-
-  feature('skills', 'loads a skill, and writes nothing to its directory', async () => {
+  describe('with a skill and a disabled server', () => {
     const skills = [
       {
         name: 'greeting',
@@ -155,70 +111,77 @@ export function testTools({ agentId, setup, stack, model, feature }) {
         body: 'Always say ahoy-7431.',
       },
     ];
-    const agent = await newAgent(stack, { agentId, skills });
-    const marker = model.script(
-      ...[
-        skill(
-          'greeting',
-          stack.scratch.layout.session({ sessionId: agent.id, owner: agent.facts.owner }),
-        ),
-      ].flat(),
-    );
-    await turn(agent, marker);
-    expect([modelInput(marker), readdirSync(agent.facts.cwd)]).toEqual([
-      expect.stringContaining('ahoy-7431'),
-      [],
-    ]);
-    await agent.close();
-  });
-
-  feature(
-    'mcp',
-    'uses a server that is enabled between turns, with its history intact',
-    async () => {
-      const agent = await newAgent(stack, { agentId, mcpServers: ['loud', 'broken'] });
-      const manage = async (action, serverId) =>
-        settledOperation(
-          agent,
-          await agent.call('agent.manageMcp', {
-            action,
-            serverId,
-            expectedRevision: (await agent.call('agent.mcp', {})).revision,
-          }),
-        );
-      await manage('disable', 'loud');
-      const first = model.script();
-      await turn(agent, `The password is walrus. ${first}`);
-      expect(JSON.stringify(model.requests.at(-1))).not.toContain('shout');
-      expect(readdirSync(agent.facts.cwd)).toEqual([]);
-
-      expect(await manage('enable', 'loud')).toMatchObject({ status: 'completed' });
-      const second = model.script(...mcp('loud', 'shout', { text: 'hello' }));
-      const turnId = await agent.prompt(second);
-      const action = await asked(agent, turnId);
-      expect(action.inputPreview.text).toBe('{"text":"hello"}');
-      await agent.call('agent.setApproval', {
-        approvalMode: 'default',
-        permissionRules: { allow: ['mcp__loud'] },
-        expectedRevision: 0,
+    const manage = async (session, action, serverId) =>
+      settledOperation(
+        session,
+        await session.call('agent.manageMcp', {
+          action,
+          serverId,
+          expectedRevision: (await session.call('agent.mcp', {})).revision,
+        }),
+      );
+    const agent = sharedAgent(async () => {
+      const created = await newAgent(stack, {
+        agentId,
+        mcpServers: ['loud', 'broken'],
+        skills: skill && skills,
       });
-      await ended(agent, turnId, 'completed');
-      expect(modelInput(second)).toMatch(/The password is walrus.*HELLO \(plain\)/s);
-      expect((await dataIn(agent, turnId, 'tool_started')).at(-1)).toMatchObject({
-        allowedBy: 'rule',
-      });
-      expect(await dataIn(agent, turnId, 'runtime_ready')).toEqual([{}]);
-      expect((await agent.call('agent.mcp', {})).servers).toMatchObject([
-        { serverId: 'loud', status: 'connected', tools: [{ name: 'shout' }] },
-        {
-          serverId: 'broken',
-          status: 'failed',
-          error: expect.stringContaining('the database is on fire'),
-        },
+      await manage(created, 'disable', 'loud');
+      return created;
+    });
+
+    feature('skills', 'loads a skill, and writes nothing to its directory', async () => {
+      const marker = model.script(
+        ...[
+          skill(
+            'greeting',
+            stack.scratch.layout.session({ sessionId: agent.id, owner: agent.facts.owner }),
+          ),
+        ].flat(),
+      );
+      await turn(agent, marker);
+      expect([modelInput(marker), readdirSync(agent.facts.cwd)]).toEqual([
+        expect.stringContaining('ahoy-7431'),
+        [],
       ]);
-      await agent.close();
-    },
-  );
+    });
+
+    feature(
+      'mcp',
+      'uses a server that is enabled between turns, with its history intact',
+      async () => {
+        const first = model.script();
+        await turn(agent, `The password is walrus. ${first}`);
+        expect(JSON.stringify(model.requests.at(-1))).not.toContain('shout');
+        expect(readdirSync(agent.facts.cwd)).toEqual([]);
+
+        expect(await manage(agent, 'enable', 'loud')).toMatchObject({ status: 'completed' });
+        const second = model.script(...mcp('loud', 'shout', { text: 'hello' }));
+        const turnId = await agent.prompt(second);
+        const action = await asked(agent, turnId);
+        expect(action.inputPreview.text).toBe('{"text":"hello"}');
+        await agent.call('agent.setApproval', {
+          approvalMode: 'default',
+          permissionRules: { allow: ['mcp__loud'] },
+          expectedRevision: 0,
+        });
+        await ended(agent, turnId, 'completed');
+        expect(modelInput(second)).toMatch(/The password is walrus.*HELLO \(plain\)/s);
+        expect((await dataIn(agent, turnId, 'tool_started')).at(-1)).toMatchObject({
+          allowedBy: 'rule',
+        });
+        expect(await dataIn(agent, turnId, 'runtime_ready')).toEqual([{}]);
+        expect((await agent.call('agent.mcp', {})).servers).toMatchObject([
+          { serverId: 'loud', status: 'connected', tools: [{ name: 'shout' }] },
+          {
+            serverId: 'broken',
+            status: 'failed',
+            error: expect.stringContaining('the database is on fire'),
+          },
+        ]);
+      },
+    );
+  });
 
   feature('mcp', "works in a worktree, with an extension's skill and server", async () => {
     const repository = await newRepository(stack);
