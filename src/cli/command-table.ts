@@ -29,6 +29,7 @@ import {
   extensionSettings,
 } from './commands/extension.js';
 import { gateway } from './commands/gateway.js';
+import { inbox } from './commands/inbox.js';
 import { inspect } from './commands/inspect.js';
 import { lease } from './commands/lease.js';
 import { logs } from './commands/logs.js';
@@ -75,6 +76,7 @@ export const SECTIONS: Record<string, CliCommand[]> = {
     run,
     start,
     ls,
+    inbox,
     attach,
     exec,
     logs,

@@ -91,8 +91,8 @@ function questionItem(facts: TerminalFacts): Occurrence | undefined {
 
 /** `actions` are the session's open actions, which its facts only count. */
 export function inboxItemsOf(facts: SessionFacts, actions: readonly Action[] = []): InboxItem[] {
-  const { sessionId, kind, name, title, labels, parentId, node, unseen = [] } = facts;
-  if (facts.lifecycle === 'closed') return [];
+  const { sessionId, kind, name, title, lifecycle, labels, parentId, node, unseen = [] } = facts;
+  if (lifecycle === 'closed') return [];
   const terminal = facts.kind === 'terminal' ? facts : undefined;
   const question = terminal && questionItem(terminal);
   const occurrences: Occurrence[] = [
@@ -103,7 +103,7 @@ export function inboxItemsOf(facts: SessionFacts, actions: readonly Action[] = [
       .filter((each) => each.kind !== 'notification' || !terminal?.agent)
       .map(({ seq, ...each }) => ({ itemId: itemIdOf(sessionId, seq), ...each })),
   ];
-  const session = { sessionId, kind, name, title, labels, parentId };
+  const session = { sessionId, kind, name, title, lifecycle, labels, parentId };
   return occurrences.map((each) => ({ ...each, node, session }));
 }
 

@@ -47,6 +47,11 @@ export function isMarkable(item: { kind: InboxKind }): boolean {
   return traitsOf(item).markable === true;
 }
 
+/** Whether looking at the item is all that it asks for. */
+export function leavesWhenSeen(item: { kind: InboxKind }): boolean {
+  return isMarkable(item) && !awaitsAnswer(item);
+}
+
 interface Ordered {
   itemId: string;
   kind: InboxKind;

@@ -46,6 +46,7 @@ export const inboxItem = z.object({
       kind: z.enum(['terminal', 'agent']),
       name: z.string().optional(),
       title: z.string(),
+      lifecycle: z.enum(['created', 'running', 'exited', 'lost', 'closed']),
       labels: z.record(z.string(), z.string()),
       parentId: z.string().optional(),
     })

@@ -96,6 +96,13 @@ export async function reached(session, condition) {
   return outcome;
 }
 
+/** Waits for a new session to end, and leaves its result in the inbox. Returns the session. */
+export async function endsUnseen(starting) {
+  const session = await starting;
+  await session.wait(EXIT, { peek: true });
+  return session;
+}
+
 /** Waits for the session's `count`th event of a type, and returns its data. */
 export async function eventOf(session, type, count = 1) {
   for await (const event of session.events({ signal: AbortSignal.timeout(30_000) })) {

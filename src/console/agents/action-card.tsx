@@ -134,10 +134,8 @@ export function ActionCard({ action, place }: { action: Action; place: number })
   const isReady = (optionId: string): boolean => optionId === 'deny' || subject.complete;
   const respond = async (response: Response, mutate: Mutate): Promise<void> => {
     refusal.clear();
-    const call = mutate('agent.respond', { sessionId, actionId, inputRevision, ...response });
-    overview.note(
-      (await call.finally(() => (can.browse ? overview.refreshActions() : undefined))).session,
-    );
+    const params = { sessionId, actionId, inputRevision, ...response };
+    overview.note((await mutate('agent.respond', params)).session);
     replies.discard(draftId);
   };
   // Each response has its own form, so that Enter in a denial's message cannot approve.

@@ -26,7 +26,9 @@ export function Conversation({ facts }: { facts: AgentFacts }): ReactNode {
     isAvailable ? { sessionId, action: 'list' } : undefined,
     `${activeTurnId} ${queuedFollowUps} ${useClock(3000)}`,
   );
-  const allActionIds = useObservable(overview.actions).map(({ actionId }) => actionId);
+  const allActionIds = useObservable(overview.inbox)?.items.flatMap(
+    ({ action }) => action?.actionId ?? [],
+  );
   const { actions } =
     useQuery(
       'agent.actions',

@@ -28,7 +28,7 @@ function notify([first, ...more]: Need[]): void {
   const body = more.length > 0 ? `And ${more.length} more.` : undefined;
   try {
     // The tag keeps several tabs from each showing the same notification.
-    const notification = new Notification(headlineOf(first), { body, tag: first.key });
+    const notification = new Notification(headlineOf(first), { body, tag: first.itemId });
     if (shown.push(notification) > NOTIFICATIONS_KEPT) shown.shift()?.close();
     notification.onclick = () => {
       focus();
@@ -42,7 +42,9 @@ function notify([first, ...more]: Need[]): void {
 }
 
 export function useAlerts(needs: Need[], sessionId: string | undefined): void {
-  const { loaded, sessions } = useObservable(useApp().overview.listing);
+  const { overview } = useApp();
+  const { sessions } = useObservable(overview.listing);
+  const loaded = useObservable(overview.inbox) !== undefined;
   const title = [sessions.get(sessionId ?? '')?.title, 'Holdfast'].filter(Boolean).join(' · ');
   const known = useRef<Set<string>>(undefined);
   useEffect(() => {

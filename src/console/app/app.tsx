@@ -12,7 +12,6 @@ import { useObservable } from '../state/observable.js';
 import { lastError } from '../state/errors.js';
 import { connectionError } from '../state/login.js';
 import { panesOf, route } from '../state/route.js';
-import { trackSeen } from '../state/seen.js';
 import { useApp } from '../state/hooks.js';
 import { Modal } from './modal.js';
 import { Toasts } from './toasts.js';
@@ -50,7 +49,6 @@ export function App(): ReactNode {
   const view = linked ? 'session' : currentRoute.view;
   const main = useRef<HTMLElement>(null);
   const previousView = useRef(view);
-  useEffect(() => (app.can.browse ? trackSeen(app) : undefined), [app]);
   useEffect(() => lastError.set(undefined), [currentRoute]);
   useEffect(() => {
     // The focused element was removed with the previous view. A pane takes the focus by itself.

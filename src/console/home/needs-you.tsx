@@ -5,13 +5,14 @@ import { ActionCard } from '../agents/action-card.js';
 import { NodeAdvice } from '../nodes/nodes.js';
 import { Badge, KindIcon } from '../components/badge.js';
 import { Button } from '../components/button.js';
+import { Code } from '../components/code.js';
 import { formatAge, shortLocation } from '../components/format.js';
 import { Loading } from '../components/states.js';
 import { useObservable } from '../state/observable.js';
 import { nameOf, useNeeds, type Need } from '../state/needs.js';
 import { NODES, sessionHref } from '../state/route.js';
-import { statusOf, statusOfAction } from '../state/status.js';
-import { dismiss } from '../state/storage.js';
+import { markSeen, mayMarkSeen } from '../state/seen.js';
+import { statusOfAction } from '../state/status.js';
 import { useClock, useApp } from '../state/hooks.js';
 import { Question } from '../terminals/question.js';
 import { Failure } from './failure.js';
@@ -21,64 +22,73 @@ import { useStableOrder } from './stable-order.js';
 /** Each card makes its own calls, so only this many are shown at first. */
 const CARDS = 6;
 
+/** What the card offers. Without the session's facts, that is only the item's own text. */
+function NeedBody({ need, place }: { need: Need; place: number }): ReactNode {
+  const { kind, action, facts, detail } = need;
+  if (action) return <ActionCard action={action} place={place} />;
+  if (kind === 'input' && facts?.kind === 'terminal') return <Question facts={facts} />;
+  if (kind === 'failure' && facts) return <Failure facts={facts} />;
+  return (
+    <>
+      {detail && <Code>{detail}</Code>}
+      {kind === 'blocked' && <p className="hint">Open the terminal to answer it.</p>}
+    </>
+  );
+}
+
 function NeedCard({ need, now, place }: { need: Need; now: number; place: number }): ReactNode {
-  if (need.kind === 'node')
+  const app = useApp();
+  const { session, node, action, facts } = need;
+  if (!session)
     return (
       <li className="card need bad" tabIndex={-1}>
         <div className="line">
           <Server size={16} aria-hidden />
           <h3>
-            <a href={NODES}>{need.node.node}</a>
+            <a href={NODES}>{node}</a>
           </h3>
-          <Badge status={['Unreachable', 'bad']} />
+          <Badge status={[need.summary, 'bad']} />
         </div>
-        <NodeAdvice node={need.node.node} />
+        <NodeAdvice node={node} />
       </li>
     );
-  const { sessionId } = need.kind === 'approval' ? need.action : need.session;
-  const { title = 'An agent', kind = 'agent', node } = need.session ?? {};
+  const { sessionId, title, kind } = session;
+  const tone = need.kind === 'failure' ? 'bad' : 'waiting';
   return (
-    <li className={`card need ${need.kind === 'failure' ? 'bad' : 'waiting'}`} tabIndex={-1}>
+    <li className={`card need ${tone}`} tabIndex={-1}>
       <div className="line">
         <KindIcon kind={kind} />
         <h3>
           <a href={sessionHref(sessionId)}>{title}</a>
         </h3>
-        <Badge
-          status={need.kind === 'approval' ? statusOfAction(need.action) : statusOf(need.session)}
-        />
+        <Badge status={action ? statusOfAction(action) : [need.summary, tone]} />
         <span className="spacer" />
         <span className="hint wide-only">
-          {node} ·{' '}
-          {formatAge(
-            need.kind === 'approval' ? need.action.requestedAt : need.session.lastActive,
-            now,
-          )}
+          {node} · {formatAge(need.at, now)}
         </span>
-        {need.kind !== 'approval' && (
+        {!action && mayMarkSeen(app) && (
           <Button
             look="quiet"
             icon={X}
             label={`Dismiss ${title}`}
-            onClick={() => dismiss([need.key])}
+            onClick={() => markSeen(app, [need])}
           />
         )}
       </div>
-      {need.kind === 'approval' && need.session && (
-        <span className="about" title={need.session.cwd}>
-          In {shortLocation(need.session)}
+      {action && facts && (
+        <span className="about" title={facts.cwd}>
+          In {shortLocation(facts)}
         </span>
       )}
-      {need.kind === 'approval' && <ActionCard action={need.action} place={place} />}
-      {need.kind === 'input' && <Question facts={need.session} />}
-      {need.kind === 'failure' && <Failure facts={need.session} />}
+      <NeedBody need={need} place={place} />
     </li>
   );
 }
 
 export function NeedsYou(): ReactNode {
   const section = useRef<HTMLElement>(null);
-  const { loaded } = useObservable(useApp().overview.listing);
+  const app = useApp();
+  const loaded = useObservable(app.overview.inbox) !== undefined;
   const [shown, setShown] = useState(CARDS);
   const { cards, total } = useStableOrder(useNeeds(), shown, section);
   const now = useClock(10_000);
@@ -90,8 +100,8 @@ export function NeedsYou(): ReactNode {
         <h2 id="needs-you">Needs you</h2>
         {total > 0 && <span className="count urgent">{total}</span>}
         <span className="spacer" />
-        {failures.length > 1 && (
-          <Button look="quiet" onClick={() => dismiss(failures.map(({ key }) => key))}>
+        {failures.length > 1 && mayMarkSeen(app) && (
+          <Button look="quiet" onClick={() => markSeen(app, failures)}>
             Dismiss {failures.length} failures
           </Button>
         )}

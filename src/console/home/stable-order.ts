@@ -1,7 +1,8 @@
 // Chooses the "Needs you" cards to show, and keeps their order while the pointer or focus is among
 // them. A new card then goes last in its group, and one in which the person is typing stays.
+import { awaitsAnswer } from 'holdfast/browser';
 import { useEffect, useLayoutEffect, useRef, useState, type RefObject } from 'react';
-import { awaitsAnswer, nameOf, type Need } from '../state/needs.js';
+import { nameOf, type Need } from '../state/needs.js';
 
 const INTERACTION_EVENTS = ['focusin', 'pointerdown', 'pointerover', 'input', 'submit'];
 const TEXT_FIELDS = 'textarea, input:not([type=checkbox], [type=radio])';

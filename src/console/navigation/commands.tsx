@@ -1,5 +1,5 @@
 // The actions that the palette offers: those of the active session, and the page-wide ones.
-import type { SessionFacts } from 'holdfast/browser';
+import type { InboxItem, SessionFacts } from 'holdfast/browser';
 import {
   ArrowLeftRight,
   Bell,
@@ -46,7 +46,7 @@ import {
   panesOf,
   route,
 } from '../state/route.js';
-import { markSeen } from '../state/seen.js';
+import { markSeen, mayMarkSeen } from '../state/seen.js';
 import { notifying } from '../state/storage.js';
 import { holdsLease, mayTakeOver, requestControl } from '../terminals/keyboard-control.js';
 import { KEYS } from './keys.js';
@@ -157,10 +157,11 @@ function confirmLogOut(): void {
 }
 
 export function pageCommands(
-  { can }: AppState,
+  app: AppState,
   needs: readonly Need[],
-  unseen: readonly SessionFacts[],
+  unseen: readonly InboxItem[],
 ): Command[] {
+  const { can } = app;
   const { view } = route.get();
   const showsSidebar = fitsSidebar.get() && !sidebarHidden.get();
   return offered([
@@ -179,10 +180,11 @@ export function pageCommands(
       name: showsSidebar ? 'Hide the sidebar' : 'Show the sidebar',
       ...{ icon: PanelLeft, shortcut: KEYS.sidebar, pick: toggleSidebar },
     },
-    unseen.length > 0 && {
-      ...{ name: 'Mark everything as seen', icon: CheckCheck },
-      pick: () => markSeen(unseen),
-    },
+    unseen.length > 0 &&
+      mayMarkSeen(app) && {
+        ...{ name: 'Mark everything as seen', icon: CheckCheck },
+        pick: () => markSeen(app, unseen),
+      },
     {
       name: `Turn notifications ${notifying.get() ? 'off' : 'on'}`,
       icon: notifying.get() ? BellOff : Bell,

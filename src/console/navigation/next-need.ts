@@ -5,17 +5,15 @@ import { showTab, showView } from './session-places.js';
 
 /** Undefined if the need is about a node. */
 export function sessionIdOf(need: Need): string | undefined {
-  if (need.kind === 'node') return undefined;
-  return (need.kind === 'approval' ? need.action : need.session).sessionId;
+  return need.session?.sessionId;
 }
 
-export function goToNeed(need: Need): void {
-  const sessionId = sessionIdOf(need);
-  if (need.kind === 'node' || !sessionId) return go(NODES);
-  const isAgent = need.kind === 'approval' || need.session.kind === 'agent';
-  if (isAgent) showTab(sessionId, 'Conversation');
+export function goToNeed({ session, action }: Need): void {
+  if (!session) return go(NODES);
+  const { sessionId, kind } = session;
+  if (kind === 'agent') showTab(sessionId, 'Conversation');
   else showView(sessionId, 'live');
-  showSession(sessionId, need.kind === 'approval' ? 'question' : undefined);
+  showSession(sessionId, action && 'question');
 }
 
 /** Goes to the need after the one in view, or else to the most urgent. */

@@ -9,7 +9,7 @@ import { useApp } from '../state/hooks.js';
 import { useNeeds } from '../state/needs.js';
 import { useObservable } from '../state/observable.js';
 import { activePane, panesOf, route, showBeside, showSession } from '../state/route.js';
-import { useIsUnseen } from '../state/seen.js';
+import { useIsUnseen, useUnseen } from '../state/seen.js';
 import { statusOf } from '../state/status.js';
 import { pageCommands, sessionCommands, type Command } from './commands.js';
 import { closeness, searchCommands, useMatchingSessions } from './palette-results.js';
@@ -97,7 +97,7 @@ export function useSections(
   const text = typed.slice(Number(onlyActions)).trim();
   const active = sessions.get(activePane.get() ?? '');
   const own = active ? sessionCommands(app, active, chooseBeside) : [];
-  const pageWide = pageCommands(app, needs, [...sessions.values()].filter(isUnseen));
+  const pageWide = pageCommands(app, needs, useUnseen());
   const actions = onlyBeside
     ? []
     : [commandSection('This session', own, text), commandSection('Actions', pageWide, text)];

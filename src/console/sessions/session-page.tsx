@@ -1,7 +1,7 @@
 // A session's page: its heading, and the view for its kind.
 import type { SessionFacts } from 'holdfast/browser';
 import { Columns2, GitBranch, SearchX, Share2, X } from 'lucide-react';
-import { useEffect, useState, type ReactNode } from 'react';
+import { useState, type ReactNode } from 'react';
 import { AgentView } from '../agents/agent-view.js';
 import { Badge, KindIcon } from '../components/badge.js';
 import { Button } from '../components/button.js';
@@ -9,7 +9,7 @@ import { Empty, Loading, Problem } from '../components/states.js';
 import { showModal } from '../app/modal.js';
 import { showPalette } from '../navigation/palette.js';
 import { closePane, HOME, sessionHref } from '../state/route.js';
-import { markSeen, useIsUnseen } from '../state/seen.js';
+import { useMarkSeen } from '../state/seen.js';
 import { isLive, LOST_REASONS, statusOf } from '../state/status.js';
 import { useApp } from '../state/hooks.js';
 import { TerminalView } from '../terminals/terminal-view.js';
@@ -17,19 +17,6 @@ import { ClosedChip } from './closed-chip.js';
 import { SessionMenu } from './session-menu.js';
 import { Share } from './share.js';
 import { useFacts, useListedFacts } from './use-facts.js';
-
-function useMarkSeen(facts: SessionFacts | undefined, covered: boolean): void {
-  const isUnseen = useIsUnseen();
-  useEffect(() => {
-    if (!facts || covered || !isUnseen(facts)) return;
-    const markIfVisible = (): void => {
-      if (!document.hidden) markSeen([facts]);
-    };
-    markIfVisible();
-    document.addEventListener('visibilitychange', markIfVisible);
-    return () => document.removeEventListener('visibilitychange', markIfVisible);
-  }, [facts, covered, isUnseen]);
-}
 
 /** A passing problem lies over a terminal, because taking room from it would resize it. */
 function FloatingProblem({ children }: { children: string }): ReactNode {

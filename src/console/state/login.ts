@@ -6,7 +6,7 @@ import { Overview } from './overview.js';
 import { sleep } from './timers.js';
 import { noteOwnLogin, resumeRevocations, revokeLogins } from './revocations.js';
 import { GATEWAY_URL, HOME, replaceAddress, sessionHref } from './route.js';
-import { dismissed, clearTab, readStored, writeStored } from './storage.js';
+import { clearTab, readStored, writeStored } from './storage.js';
 
 const RETRY_MS = 1000;
 
@@ -179,7 +179,6 @@ export function logOut({ revoke }: { revoke: boolean }): void {
   const code = revoke ? logoutCode() : undefined;
   revokeLogins(code);
   storeToken('token');
-  dismissed.set('');
   writeStored(LOGOUT_MARK, crypto.getRandomValues(new Uint32Array(2)).join('-'));
   logOutTab(
     code

@@ -1,6 +1,6 @@
-// Keeps all of the owner's sessions, pending actions and nodes current. Events only trigger a
+// Keeps all of the owner's sessions, inbox and nodes current. Events only trigger a
 // refetch, so a missed or repeated event does no harm.
-import type { Action, Client, Params, Result, SessionFacts } from 'holdfast/browser';
+import type { Client, Inbox, Params, Result, SessionFacts } from 'holdfast/browser';
 import { Observable } from './observable.js';
 import { hasCode, messageOf } from './errors.js';
 import { every, throttled, sleep } from './timers.js';
@@ -8,6 +8,7 @@ import { every, throttled, sleep } from './timers.js';
 const MAX_RUNNING = 10_000;
 const MAX_FINISHED = 3000;
 const MAX_SEARCH_RESULTS = 1000;
+const MAX_INBOX_ITEMS = 1000;
 
 /**
  * Polling covers changes that emit no event: output, archiving, deletion, and a wait for input
@@ -24,7 +25,7 @@ const REFRESH_EVENTS = [
   ...['created', 'running', 'exited', 'lost', 'closed', 'renamed', 'lease_changed', 'input'],
   ...['command_started', 'command_finished', 'needs_input', 'accepted', 'agent_started'],
   ...['runtime_failed', 'action_updated', 'cancelling', 'cancelled', 'completed', 'failed'],
-  ...['runtime_queued', 'runtime_starting'],
+  ...['runtime_queued', 'runtime_starting', 'agent_state', 'notification'],
 ];
 
 export type NodeFacts = Result<'node.list'>['nodes'][number];
@@ -44,10 +45,9 @@ export class Overview {
     loaded: false,
     truncated: false,
   });
-  readonly actions = new Observable<Action[]>([]);
+  readonly inbox = new Observable<Inbox | undefined>(undefined);
   readonly nodes = new Observable<NodeFacts[] | undefined>(undefined);
   readonly relist: () => void;
-  readonly refreshActions: () => void;
   readonly refreshNodes: () => void;
   readonly #sessions = new Map<string, SessionFacts>();
   readonly #stale = new Set<string>();
@@ -73,10 +73,6 @@ export class Overview {
     );
     this.relist = job(() => this.#list(), 500);
     this.#refresh = job(() => this.#getStale(), 100);
-    this.refreshActions = job(
-      async () => this.actions.set((await client.call('agent.actions', {})).actions),
-      50,
-    );
     this.refreshNodes = job(() => this.#getNodes(), 100);
   }
 
@@ -93,6 +89,7 @@ export class Overview {
     // Listed at once, because the feed needs JetStream and a listing does not.
     this.relist();
     void this.#follow();
+    void this.#followInbox();
   }
 
   /** Also loads the sessions that match `filter`, however old they are. */
@@ -137,7 +134,6 @@ export class Overview {
           limit: 1000,
         })) {
           if (gap) this.relist();
-          if (events.some(({ type }) => type === 'action_updated')) this.refreshActions();
           for (const { sessionId } of events) this.#stale.add(sessionId);
           this.#refresh();
         }
@@ -147,9 +143,19 @@ export class Overview {
     }
   }
 
+  async #followInbox(): Promise<void> {
+    for (const { client, signal } = this; !signal.aborted; await sleep(NODES_MS, signal)) {
+      try {
+        for await (const inbox of client.inbox({ limit: MAX_INBOX_ITEMS }, { signal }))
+          this.inbox.set(inbox);
+      } catch (error) {
+        this.#fail(error);
+      }
+    }
+  }
+
   async #list(): Promise<void> {
     this.#updatedSinceListing.clear();
-    this.refreshActions();
     const listed = new Set<string>();
     const load = async (filter: Filter, limit: number): Promise<boolean> => {
       for await (const facts of this.client.list({ ...filter, limit: 500 })) {

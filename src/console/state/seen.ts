@@ -1,59 +1,52 @@
-// Which finished work the person has seen. It is kept per owner in this browser, for all its tabs.
-import type { SessionFacts } from 'holdfast/browser';
-import { useCallback } from 'react';
+// Shows which sessions have done something that the owner has not seen, and marks that as seen.
+import { inboxItemsOf, leavesWhenSeen, type InboxItem, type SessionFacts } from 'holdfast/browser';
+import { useEffect, useMemo } from 'react';
+import { showError } from './errors.js';
+import { useApp } from './hooks.js';
 import type { AppState } from './login.js';
-import { Observable, useObservable } from './observable.js';
-import { hasUnseenResult, parseSeen, seenAtFirstVisit, withSeen, type Seen } from './results.js';
-import { namesUnder, onLogout, readStored, writeStored } from './storage.js';
+import { useObservable } from './observable.js';
 
-const PREFIX = 'seen.';
-
-/** Undefined for a shared link, and on a first visit until the sessions are listed. */
-const seen = new Observable<Seen | undefined>(undefined);
-let storedName: string | undefined;
-
-onLogout(() => {
-  // A tab that leaves a shared link must not erase what belongs to the browser's own login.
-  const others = readStored('token') ? [] : namesUnder(PREFIX).map((name) => PREFIX + name);
-  for (const name of [...others, storedName]) if (name) writeStored(name, undefined);
-  storedName = undefined;
-  seen.set(undefined);
-});
-
-function store(value: Seen): void {
-  if (!storedName) return;
-  writeStored(storedName, JSON.stringify({ since: value.since, sessions: [...value.sessions] }));
-  seen.set(value);
+/** "Seen" is the owner's, so a viewer or a link changes nothing by looking. */
+export function mayMarkSeen({ can }: AppState): boolean {
+  return can.approve && can.browse;
 }
 
-/** Loads what a login has seen, and follows its other tabs. Returns a function that stops. */
-export function trackSeen({ client, overview }: AppState): () => void {
-  const name = (storedName = PREFIX + client.owner);
-  const load = (): void => seen.set(parseSeen(readStored(name)));
-  const onStorage = ({ key, newValue }: StorageEvent): void => {
-    if (key?.endsWith(name) && newValue) load();
-  };
-  const onListing = (): void => {
-    const { loaded, sessions } = overview.listing.get();
-    if (loaded && !seen.get()) store(seenAtFirstVisit([...sessions.values()]));
-  };
-  load();
-  onListing();
-  addEventListener('storage', onStorage);
-  const unsubscribe = overview.listing.subscribe(onListing);
-  return () => {
-    removeEventListener('storage', onStorage);
-    unsubscribe();
-  };
+export function markSeen({ client }: AppState, items: readonly InboxItem[]): void {
+  client.markSeen(items).catch((error: unknown) => client.closed || showError(error));
 }
 
-export function markSeen(sessions: readonly SessionFacts[]): void {
-  // Read again, because a tab that was frozen has missed what other tabs stored.
-  const known = parseSeen(storedName && readStored(storedName)) ?? seen.get();
-  if (known) store(withSeen(known, sessions));
+/** The items that need no answer. */
+export function useUnseen(): InboxItem[] {
+  const inbox = useObservable(useApp().overview.inbox);
+  return useMemo(() => inbox?.items.filter(leavesWhenSeen) ?? [], [inbox]);
 }
 
 export function useIsUnseen(): (facts: SessionFacts) => boolean {
-  const known = useObservable(seen);
-  return useCallback((facts) => known !== undefined && hasUnseenResult(known, facts), [known]);
+  const unseen = useUnseen();
+  return useMemo(() => {
+    const sessionIds = new Set(unseen.map(({ session }) => session?.sessionId));
+    return ({ sessionId }) => sessionIds.has(sessionId);
+  }, [unseen]);
+}
+
+/** Marks what `facts` show, and nothing newer, while the session is in view. */
+export function useMarkSeen(facts: SessionFacts | undefined, covered: boolean): void {
+  const app = useApp();
+  const sessionId = facts?.sessionId;
+  const shown = facts ? inboxItemsOf(facts).filter(leavesWhenSeen) : [];
+  // One string, so that newer facts with the same items cause no second call.
+  const itemIds = shown.map(({ itemId }) => itemId).join(' ');
+  useEffect(() => {
+    if (!sessionId || !itemIds || covered || !mayMarkSeen(app)) return;
+    const markIfVisible = (): void => {
+      if (document.hidden) return;
+      // Nobody asked for this call. If it fails, the session keeps its dot.
+      app.client
+        .call('session.markSeen', { sessionId, itemIds: itemIds.split(' ') })
+        .catch(() => {});
+    };
+    markIfVisible();
+    document.addEventListener('visibilitychange', markIfVisible);
+    return () => document.removeEventListener('visibilitychange', markIfVisible);
+  }, [app, sessionId, itemIds, covered]);
 }

@@ -69,12 +69,3 @@ class Preference extends Observable<string> {
 
 export const theme = new Preference('theme');
 export const notifying = new Preference('notifying');
-
-/** The keys dismissed from "Needs you", separated by spaces. */
-export const dismissed = new Preference('dismissed');
-
-const DISMISSED_KEPT = 5000;
-
-export function dismiss(keys: string[]): void {
-  dismissed.set([...dismissed.get().split(' '), ...keys].slice(-DISMISSED_KEPT).join(' '));
-}

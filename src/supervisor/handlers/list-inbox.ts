@@ -47,10 +47,11 @@ export class InboxLister {
     return { items: items.map((item) => ({ ...item, node })), counts };
   }
 
+  /** With a `responder`, the items are cut to fit in its reply. */
   async list(
     owner: string,
     { kinds, exceptSessionId, limit, ifChanged }: Parsed<'inbox.list'>,
-    responder: Responder,
+    responder?: Responder,
   ): Promise<Result<'inbox.list'>> {
     const { peerCalls, roster } = this.deps;
     const filter = { kinds, exceptSessionId, limit };
@@ -78,7 +79,11 @@ export class InboxLister {
       incomplete: incomplete || undefined,
     };
     if (revision === ifChanged) return { items: [], ...summary, unchanged: true };
-    return responder.fit(limit, (size) => ({ items: page.items.slice(0, size), ...summary }));
+    const upTo = (size: number): Result<'inbox.list'> => ({
+      items: page.items.slice(0, size),
+      ...summary,
+    });
+    return responder ? responder.fit(limit, upTo) : upTo(limit);
   }
 
   /** The items of forgotten nodes' sessions, or `undefined` if they can't be read now. */

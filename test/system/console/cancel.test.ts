@@ -18,7 +18,7 @@ import { ownStack } from '../../support/fixtures.js';
 import { ownGateway } from '../../support/gateway.js';
 import { describeWith } from '../../support/needs.js';
 import { OUTAGES } from '../../support/outages.js';
-import { EXIT, seen, textOf } from '../../support/sessions.js';
+import { endsUnseen, seen, textOf } from '../../support/sessions.js';
 import { TcpProxy } from '../../support/tcp-proxy.js';
 
 /** Longer than the maximum retry delay, so any pending retry would have been sent. */
@@ -46,7 +46,7 @@ describeWith(['chromium'], 'the console', () => {
           : OUTAGES[outage](stack, gateway);
       const live = await stack.sh('cat', { title: 'Live' });
       const [broke, wanted] = await Promise.all(
-        ['Broke', 'Wanted'].map((title) => stack.sh('exit 1', { title, until: EXIT })),
+        ['Broke', 'Wanted'].map((title) => endsUnseen(stack.sh('exit 1', { title }))),
       );
       const agent = await newAgent(stack, { title: 'Coder', text: script(shell('make')) });
       await asked(agent);

@@ -6,6 +6,7 @@ import { ENV, STATES, up } from '../../compat/services.js';
 import {
   agentsSetting,
   newAgent,
+  nextEvent,
   open as openGate,
   received,
   script,
@@ -228,7 +229,7 @@ describeWith(['chromium'], "an agent's conversation", () => {
     const client = await stack.connect({ owner: 'stranger' });
     const env = { QUIRKS: 'login', AUTH_METHODS: 'expired,key' };
     const agent = await newAgent(stack, { client, title: 'Locked', env });
-    await turn(agent, 'Hello', 'failed');
+    await nextEvent(agent, 'failed', await agent.prompt('Hello'));
     const approver = await open({ login: { owner: 'stranger', role: 'approver' } });
     await sees(needOf(approver, 'Locked'), 'not logged in');
     expect(await button(approver, 'Log the agent in').count()).toBe(0);

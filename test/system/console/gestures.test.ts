@@ -7,7 +7,7 @@ import { button, gone, needOf, sees, sharedConsole } from '../../support/console
 import { sharedStack } from '../../support/fixtures.js';
 import { sharedGateway } from '../../support/gateway.js';
 import { describeWith } from '../../support/needs.js';
-import { EXIT, seen, textOf } from '../../support/sessions.js';
+import { endsUnseen, seen, textOf } from '../../support/sessions.js';
 import { TcpProxy } from '../../support/tcp-proxy.js';
 
 const stack = sharedStack({ settings: { AGENTS: agentsSetting() } });
@@ -61,7 +61,7 @@ describeWith(['chromium'], 'the console', () => {
   it.each(Object.keys(DOUBLES))('closes only one failed session on a double %s', async (kind) => {
     const client = await stack.connect({ owner: kind });
     for (const title of ['First', 'Second'])
-      await client.start({ title, command: 'exit 1', until: EXIT });
+      await endsUnseen(client.start({ title, command: 'exit 1' }));
     const page = await open({ login: { owner: kind }, hasTouch: true });
     await needOf(page, 'First').waitFor();
     const point = await centreOf(button(needOf(page, 'Second'), 'Close session'));

@@ -25,7 +25,7 @@ import {
   shows,
   transcriptOf,
 } from '../../support/console.js';
-import { sharedStack } from '../../support/fixtures.js';
+import { holdfast, sharedStack } from '../../support/fixtures.js';
 import { ownFleet, QUICK } from '../../support/fleet.js';
 import { ownGateway, sharedGateway } from '../../support/gateway.js';
 import { describeWith } from '../../support/needs.js';
@@ -126,6 +126,7 @@ describeWith(['chromium'], 'the console', () => {
       await eventOf(session, 'needs_input');
       await page.reload();
       await button(page, 'Dismiss Clock').click();
+      await eventOf(session, 'seen');
       const { cursor } = await session.refresh();
       await seen(session, '\n', cursor);
       await page.reload();
@@ -198,9 +199,27 @@ describeWith(['chromium'], 'the console', () => {
       await button(needOf(page, 'First'), 'Close session').click();
       await gone(needOf(page, 'First'));
       await button(page, 'Dismiss Second').click();
+      await gone(needOf(page, 'Second'));
       await page.reload();
       await sees(page, 'Nothing needs you');
       expect((await first.refresh()).lifecycle).toBe('closed');
+    });
+
+    it('shares what has been seen with "holdfast inbox", both ways', async () => {
+      const { client, page, sh } = await fresh();
+      const inbox = async (...args) => {
+        const to = ['--nats', stack.nats.url, '--owner', client.owner];
+        return (await holdfast(stack.scratch, ['inbox', ...to, ...args])).stdout;
+      };
+      const viewed = await sh('Viewed', 'exit 1');
+      await sh('Cleared', 'exit 2', { name: 'cleared' });
+      await expect.poll(() => page.title()).toBe('(2) Holdfast');
+      await needOf(page, 'Viewed').getByRole('link').click();
+      await eventOf(viewed, 'seen');
+      expect(JSON.parse(await inbox('--json')).items).toMatchObject([{ summary: 'Exited 2' }]);
+      await expect.poll(() => page.title()).toBe('(1) Viewed · Holdfast');
+      await inbox('--seen', 'cleared');
+      await expect.poll(() => page.title()).toBe('Viewed · Holdfast');
     });
 
     it('sends notifications, once enabled, while the page is in the background', async () => {

@@ -134,18 +134,7 @@ describeWith(['chromium'], 'the console', () => {
     await agent.call('agent.queue', { action: 'submit', text: 'Later' });
     const always = ['Next that needs you', 'Jump to…', 'Notifications', 'Account and theme'];
     const besideSession = ['Sidebar', ...always, 'Open a session beside this one'];
-    const home = [
-      ...always,
-      'Raw input',
-      'Dismiss Asks',
-      'Dismiss Broke',
-      'All',
-      'Live',
-      'Failed',
-      'Finished',
-      'Archived',
-      'Kind',
-    ];
+    const home = [...always, 'Raw input', 'All', 'Live', 'Failed', 'Finished', 'Archived', 'Kind'];
 
     const page = await open({ login: { owner, role: 'viewer' } });
     await Promise.all([
@@ -198,6 +187,8 @@ describeWith(['chromium'], 'the console', () => {
       'Always allow',
       'Deny',
       'Deny with a message',
+      'Dismiss Asks',
+      'Dismiss Broke',
     ]);
     await button(approver, 'Approve').click();
     await gone(needOf(page, 'Coder'));

@@ -2,7 +2,7 @@
 import { mkdirSync } from 'node:fs';
 import { describe, expect, it } from 'vitest';
 import { pack, unpack } from '../../../src/protocol/msgpack.js';
-import { agentsSetting, asked, newAgent, script, shell, turn } from '../../support/agents.js';
+import { agentsSetting, asked, newAgent, script, shell } from '../../support/agents.js';
 import {
   button,
   gone,
@@ -20,7 +20,8 @@ import { manySessions } from '../../support/crowds.js';
 import { sharedStack } from '../../support/fixtures.js';
 import { sharedGateway } from '../../support/gateway.js';
 import { describeWith } from '../../support/needs.js';
-import { EXIT, INPUT, seen, textOf } from '../../support/sessions.js';
+import { endsUnseen, EXIT, INPUT, seen, textOf } from '../../support/sessions.js';
+import { slowCommand } from '../../support/slow-command.js';
 import { newRepository } from '../../support/workspaces.js';
 
 const stack = sharedStack({ settings: { AGENTS: agentsSetting(), LIMITS_AGENT_PROCESSES: '8' } });
@@ -149,7 +150,14 @@ describeWith(['chromium'], 'moving between sessions', () => {
       await rows().toBe('Needs you Build notes Shell Old shop Server Coder');
 
       await linkTo(page, 'Shell').hover();
-      await Promise.all([build.write('\n'), prompt.exec('true'), turn(agent, 'Hello')]);
+      // A command that ends at once is not news, and nor is a result that its caller receives.
+      const { command, finishIn } = slowCommand(stack.scratch);
+      await Promise.all([
+        build.write('\n'),
+        prompt.exec({ command, peek: true }),
+        finishIn(prompt),
+        agent.prompt('Hello'),
+      ]);
       await start('Late', 'sleep 600', { cwd });
       await rows().toBe('Needs you Build* notes Shell* Old shop Server Coder* New Late');
       await page.mouse.move(385, 5);
@@ -245,7 +253,7 @@ describeWith(['chromium'], 'moving between sessions', () => {
       const { client, start, open } = await fresh();
       const agent = await newAgent(stack, { client, title: 'Coder', text: script(shell('make')) });
       await asked(agent);
-      await start('Broke', 'exit 1', { until: EXIT });
+      await endsUnseen(start('Broke', 'exit 1'));
       const keys = await start(
         'Keys',
         'stty -echo; echo ready; read x; echo "<$x>" | cat -v; sleep 600',
@@ -281,7 +289,8 @@ describeWith(['chromium'], 'moving between sessions', () => {
       await page.keyboard.type('h that?/');
       await start('Late', 'exit 2');
       await page.waitForFunction(() => globalThis.told);
-      await expect.poll(() => page.title()).toBe('(2) Coder · Holdfast');
+      // The first failure has been seen.
+      await expect.poll(() => page.title()).toBe('(1) Coder · Holdfast');
       expect(await page.getByRole('dialog').count()).toBe(0);
       await page.evaluate(() => globalThis.told.onclick());
       await activeTitle(page).toEqual(['Late']);

@@ -1,6 +1,13 @@
 // Tests the home page with many sessions: selecting them, searching, results and the order of needs.
 import { describe, expect, it } from 'vitest';
-import { agentsSetting, ended, newAgent, open as openGate, script } from '../../support/agents.js';
+import {
+  agentsSetting,
+  ended,
+  newAgent,
+  nextEvent,
+  open as openGate,
+  script,
+} from '../../support/agents.js';
 import {
   button,
   choose,
@@ -16,7 +23,7 @@ import {
 import { holdfast, sharedStack } from '../../support/fixtures.js';
 import { sharedGateway } from '../../support/gateway.js';
 import { describeWith } from '../../support/needs.js';
-import { EXIT, INPUT, seen } from '../../support/sessions.js';
+import { endsUnseen, EXIT, INPUT, seen } from '../../support/sessions.js';
 
 // A close of a program that ignores signals lasts until the test forces it.
 // A search covers the node's name, which would otherwise be the host's.
@@ -112,7 +119,7 @@ describeWith(['chromium'], 'the home page', () => {
       const queue = (text) => agent.call('agent.queue', { action: 'submit', text });
       await queue('One');
       openGate(agent, 'go');
-      await ended(agent, agent.turnId, 'failed');
+      await nextEvent(agent, 'failed', agent.turnId);
       await needOf(page, 'Coder').waitFor();
       await checkbox(page, 'Coder').click();
       await press(page, 'Delete');
@@ -133,7 +140,7 @@ describeWith(['chromium'], 'the home page', () => {
     it('puts a question before six failures, without moving a button under the pointer', async () => {
       const { sh, login } = await newOwner();
       await Promise.all(
-        [1, 2, 3, 4, 5, 6].map((each) => sh(`broke ${each}`, 'exit 1', { until: EXIT })),
+        [1, 2, 3, 4, 5, 6].map((each) => endsUnseen(sh(`broke ${each}`, 'exit 1'))),
       );
       const asker = await sh(
         'Login',
@@ -167,7 +174,7 @@ describeWith(['chromium'], 'the home page', () => {
 
     it('finds visible matches, keeps the search, and keeps a result after a close', async () => {
       const { sh, login } = await newOwner();
-      const failed = await sh('build 2', 'exit 4', { until: EXIT });
+      const failed = await endsUnseen(sh('build 2', 'exit 4'));
       for (const title of ['build 1', 'build 21']) await sh(title, 'true', { until: EXIT });
       await sh('Backup', 'true', { labels: { service: 'orders-db' }, until: EXIT });
       const page = await open({ login, ...width });

@@ -40,6 +40,8 @@ interface ClientOptions {
   retryForever?: boolean;
   /** Identify the caller as a human, which matters for leases and approvals. */
   human?: boolean;
+  /** Do not start the services, retry, or print notices, as for a shell prompt. */
+  passive?: boolean;
 }
 
 export class Context extends StandardOutput implements Lookup {
@@ -85,7 +87,7 @@ export class Context extends StandardOutput implements Lookup {
     return this.as && { kind: this.as.kind, id: this.as.id ?? userName() };
   }
 
-  client({ retryForever, human }: ClientOptions = {}): Promise<Client> {
+  client({ retryForever, human, passive }: ClientOptions = {}): Promise<Client> {
     const open = async (): Promise<Client> => {
       const settings = await this.settings();
       if (this.options.token !== undefined && !settings.url)
@@ -94,6 +96,7 @@ export class Context extends StandardOutput implements Lookup {
       return connectWith(settings, {
         retryForMs: retryForever ? Infinity : RETRY_MS,
         onNotice: this.notify,
+        ...(passive && { startServices: false, retryForMs: 0, onNotice: undefined }),
         caller: this.caller ?? (human ? { kind: 'human', id: userName() } : undefined),
       });
     };
