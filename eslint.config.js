@@ -22,7 +22,7 @@ const LAYERS = {
   machines: ['protocol'],
   'src/vt': ['protocol', 'system/time-slices'],
   'src/system': ['protocol', 'machines'],
-  'src/config': ['protocol', 'system'],
+  'src/config': ['protocol', 'system', 'vt/text/pattern'],
   'src/store': ['protocol', 'system'],
   'src/bus': ['protocol', 'system', 'store/layout'],
   'src/sandbox': ['protocol', 'system', 'config', 'store'],

@@ -7,6 +7,7 @@ import { readAgent } from './agent-definitions.js';
 import { readMcpServer } from './mcp-definitions.js';
 import { readSetting } from './read-setting.js';
 import { SETTING_KEYS, SettingsError, type SettingKey } from './settings.js';
+import { readTerminalAgent } from './terminal-agents.js';
 
 export type PartialSettings = Partial<Record<SettingKey, unknown>>;
 
@@ -16,6 +17,7 @@ export type PartialSettings = Partial<Record<SettingKey, unknown>>;
 const DEFINITIONS = [
   ['agents', readAgent],
   ['mcpServers', readMcpServer],
+  ['terminalAgents', readTerminalAgent],
 ] as const;
 
 function decode(bytes: Buffer, path: string): string {
@@ -82,7 +84,7 @@ export function parseConfigFile(bytes: Buffer, path: string): PartialSettings {
           throw new SettingsError(`${source} is set twice`);
         if (!NAME_PATTERN.test(id))
           throw new SettingsError(`${source}: its id must be ${NAME_RULE}`);
-        const definition = read(valueOf(value, source), dirname(path));
+        const definition = read(valueOf(value, source), dirname(path), id);
         if (typeof definition === 'string') throw new SettingsError(`${source} ${definition}`);
         given[section] = { ...Object(given[section]), [id]: definition };
         continue;

@@ -198,6 +198,10 @@ export const SETTINGS = {
     (kinds) => kinds.agentDefinitions,
     '[The available agents](agents.md#setting-agents-up), besides the six known ones that are on the PATH. In a variable, as JSON.',
   ),
+  terminalAgents: optional(
+    (kinds) => kinds.terminalAgentDefinitions,
+    '[Rules](terminal-agents.md#rules) for agents that run their own interface in a terminal, besides the built-in ones. In a variable, as JSON.',
+  ),
   'agent.startTimeout': withDefault(
     duration(1),
     '60s',

@@ -5,6 +5,7 @@ import { agentDefinitions } from './agent-definitions.js';
 import { mcpDefinitions } from './mcp-definitions.js';
 import type { SandboxProfile } from './sandbox-profiles.js';
 import { listOf, mapOf, nonEmptyListOf, pairs, scalar, type SchemaKind } from './schemas.js';
+import { terminalAgentDefinitions } from './terminal-agents.js';
 import { flag, path } from './values.js';
 
 const sandboxProfiles: SchemaKind<Record<string, SandboxProfile>> = mapOf(
@@ -24,4 +25,5 @@ export const STRUCTURED_KINDS = {
   agentDefinitions,
   mcpDefinitions,
   sandboxProfiles,
+  terminalAgentDefinitions,
 };

@@ -32,6 +32,7 @@ export const ERROR_CAUSES = {
     "The session's `state` is its lifecycle, or `damaged`, `quarantined`, `archived`, `closing`, `input_closed` or `node_forgotten`.",
   needs_pty: 'The session uses pipes, and the call needs a terminal.',
   needs_pipes: 'The session uses a terminal, and the call needs pipes.',
+  agent_blocked: 'The agent in the terminal shows a dialog, and the input is a prompt.',
   no_plan_mode: 'The agent has no plan mode.',
   agent_stuck: "Some of the agent's previous processes could not be killed.",
   extensions_failed: "The agent's extensions could not be applied.",

@@ -3,12 +3,7 @@ import * as z from 'zod';
 import { AGENT_EVENT_DATA, agentFactFields } from './agent.js';
 import { caller } from './caller.js';
 import { openQuestion, unseen } from './inbox.js';
-import {
-  agentStateEvent,
-  lastNotification,
-  notificationEvent,
-  terminalAgent,
-} from './terminal-agent.js';
+import { agentStateEvent, notificationEvent, terminalAgent } from './terminal-agent.js';
 import { bindingFacts } from './workspace.js';
 
 export const STREAMS = ['stdout', 'stderr'] as const;
@@ -167,9 +162,6 @@ export const terminalFacts = commonFacts.extend({
   agent: terminalAgent
     .optional()
     .describe("Set while a coding agent's own interface is the foreground job."),
-  notification: lastNotification
-    .optional()
-    .describe('The last `notification` event without `afterInput`, until the next write.'),
   attention: z
     .enum(['background', 'agent_wait', 'user_takeover'])
     .describe(

@@ -28,14 +28,10 @@ export const agentStateEvent = z.object({
   turnFinished: z.literal(true).optional().describe('Set on the `idle` that ends a turn.'),
 });
 
-const notificationFields = {
+export const notificationEvent = z.object({
   source: z.enum(['bell', 'osc9', 'osc99', 'osc777']),
   title: z.string().optional(),
   text: z.string().describe('Empty for a bell.'),
-};
-
-export const notificationEvent = z.object({
-  ...notificationFields,
   cursor: z.number().describe('The cursor just past the bell or the sequence.'),
   afterInput: z
     .literal(true)
@@ -46,10 +42,3 @@ export const notificationEvent = z.object({
     .optional()
     .describe('How many notifications the rate limit has dropped since the previous event.'),
 });
-
-export const lastNotification = z.object({
-  seq: z.number(),
-  at: z.number(),
-  ...notificationFields,
-});
-export type LastNotification = z.infer<typeof lastNotification>;

@@ -25,6 +25,7 @@ import { pointSshAgentLink, usableSshAgentLink } from '../store/ssh-agent-link.j
 import { discardDirectory } from '../store/trash.js';
 import { makeNamedPipe } from '../system/named-pipe.js';
 import { headOf } from '../system/truncate-text.js';
+import { catalogOf } from './agents/agent-rules.js';
 import { newMonitor } from './monitors/monitor-record.js';
 import { initialProgress } from './monitors/sensors.js';
 import { checkSize, planLaunch } from './process/launch-plan.js';
@@ -97,6 +98,7 @@ export function createTerminal(
       key: markKey,
       shells: settings['sessions.shells'],
       view: sandbox?.view,
+      agents: catalogOf(settings.terminalAgents),
       directory: sandbox ? SHELL_DIRECTORY : shellDirectory(directory),
     },
   );

@@ -9,6 +9,7 @@ import type { Journal, JournalEntry } from '../store/journal.js';
 import type { Size } from '../store/timing-file.js';
 import type { ProcessIdentity } from '../system/process-identity.js';
 import type { ScanCheckpoint } from '../vt/parser/output-scanner.js';
+import type { AgentRecord } from './agents/agent-record.js';
 import type { MonitorRecord } from './monitors/monitor-record.js';
 import type { CommandRecord } from './shell/command-record.js';
 import { initialPhase } from './shell/shell-phase.js';
@@ -87,6 +88,10 @@ export interface TerminalState extends CoreState {
   /** The unanswered question of the last `needs_input` event, and how many there have been. */
   question: Question | null;
   questions: number;
+  /** The agent whose own interface is, or last was, the foreground job. */
+  agent?: AgentRecord;
+  /** The notifications up to this cursor have been reported or dropped. Absent in older journals. */
+  notifiedTo?: number;
   lease: Lease | null;
   visits?: Visits | null;
   delivery: { holder?: string; cursor: number; ended: boolean };
@@ -129,6 +134,7 @@ export function initialState(
     typed: NOTHING_TYPED,
     question: null,
     questions: 0,
+    notifiedTo: 0,
     lease: null,
     delivery: { cursor: 0, ended: false },
     /** Counters. Unacknowledged monitor events up to `gapThrough` were dropped. */

@@ -3,6 +3,7 @@ import type { CommonFacts, TerminalFacts } from '../protocol/session.js';
 import { toDate } from '../system/clock.js';
 import type { ActivityWatch } from './activity/activity-watch.js';
 import type { Foreground } from './activity/foreground.js';
+import type { AgentWatch } from './agents/agent-watch.js';
 import { leaseFacts, type SessionLease } from './input/session-lease.js';
 import type { SessionMonitors } from './monitors/session-monitors.js';
 import type { Waits } from './monitors/waits.js';
@@ -17,6 +18,7 @@ interface Deps {
   readonly lease: Pick<SessionLease, 'current'>;
   readonly activity: Pick<ActivityWatch, 'current' | 'isSampled'>;
   readonly foreground: Pick<Foreground, 'directory' | 'command'>;
+  readonly agent: Pick<AgentWatch, 'facts'>;
   readonly monitors: Pick<SessionMonitors, 'watchingCount'>;
   readonly waits: Pick<Waits, 'agentIsWaiting'>;
 }
@@ -57,6 +59,7 @@ export function terminalFacts(deps: Deps, common: CommonFacts): TerminalFacts {
     stderrCursor: pty ? undefined : stderr.end,
     unread: unreadFrom < cursor ? { start: unreadFrom, end: cursor } : null,
     activity: deps.activity.current,
+    agent: deps.agent.facts,
     attention: lease?.caller.kind === 'human' ? 'user_takeover' : agentAttention,
     lease,
     activeMonitors: deps.monitors.watchingCount,

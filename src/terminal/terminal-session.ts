@@ -19,6 +19,7 @@ import type { Processes } from '../session/teardown.js';
 import { steadyNow } from '../system/clock.js';
 import { ActivityWatch } from './activity/activity-watch.js';
 import { Foreground } from './activity/foreground.js';
+import { AgentWatch } from './agents/agent-watch.js';
 import { checkConditions } from './handlers/check-conditions.js';
 import { INSPECTION_HANDLERS } from './handlers/inspection-handlers.js';
 import { SHELL_HANDLERS } from './handlers/shell-handlers.js';
@@ -31,6 +32,7 @@ import type { SensorDeps } from './monitors/sensor.js';
 import { SessionMonitors } from './monitors/session-monitors.js';
 import { Waits } from './monitors/waits.js';
 import { Delivery } from './output/delivery.js';
+import { NotificationEvents } from './output/notification-events.js';
 import { OutputReplicator } from './output/output-replicator.js';
 import { ReadPosition } from './output/read-position.js';
 import { SessionOutput } from './output/session-output.js';
@@ -64,17 +66,26 @@ export class TerminalSession extends Session<TerminalState, TerminalTables> {
   readonly output: SessionOutput = new SessionOutput(this.store, this.host, {
     onOutput: () => {
       this.activity.scheduleSample();
+      this.agent.onOutput();
       this.outputReplicator.catchUpSoon();
     },
     onMark: (body, range) => this.shell.handleMark(body, range),
+    onNotification: (notification, cursor) => this.notifications.report(notification, cursor),
     onQuery: (query, cursor, modes) => this.queries.respond(query, cursor, modes),
     onSizeChanged: () => this.host.onSessionChanged(this),
   });
+  readonly notifications = new NotificationEvents(this.store, this.output);
   readonly outputReplicator = new OutputReplicator(this.store, this.host, {
     output: this.output,
     eventReplicator: this.replicator,
   });
   readonly screen = new SessionScreen(this.store, this.host, this.output);
+  readonly agent: AgentWatch = new AgentWatch(
+    this.store,
+    this.host,
+    { output: this.output, screen: this.screen },
+    { onSampleNeeded: () => void this.activity.refresh() },
+  );
 
   readonly link: ProcessLink = new ProcessLink(
     this.store,
@@ -87,7 +98,10 @@ export class TerminalSession extends Session<TerminalState, TerminalTables> {
         this.activity.scheduleSample();
       },
       onOperationsVoided: (isVoid) => this.commands.withdraw(isVoid),
-      beforeEnd: () => this.inputEvents.flush(),
+      beforeEnd: () => {
+        this.inputEvents.flush();
+        this.agent.end();
+      },
       onEnd: (exit) => this.commands.onShellEnded(exit),
       onDirectoryDeleted: () => this.markDeleted(),
     },
@@ -109,7 +123,10 @@ export class TerminalSession extends Session<TerminalState, TerminalTables> {
     { commands: this.commands, output: this.output, program: this.program },
     {
       onMarkApplied: () => this.activity.invalidate(),
-      onPrompt: () => this.line.onPrompt(),
+      onPrompt: () => {
+        this.agent.end();
+        this.line.onPrompt();
+      },
       onLineReport: (content) => this.line.onReport(content),
     },
   );
@@ -124,6 +141,7 @@ export class TerminalSession extends Session<TerminalState, TerminalTables> {
     keeper: this.keeper,
   });
   readonly activity = new ActivityWatch(this.store, {
+    agent: this.agent,
     shell: this.shell,
     output: this.output,
     program: this.program,
@@ -159,6 +177,7 @@ export class TerminalSession extends Session<TerminalState, TerminalTables> {
     output: this.output,
     screen: this.screen,
     activity: this.activity,
+    agent: this.agent,
     program: this.program,
     sandbox: this.sandbox,
   };

@@ -1,4 +1,5 @@
 // `holdfast send`: sends input to a session, and optionally waits for a condition.
+import { waitForAgentStart } from '../../client/agent-start.js';
 import type { SessionParams } from '../../client/session-handle.js';
 import { exitCodeOfReadiness } from '../io/exit-codes.js';
 import { readSecret } from '../io/read-secret.js';
@@ -7,6 +8,8 @@ import { writeWithBackpressure } from '../io/write-with-backpressure.js';
 import { collectValues } from '../options/option-values.js';
 import { addWaitOptions, conditionsOf, type WaitOptions } from '../options/wait-options.js';
 import type { CliCommand } from './common/command.js';
+
+const AGENT_START_MS = 60_000;
 
 interface Options extends WaitOptions {
   enter?: boolean;
@@ -23,10 +26,11 @@ export const send: CliCommand<Options> = {
   usage: 'send <session> [text...]',
   summary: 'type text or press keys in a session',
   details:
-    'Sends the text and Enter, then any keys, then end-of-file. If the text starts with a dash, put it after "--".',
+    'Sends the text and Enter, then any keys, then end-of-file. If the text starts with a dash, put it after "--".\n\nText for a coding agent waits until the agent has started, and is refused while it shows a dialog. Answer a dialog with --key or --answer.',
   examples: [
     "holdfast send shell 'make test' --match PASS --timeout 5m",
     'holdfast send shell --key ctrl+c',
+    "holdfast send claude 'Fix the tests' --idle --blocked",
     'pass show server | holdfast send shell --secret',
     'holdfast send job --stdin --eof < input.txt',
   ],
@@ -76,6 +80,8 @@ export const send: CliCommand<Options> = {
       throw new UsageError('Pass either text or --stdin, not both.');
 
     const session = await context.terminal(target);
+    if (words.length > 0 && !answer)
+      await waitForAgentStart(session, { timeoutMs: options.timeout ?? AGENT_START_MS });
     const from = session.facts.cursor;
     let acceptedBytes = 0;
     for await (const chunk of options.stdin ? process.stdin : []) {

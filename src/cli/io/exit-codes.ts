@@ -37,7 +37,11 @@ export function exitCodeOfWait(
       );
       return EXIT.failure;
     case 'cancelled':
-      output.notify('The wait was cancelled.');
+      output.notify(
+        session.kind === 'terminal' && session.activity.state === 'prompt'
+          ? `${name} is at its shell prompt, and no agent is running in it.`
+          : 'The wait was cancelled.',
+      );
       return EXIT.failure;
   }
 }

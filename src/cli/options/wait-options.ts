@@ -11,6 +11,8 @@ export interface WaitOptions {
   screen?: string[];
   prompt?: boolean;
   input?: boolean;
+  idle?: boolean;
+  blocked?: boolean;
   port?: Condition[];
   quiet?: number;
   exit?: boolean;
@@ -39,6 +41,8 @@ export function addWaitOptions(command: Command): Command {
     .option('--screen <text>', 'wait until the screen shows this text (repeatable)', collectValues)
     .option('--prompt', 'wait until the shell is ready for a command')
     .option('--input', 'wait until the program asks for input')
+    .option('--idle', 'wait until the agent in the terminal is ready for a prompt')
+    .option('--blocked', 'wait until the agent in the terminal shows a dialog')
     .option(
       '--port <[host:]port>',
       'wait until the port accepts connections (repeatable)',
@@ -55,6 +59,8 @@ export function conditionsOf({
   screen = [],
   prompt,
   input,
+  idle,
+  blocked,
   port = [],
   quiet,
   exit,
@@ -67,6 +73,8 @@ export function conditionsOf({
   ];
   if (prompt) until.push({ kind: 'prompt' });
   if (input) until.push({ kind: 'input' });
+  if (idle) until.push({ kind: 'idle' });
+  if (blocked) until.push({ kind: 'blocked' });
   if (quiet !== undefined) until.push({ kind: 'quiet', durationMs: quiet });
   if (exit) until.push({ kind: 'exit' });
   return until.length > 0 ? until : undefined;

@@ -57,7 +57,10 @@ export function changeSince(
   if (now.kind === 'agent' && before.kind === 'agent')
     return now.admittedAt === before.admittedAt ? undefined : 'It began a new turn.';
   if (now.kind === 'agent' || before.kind === 'agent' || !isLive(now)) return undefined;
-  if (before.activity.state === 'prompt' && ['busy', 'needs_input'].includes(now.activity.state))
+  if (
+    before.activity.state === 'prompt' &&
+    ['busy', 'needs_input', 'idle'].includes(now.activity.state)
+  )
     return 'It began a command.';
   const isTakenOver = now.attention === 'user_takeover' && before.attention !== 'user_takeover';
   return isTakenOver ? 'Someone took control of it.' : undefined;

@@ -4,6 +4,7 @@ import {
   type Action,
   type AgentFacts,
   type SessionFacts,
+  type TerminalAgent,
   type TerminalFacts,
 } from 'holdfast/browser';
 
@@ -27,7 +28,18 @@ export function isLive({ lifecycle }: SessionFacts): boolean {
   return lifecycle === 'created' || lifecycle === 'running';
 }
 
-function terminalStatus({ activity }: TerminalFacts): Status {
+const AGENT_STATES: Record<TerminalAgent['state'], Status> = {
+  starting: ['Starting', 'busy'],
+  working: ['Working', 'busy'],
+  blocked: ['Needs an answer', 'waiting'],
+  idle: ['Idle', 'idle'],
+};
+
+function terminalStatus({ activity, agent }: TerminalFacts): Status {
+  if (agent) {
+    const [label, tone] = AGENT_STATES[agent.state];
+    return [`${label} (${agent.agentId})`, tone];
+  }
   if (activity.state === 'needs_input')
     return [activity.secret ? 'Needs a password' : 'Needs input', 'waiting'];
   return activity.state === 'prompt' ? ['At a prompt', 'idle'] : ['Running', 'busy'];

@@ -4,6 +4,7 @@ import type { Condition, Outcome } from '../../protocol/conditions.js';
 import { isFinished } from '../../protocol/lifecycle.js';
 import type { SessionFacts } from '../../protocol/session.js';
 import { isCutShort } from '../../protocol/stop-reasons.js';
+import type { TerminalAgent } from '../../protocol/terminal-agent.js';
 import type { McpToolCall } from '../tool.js';
 import type { ReportLine } from './report.js';
 
@@ -32,6 +33,12 @@ export function stateOf({ project }: McpToolCall, facts: SessionFacts): State {
   return { session: project.nameOf(facts), state, secret: activity.secret, exitCode, signal };
 }
 
+function agentText({ agentId, state, detail }: TerminalAgent): string {
+  if (state === 'idle') return `${agentId} is idle, ready for a prompt`;
+  if (state !== 'blocked') return `${agentId} is ${state}`;
+  return `${agentId} is blocked at a dialog${detail ? ` (${JSON.stringify(detail)})` : ''}, which takes keys`;
+}
+
 export function stateText(facts: SessionFacts): string {
   if (!facts.reachable && !isFinished(facts.lifecycle))
     return `unreachable on the node ${facts.node}; it may still be running, so do not start it again`;
@@ -47,15 +54,17 @@ export function stateText(facts: SessionFacts): string {
   if (lifecycle === 'closed' && signal && facts.endedByClose !== false) return 'was closed';
   if (signal) return `ended by ${signal}`;
   if (isFinished(lifecycle)) return `ended with exit code ${exitCode}`;
-  const status = {
-    busy: 'still running',
-    prompt: 'at the shell prompt',
-    idle: 'ready for a prompt',
-    unknown: 'running; whether it waits for input is unknown',
-    needs_input: activity.secret
-      ? 'waiting for a password: use send with secret'
-      : `${activity.confidence === 'likely' ? 'probably ' : ''}waiting for input`,
-  }[activity.state];
+  const status = facts.agent
+    ? agentText(facts.agent)
+    : {
+        busy: 'still running',
+        prompt: 'at the shell prompt',
+        idle: 'ready for a prompt',
+        unknown: 'running; whether it waits for input is unknown',
+        needs_input: activity.secret
+          ? 'waiting for a password: use send with secret'
+          : `${activity.confidence === 'likely' ? 'probably ' : ''}waiting for input`,
+      }[activity.state];
   return attention === 'user_takeover' ? `${status}; a person is typing in it` : status;
 }
 

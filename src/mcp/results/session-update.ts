@@ -180,7 +180,8 @@ export async function collectEarlierOutput(
 ): Promise<string | undefined> {
   const { cursor, activity } = shell.facts;
   const reported = call.project.reported(shell);
-  if (cursor === reported.cursor || activity.state === 'needs_input') return undefined;
+  if (cursor === reported.cursor || ['needs_input', 'idle'].includes(activity.state))
+    return undefined;
   const finished =
     reported.commandId || reported.cancelled ? await finishedCommand(call, shell) : undefined;
   const budget = Math.floor(maxBytes * EARLIER_SHARE);
@@ -214,7 +215,7 @@ export async function collectUpdate(
     finished,
     cursor: reported.cursor,
   };
-  reported.awaitsInput = data.state === 'needs_input';
+  reported.awaitsInput = data.state === 'needs_input' || data.state === 'idle';
   call.onCancel(createUndo(reported, before));
   return {
     data,

@@ -15,6 +15,12 @@ export async function waitForReaction(
   timeoutMs: number,
   signal: AbortSignal,
 ): Promise<void> {
+  // An agent's reaction is its whole turn, however quiet or long that is.
+  if (session.facts.agent)
+    return void (await session.wait([{ kind: 'prompt' }, { kind: 'input' }], {
+      timeoutMs,
+      signal,
+    }));
   await session.wait(
     [{ kind: 'prompt' }, { kind: 'input' }, { kind: 'quiet', durationMs: QUIET_MS }],
     {

@@ -1,5 +1,6 @@
 // The `send` tool: types in a session, and returns the output that follows.
 import * as z from 'zod';
+import { waitForAgentStart } from '../../client/agent-start.js';
 import { HoldfastError } from '../../protocol/errors.js';
 import { sendToolWrites } from '../../protocol/own-tools.js';
 import { outcomeNote } from '../results/session-state.js';
@@ -42,6 +43,11 @@ export const send = tool({
     if (writes.length === 0)
       throw new HoldfastError('invalid_request', 'Give text, keys or enter.');
     const handle = await call.project.terminal(name, call.signal);
+    if (args.text && !args.answer && !args.secret)
+      await waitForAgentStart(handle, {
+        timeoutMs: call.timeLeft(args.timeoutMs),
+        signal: call.signal,
+      });
     const from = handle.facts.cursor;
     for (const write of writes) await handle.write(write, call);
     const waitMs = call.timeLeft(args.timeoutMs);

@@ -45,7 +45,9 @@ async function waitForOutcome(
   const isSpecific = wanted.length > 0 || activeMonitors > 0;
   const atPrompt = activity.state === 'prompt' && !reported.commandId;
   const awaitsInput =
-    activity.state === 'needs_input' && reported.awaitsInput && reported.cursor >= cursor;
+    ['needs_input', 'idle'].includes(activity.state) &&
+    reported.awaitsInput &&
+    reported.cursor >= cursor;
   const until: Condition[] = [...wanted, { kind: isSpecific && atPrompt ? 'exit' : 'prompt' }];
   const deadline = steadyNow() + timeoutMs;
   const waitFor = (conditions: Condition[]): Promise<Outcome> =>
@@ -63,7 +65,10 @@ async function waitForOutcome(
   const outcome = await waitFor([...until, { kind: 'input' }]);
   // A server may poll its terminal for keys, so only a certain question ends a specific wait.
   const isUncertain =
-    isSpecific && outcome.index === until.length && session.facts.activity.confidence !== 'certain';
+    isSpecific &&
+    outcome.index === until.length &&
+    !session.facts.agent &&
+    session.facts.activity.confidence !== 'certain';
   return isUncertain ? waitPastQuestion() : outcome;
 }
 

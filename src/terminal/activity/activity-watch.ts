@@ -6,6 +6,7 @@ import type { KeeperLink } from '../../keeper/client/keeper-link.js';
 import type { Activity } from '../../protocol/session.js';
 import { steadyNow } from '../../system/clock.js';
 import { waitAtMost } from '../../system/timers.js';
+import type { AgentWatch } from '../agents/agent-watch.js';
 import { readLineDiscipline, type LineDiscipline } from '../input/line-discipline.js';
 import type { SessionOutput } from '../output/session-output.js';
 import type { ProcessLink } from '../process/process-link.js';
@@ -63,6 +64,7 @@ let nextUnwatchedSampleAt = 0;
 let nextQuietSampleAt = 0;
 
 interface Deps {
+  agent: Pick<AgentWatch, 'activity' | 'settledState' | 'onSample'>;
   shell: Pick<ShellTracker, 'atPrompt' | 'certainlyAtPrompt' | 'interpret'>;
   output: QuestionOutput & Pick<SessionOutput, 'lastActive' | 'behind' | 'failing' | 'catchUp'>;
   program: Pick<SessionProgram, 'pid' | 'foregroundJob'>;
@@ -99,7 +101,9 @@ export class ActivityWatch {
     const { shell } = this.deps;
     if (this.store.finished || !this.store.healthy) return UNKNOWN;
     if (shell.certainlyAtPrompt) return { state: 'prompt', confidence: 'certain' };
-    if (this.#sample) return this.#sample.activity;
+    // An agent's interface watches its terminal whatever it is doing, so the kernel can't tell.
+    const sampled = this.deps.agent.activity ?? this.#sample?.activity;
+    if (sampled) return sampled;
     if (shell.atPrompt) return { state: 'prompt', confidence: 'likely' };
     return this.invalidatedAt > 0 ? BUSY : UNKNOWN;
   }
@@ -179,7 +183,17 @@ export class ActivityWatch {
     return keeper.attached && !this.store.finished && !shell.certainlyAtPrompt;
   }
 
+  /** The names that /proc may show for the session's input. */
+  get #inputs(): string[] {
+    const { terminal, inputPipe } = this.deps.link;
+    // bubblewrap mounts the terminal at /dev/console. `?` matches no descriptor.
+    if (!terminal) return [inputPipe ?? '?'];
+    return [terminal, '/dev/tty', ...(this.store.description.sandbox ? ['/dev/console'] : [])];
+  }
+
   #needsInputSince(time: number): boolean {
+    const { agent } = this.deps;
+    if (agent.activity) return agent.settledState === 'idle' || agent.settledState === 'blocked';
     const { activity, at = 0 } = this.#sample ?? {};
     return activity?.state === 'needs_input' && (activity.confidence === 'certain' || at >= time);
   }
@@ -266,7 +280,7 @@ export class ActivityWatch {
 
   async #takeSample(): Promise<void> {
     const { store } = this;
-    const { shell, output, keeper } = this.deps;
+    const { agent, shell, output, keeper } = this.deps;
     const generation = this.#generation;
     this.sampledAt = steadyNow();
     let job = await this.#probe();
@@ -283,7 +297,9 @@ export class ActivityWatch {
     if (!job || generation !== this.#generation || store.finished || output.failing) return;
     const activity = shell.interpret(job);
     this.#sample = { activity, at: steadyNow(), runTimes: job.runTimes };
-    if (store.description.pty || this.#watchers > 0) this.#questions.reconcile(this);
+    const { pty } = store.description;
+    if (pty) agent.onSample(job.processes ?? [], activity, this.#inputs);
+    if (!agent.activity && (pty || this.#watchers > 0)) this.#questions.reconcile(this);
     if (activity.state !== previous || activity.state === 'needs_input') store.changed.notify();
   }
 
@@ -293,16 +309,13 @@ export class ActivityWatch {
    */
   async #probe(): Promise<JobSample | undefined> {
     const { link, keeper, program, output } = this.deps;
-    const { terminal, inputPipe } = link;
+    const { terminal } = link;
     const modes = output.scanner?.modes;
     let [inputQueued, outputPaused] = [false, false];
     const job = await probeJob({
       job: () => program.foregroundJob(),
       leader: () => program.pid,
-      // bubblewrap mounts the terminal at /dev/console. `?` matches no descriptor.
-      inputs: terminal
-        ? [terminal, '/dev/tty', ...(this.store.description.sandbox ? ['/dev/console'] : [])]
-        : [inputPipe ?? '?'],
+      inputs: this.#inputs,
       async peek(peeks) {
         const { peeked } = await keeper.request({ type: 'peek', peeks });
         inputQueued ||= (peeked?.queued ?? 0) > 0;

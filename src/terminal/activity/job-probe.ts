@@ -27,6 +27,8 @@ interface ProbeTarget {
 
 export interface JobSample {
   activity: Activity;
+  /** The job's processes. Without /proc, they are listed only while the terminal is in raw mode. */
+  processes?: ProcessStat[];
   /** The session's own program, which may be a shell at its prompt, is the process that waits. */
   leaderWaits: boolean;
   /** That program is reading byte by byte in line mode, as a shell's `read` builtin does. */
@@ -106,10 +108,12 @@ async function activityFromThreads(
 async function probeWithoutThreads(target: ProbeTarget): Promise<JobSample> {
   const discipline = await target.discipline(true);
   const activity = await activityFromModes({ ...target, discipline: async () => discipline });
-  const [first, ...others] = discipline?.lineMode === false ? await target.job() : [];
+  const processes = discipline?.lineMode === false ? await target.job() : [];
+  const [first, ...others] = processes;
   const isAlone = first?.pid === target.leader() && first.state === 'S' && others.length === 0;
   return {
     activity,
+    processes,
     leaderWaits: isAlone && interactiveKindOf(readArguments(first.pid) ?? []) !== undefined,
   };
 }
@@ -140,6 +144,7 @@ export async function probeJob(target: ProbeTarget): Promise<JobSample> {
     (disciplineRequest ??= target.discipline(mayBeInRead));
   return {
     activity: await activityFromThreads({ ...target, discipline }, job, threads, blocked),
+    processes: job,
     runTimes,
     leaderWaits: leaderThreads.some(
       (each) => each === 'reads' || each === 'reads_byte' || each === 'watches',

@@ -34,7 +34,7 @@ function checkMonitor(condition: MonitorCondition, pty: boolean, settings: Setti
 export function checkConditions({ method, params }: Call, pty: boolean, settings: Settings): void {
   for (const condition of ('until' in params && params.until) || []) {
     if ('pattern' in condition) checkPattern(condition.pattern, condition.regex, settings);
-    if (condition.kind === 'screen' && !pty) throw noScreen();
+    if (['screen', 'idle', 'blocked'].includes(condition.kind) && !pty) throw noScreen();
     if (condition.kind === 'port') checkProbeHost(portProbe(condition), settings);
   }
   if (method === 'terminal.search') {

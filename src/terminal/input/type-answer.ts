@@ -6,6 +6,7 @@ import { steadyNow } from '../../system/clock.js';
 import { AnswerLine } from '../../vt/input/answer-line.js';
 import type { ActivityWatch } from '../activity/activity-watch.js';
 import { inputReaders } from '../activity/input-readers.js';
+import type { AgentWatch } from '../agents/agent-watch.js';
 import { readWholeCharacters } from '../output/recent-text.js';
 import type { SessionOutput } from '../output/session-output.js';
 import type { ProcessLink } from '../process/process-link.js';
@@ -33,6 +34,7 @@ export interface AnswerDeps {
   readonly store: Pick<TerminalStore, 'state' | 'chart' | 'changed' | 'finished'>;
   readonly output: Pick<SessionOutput, 'logs' | 'scanner'>;
   readonly activity: Pick<ActivityWatch, 'current' | 'refresh'>;
+  readonly agent: Pick<AgentWatch, 'facts'>;
   readonly program: Pick<SessionProgram, 'foregroundJob'>;
   readonly link: Pick<ProcessLink, 'terminal' | 'inputPipe'>;
   readonly keeper: Pick<KeeperLink, 'request'>;
@@ -53,6 +55,8 @@ export async function mayTakeSingleKeys(deps: AnswerDeps, text: string): Promise
   // In a full-screen program, and after a control character, the cursor could go anywhere.
   if (!/^\P{Cc}+$/u.test(text) || output.scanner?.modes.alternateScreen) return false;
   await activity.refresh();
+  // An agent's dialog is redrawn whole, so there is no line on which to follow the answer.
+  if (deps.agent.facts) return false;
   if (activity.current.state !== 'needs_input') return false;
   if (link.terminal) return isInLineMode(deps, false);
   const job = await program.foregroundJob();

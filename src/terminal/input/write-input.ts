@@ -8,6 +8,8 @@ import type { ApplyContext } from '../../session/handler.js';
 import type { EffectResult } from '../../store/journal.js';
 import { steadyNow } from '../../system/clock.js';
 import { splitTrailingEnter } from '../../vt/input/input-encoding.js';
+import type { AgentWatch } from '../agents/agent-watch.js';
+import { isPrompt, requireNoDialog, type PromptGuardDeps } from '../agents/prompt-guard.js';
 import type { SessionOutput } from '../output/session-output.js';
 import type { KeeperOperations } from '../process/keeper-operations.js';
 import type { ShellTracker } from '../shell/shell-tracker.js';
@@ -26,7 +28,9 @@ type WriteParams = Parsed<'terminal.write'>;
 
 export type WriteDeps = SecretDeps &
   AnswerDeps &
+  PromptGuardDeps &
   DelayedEnterDeps & {
+    readonly agent: Pick<AgentWatch, 'stateAfterWrite'>;
     readonly store: TerminalStore;
     readonly output: Pick<SessionOutput, 'logs' | 'scanner' | 'echoes' | 'behind' | 'catchUp'>;
     readonly lease: Pick<SessionLease, 'require'>;
@@ -87,6 +91,7 @@ function sendWrite(
       typed: typedAfterWrite(deps, write, discipline),
       // Whoever types has seen what the terminal shows.
       ...(store.state.unseen?.length ? { unseen: [] } : undefined),
+      ...deps.agent.stateAfterWrite(parts),
       ...(contains(CTRL_Z) && shell.stateAfterSuspend()),
       ...(store.state.question && (contains(CR) || contains(LF)) && { question: null }),
     },
@@ -114,6 +119,7 @@ async function writeOnce(
   if (!keeper.attached) await keeperOperations.whenReady('terminal.write');
   // Keys are encoded for the modes that are in force after all the output so far.
   if (output.behind) await output.catchUp();
+  if (deps.agent.facts && isPrompt(params)) await requireNoDialog(deps);
 
   const withSeparateEnter = secret ? undefined : splitTrailingEnter(params);
   const enterReaders = withSeparateEnter && (await findPasteDetectors(deps));
@@ -183,6 +189,9 @@ export async function writeInput(
   call: ApplyContext,
 ): Promise<EffectResult> {
   const { answer, secret, text = '' } = params;
+  // An agent's dialog takes an option's key by itself, and Enter could approve the next one.
+  if (answer && [...text].length === 1 && deps.agent.facts?.state === 'blocked')
+    return writeOnce(deps, { ...params, enter: false }, call);
   // A secret always goes in one piece, or the program could stop asking partway through it.
   const byKey = answer && !secret && (await mayTakeSingleKeys(deps, text));
   return byKey ? writeAnswer(deps, params, call) : writeOnce(deps, params, call);

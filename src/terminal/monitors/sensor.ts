@@ -2,6 +2,7 @@
 import type { SessionSandbox } from '../../sandbox/session-sandbox.js';
 import type { SessionServices } from '../../session/session-services.js';
 import type { ActivityWatch } from '../activity/activity-watch.js';
+import type { AgentWatch } from '../agents/agent-watch.js';
 import type { SessionOutput } from '../output/session-output.js';
 import type { SessionProgram } from '../process/session-program.js';
 import type { SessionScreen } from '../screen/session-screen.js';
@@ -17,6 +18,7 @@ export interface SensorDeps {
     'logs' | 'scanned' | 'echoes' | 'recoveredTo' | 'lastOutputAt' | 'lastActive'
   >;
   readonly screen: Pick<SessionScreen, 'read'>;
+  readonly agent: Pick<AgentWatch, 'facts' | 'settledState'>;
   readonly activity: Pick<ActivityWatch, 'watch' | 'refresh' | 'showsPrompt' | 'awaitsInput'>;
   readonly program: Pick<SessionProgram, 'directory' | 'environment' | 'networkNamespacePid'>;
   readonly sandbox?: Pick<SessionSandbox, 'record' | 'view' | 'wrap'>;

@@ -135,12 +135,13 @@ function screenSensor(deps: SensorDeps, stop: AbortSignal, pattern: string): Sen
 }
 
 /** The token is the number of the question. */
-function questionSensor({ store, activity }: SensorDeps): Sensor {
+function questionSensor({ store, activity, agent }: SensorDeps): Sensor {
   return {
     close: activity.watch(),
     observe() {
       const { question, questions } = store.state;
-      return holdsIf(question !== null && !store.finished, {
+      const waits = question !== null || agent.settledState === 'idle';
+      return holdsIf(waits && !store.finished, {
         match: question?.line,
         progress: { token: questions },
       });

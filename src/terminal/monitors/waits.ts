@@ -28,6 +28,10 @@ interface Wait {
   isOver?(): boolean;
 }
 
+function isAgentState({ kind }: Condition): boolean {
+  return kind === 'idle' || kind === 'blocked';
+}
+
 function endOutcome({ chart }: Pick<TerminalStore, 'chart'>): Outcome {
   const { exitCode, signal, lostReason } = chart.context;
   if (lostReason) return { kind: 'lost' };
@@ -54,7 +58,9 @@ class Waiter {
       (each) => each.kind === 'screen' || (each.kind === 'match' && each.regex),
     );
     this.#slowSearch = slow ? new AbortController() : undefined;
-    this.#needsActivity = until.some(({ kind }) => kind === 'prompt' || kind === 'input');
+    this.#needsActivity = until.some(
+      (each) => each.kind === 'prompt' || each.kind === 'input' || isAgentState(each),
+    );
     const finders = {
       match: new Map<number, PatternFinder>(),
       screen: new Map<number, PatternFinder>(),
@@ -129,9 +135,13 @@ class Waiter {
         now >= this.#quietAt(each) ||
         this.#ports?.isOpen(each) ||
         (each.kind === 'prompt' && deps.activity.showsPrompt) ||
-        (each.kind === 'input' && deps.activity.awaitsInput),
+        (each.kind === 'input' && deps.activity.awaitsInput) ||
+        each.kind === deps.agent.settledState,
     );
-    return index < 0 ? undefined : { kind: 'condition_met', index };
+    if (index >= 0) return { kind: 'condition_met', index };
+    // The agent has exited or never started, so nothing else could end this wait.
+    const isPointless = wait.until.length > 0 && wait.until.every(isAgentState);
+    return isPointless && deps.activity.showsPrompt ? { kind: 'cancelled' } : undefined;
   }
 
   #quietAt(condition: Condition): number {

@@ -9,6 +9,7 @@ import { LogReader } from '../../store/log-reader.js';
 import { sizesIn, type Resize } from '../../store/timing-reader.js';
 import { EchoFilter } from '../../vt/input/echo-filter.js';
 import type { Modes } from '../../vt/parser/modes.js';
+import type { ProgramNotification } from '../../vt/parser/notifications.js';
 import { OutputScanner, type ScanCheckpoint } from '../../vt/parser/output-scanner.js';
 import type { Query } from '../../vt/parser/queries.js';
 import type { TerminalState, TerminalStore } from '../stored-state.js';
@@ -42,6 +43,8 @@ interface OutputListener {
   onOutput(): void;
   /** A shell's mark was scanned. If this throws, it is called again with the same mark. */
   onMark(body: string, range: Range): void;
+  /** The same for a bell or a notification, which ends at `cursor`. */
+  onNotification(notification: ProgramNotification, cursor: number): void;
   /** The program has queried its terminal. `modes` are those in force at `cursor`. */
   onQuery(query: Query, cursor: number, modes: Modes): void;
   /** `keptBytes` has changed enough to matter for the node's limit. */
@@ -61,8 +64,8 @@ export class SessionOutput {
   resizedAt = Infinity;
   readonly #subject: string;
   readonly #published = { stdout: 0, stderr: 0 };
-  /** Scanned but not yet applied. Applying a mark writes to the journal, which can fail. */
-  readonly #pendingMarks: [body: string, range: Range][] = [];
+  /** Marks and notifications that are scanned but not yet applied, since the journal can fail. */
+  readonly #unapplied: (() => void)[] = [];
   #failing = false;
   #reportedBytes = 0;
   #scheduled = false;
@@ -226,7 +229,7 @@ export class SessionOutput {
       () => {
         // This stays set if anything below throws.
         this.#failing = true;
-        this.#applyMarks();
+        this.#applyScanned();
         const hasMore = [this.#processChunk('stdout'), this.#processChunk('stderr')].includes(true);
         this.#failing = false;
         if (hasMore) this.#schedule();
@@ -271,8 +274,11 @@ export class SessionOutput {
   #createScanner(checkpoint: ScanCheckpoint): OutputScanner {
     const scanner: OutputScanner = new OutputScanner(checkpoint, {
       mark: (body, range) => {
-        if (body.includes('holdfast=')) this.#pendingMarks.push([body, range]);
+        if (body.includes('holdfast='))
+          this.#unapplied.push(() => this.listener.onMark(body, range));
       },
+      notification: (notification, cursor) =>
+        this.#unapplied.push(() => this.listener.onNotification(notification, cursor)),
       query: (query, cursor) => {
         // A query from before a restart was either answered then, or is too old to answer.
         if (cursor > this.recoveredTo) this.listener.onQuery(query, cursor, scanner.modes);
@@ -281,9 +287,8 @@ export class SessionOutput {
     return scanner;
   }
 
-  #applyMarks(): void {
-    for (let mark; (mark = this.#pendingMarks[0]); this.#pendingMarks.shift())
-      this.listener.onMark(...mark);
+  #applyScanned(): void {
+    for (let apply; (apply = this.#unapplied[0]); this.#unapplied.shift()) apply();
   }
 
   #scan(scanner: OutputScanner, data: Buffer, start: number): void {
@@ -296,7 +301,7 @@ export class SessionOutput {
     const unscanned = data.subarray(cursor - start);
     scanner.push(unscanned);
     if (this.echoes.push(unscanned, cursor)) store.commit({ set: { echoes: this.echoes.echoes } });
-    this.#applyMarks();
+    this.#applyScanned();
     // With a small output limit, a mode change could be evicted before the next checkpoint.
     const interval = Math.min(CHECKPOINT_BYTES, store.description.keepBytes / 2);
     const { scan } = store.state;

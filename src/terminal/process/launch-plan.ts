@@ -10,6 +10,8 @@ import type { Parsed } from '../../protocol/methods.js';
 import type { SandboxView } from '../../sandbox/view.js';
 import { baseEnvironment } from '../../session/base-environment.js';
 import { findProgram } from '../../system/find-program.js';
+import type { AgentCatalog } from '../agents/agent-rules.js';
+import { withHooks } from '../agents/launch-hooks.js';
 import { defaultShell } from '../shell/default-shell.js';
 import { shellStart } from '../shell/startup.js';
 
@@ -70,11 +72,12 @@ interface LaunchContext {
   /** The shells that the operator allows. */
   shells?: string[];
   view?: SandboxView;
+  agents: AgentCatalog;
 }
 
 export function planLaunch(
   params: Parsed<'terminal.start'>,
-  { sessionId, cwd, directory, key, shells, view }: LaunchContext,
+  { sessionId, cwd, directory, key, shells, view, agents }: LaunchContext,
 ): LaunchPlan {
   const base = baseEnvironment(sessionId, cwd, view !== undefined);
   const env = { ...base, ...params.callerEnv, ...params.env };
@@ -93,7 +96,11 @@ export function planLaunch(
     const [file = '', ...args] = params.argv;
     const interpreter = interpreterOf(find(file, env.PATH) ?? noSuchProgram(file, view), view);
     if (interpreter && !find(resolve(cwd, interpreter))) noSuchProgram(interpreter, view);
-    return { program: { file, args, env, cwd }, files: {} };
+    const plain = { args, env, files: {} };
+    // A script may pass settings of its own, and a sandbox can't write to the shell directory.
+    const takesHooks = params.pty && !interpreter && !view;
+    const { files, ...launch } = takesHooks ? withHooks(agents, file, plain, directory) : plain;
+    return { program: { file, ...launch, cwd }, files };
   }
   const requested = shells ? resolveAllowedShell(params.shell, shells, base.PATH) : params.shell;
   const path = `${env.PATH}:${base.PATH}`;

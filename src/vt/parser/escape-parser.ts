@@ -87,6 +87,8 @@ export class EscapeParser {
       return true;
     }
     if (this.#state === State.StringEscape) {
+      // tmux's passthrough doubles each ESC of the sequence that it wraps, the terminator's too.
+      if (byte === ESC && this.#opener === ']') return true;
       if (byte === BACKSLASH) this.#endString(cursorAfter);
       else [this.#state, this.#sequenceStart] = [State.Escape, cursorAfter - 2];
       return byte === BACKSLASH;
