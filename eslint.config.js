@@ -48,7 +48,16 @@ const LAYERS = {
   'src/session': [...BELOW_SESSIONS, 'bus'],
   'src/terminal': [...BELOW_SESSIONS, 'bus', 'vt', 'session'],
   'src/agent': [...BELOW_SESSIONS, 'vt', 'session', 'terminal', 'workspace'],
-  'src/supervisor': [...BELOW_SESSIONS, 'bus', 'session', 'terminal', 'workspace', 'agent'],
+  'src/notify': ['protocol', 'system', 'config', 'bus'],
+  'src/supervisor': [
+    ...BELOW_SESSIONS,
+    'bus',
+    'session',
+    'terminal',
+    'workspace',
+    'agent',
+    'notify',
+  ],
   workers: [
     ...['bus', 'store', 'jobs', 'supervisor', 'client', 'mcp/server', 'agent/adapters/codex'],
     ...['terminal/monitors/network-probes', 'system'],
@@ -62,6 +71,7 @@ const LAYERS = {
   'src/gateway': [
     ...['protocol', 'system', 'config', 'client', 'mcp', 'vt'],
     ...['bus/connection', 'bus/jetstream', 'bus/token-store', 'bus/node-metrics', 'bus/discovery'],
+    ...['bus/answer-tokens', 'bus/notification-store'],
   ],
   'src/cli': [
     ...['protocol', 'system', 'config', 'local', 'client', 'mcp', 'vt', 'gateway/gateway'],

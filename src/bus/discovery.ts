@@ -3,6 +3,8 @@
 // error format.
 import type { NatsConnection } from 'nats';
 
+const PING_TIMEOUT_MS = 1000;
+
 interface ServiceDescription {
   name: string;
   id: string;
@@ -61,5 +63,18 @@ export function serveDiscovery(connection: NatsConnection, service: ServiceDescr
           request.respond(JSON.stringify({ type, name, id, version, metadata, ...buildReply() })),
       });
     }
+  }
+}
+
+/** Returns the address of the first gateway that replies, if one does. */
+export async function findGatewayUrl(connection: NatsConnection): Promise<string | undefined> {
+  try {
+    const reply = await connection.request('$SRV.PING.holdfast-gateway', undefined, {
+      timeout: PING_TIMEOUT_MS,
+    });
+    return reply.json<Pick<ServiceDescription, 'metadata'>>().metadata.url;
+  } catch {
+    // No gateway is running, or none replied in time.
+    return undefined;
   }
 }

@@ -137,3 +137,27 @@ export async function readFeed(
     subscription.unsubscribe();
   }
 }
+
+/** Passes on the owner's events of these types as they are published. Returns a function that stops. */
+export function watchEvents(
+  { connection }: JetStream,
+  owner: string,
+  types: readonly string[],
+  onEvent: (event: SessionEvent) => void,
+): () => void {
+  const subscriptions = types.map((type) =>
+    connection.subscribe(subjects.event(owner, '*', type), {
+      callback(error, message) {
+        let event: SessionEvent;
+        try {
+          event = message.json();
+        } catch {
+          // Only Holdfast should publish here, and anything else must not stop the supervisor.
+          return;
+        }
+        if (!error && event?.data) onEvent(event);
+      },
+    }),
+  );
+  return () => subscriptions.forEach((each) => each.unsubscribe());
+}

@@ -123,6 +123,16 @@ export async function isBucketIntact(
   return value !== undefined && epoch.claims.split('.').includes(value.id);
 }
 
+/** Creates a bucket that `prepareStreams` leaves out, unless it exists. */
+export async function prepareBucket(
+  jetStream: JetStream,
+  bucket: Bucket,
+  replicas: number,
+  onProblem: OnStreamProblem,
+): Promise<void> {
+  await ensureStream(jetStream, bucketConfig(bucket, 0), replicas, onProblem);
+}
+
 /** Creates the missing streams and buckets, and returns the current epoch. */
 export async function prepareStreams(
   jetStream: JetStream,
@@ -139,7 +149,8 @@ export async function prepareStreams(
   });
   // `Object.keys` loses the keys' type.
   for (const bucket of Object.keys(BUCKETS) as Bucket[])
-    await ensureAndIdentify(bucketConfig(bucket, registryBytes));
+    if (!('onDemand' in BUCKETS[bucket]))
+      await ensureAndIdentify(bucketConfig(bucket, registryBytes));
   const [registry, names, keys] = await Promise.all(
     ([SESSION_REGISTRY, NAMES, KEYS] as const).map((bucket) => ensureSentinel(jetStream, bucket)),
   );

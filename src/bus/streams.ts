@@ -20,6 +20,12 @@ export const NODES = 'HOLDFAST_NODES';
 /** The hashes of the gateway's tokens, by id. They exist nowhere else, so they need a backup. */
 export const TOKENS = 'HOLDFAST_TOKENS';
 
+/** Each `notify` entry's queues and position. It exists only once a node has such an entry. */
+export const NOTIFICATIONS = 'HOLDFAST_NOTIFY';
+
+/** Longer than a notification is retried, so that its record also keeps it from being queued twice. */
+const NOTIFICATION_RECORD_MS = 7 * 24 * 3_600_000;
+
 /** How long the idempotency key of a creation is remembered. */
 export const CREATION_KEY_MS = 24 * 3_600_000;
 
@@ -33,6 +39,12 @@ export const BUCKETS = {
   // A flood of writes by name must not block other calls, so a full bucket drops its oldest
   // records.
   [BINDINGS]: { max_bytes: 64 << 20, ttl: BINDING_MS, dropsOldest: true },
+  [NOTIFICATIONS]: {
+    max_bytes: 64 << 20,
+    ttl: NOTIFICATION_RECORD_MS,
+    dropsOldest: true,
+    onDemand: true,
+  },
 };
 
 export type Bucket = keyof typeof BUCKETS;

@@ -38,6 +38,7 @@ import { mcp } from './commands/mcp.js';
 import { monitor } from './commands/monitor.js';
 import { nats } from './commands/nats.js';
 import { nodeDrain, nodeForget, nodeLs, nodeResume } from './commands/node.js';
+import { notifyLs, notifyTest } from './commands/notify.js';
 import { open } from './commands/open.js';
 import { record } from './commands/record.js';
 import { rm } from './commands/rm.js';
@@ -141,6 +142,8 @@ export const SECTIONS: Record<string, CliCommand[]> = {
     down,
     status,
     doctor,
+    notifyTest,
+    notifyLs,
     nodeLs,
     nodeDrain,
     nodeResume,
@@ -159,5 +162,6 @@ export const PARENT_SUMMARIES: Partial<Record<string, string>> = {
   workspace: 'register directories and access their files',
   worktree: "review and remove agents' git worktrees",
   extension: 'manage packages of skills and MCP servers',
+  notify: 'test and list the receivers of notifications',
   node: 'list, drain and forget the nodes of a fleet',
 };

@@ -1,6 +1,6 @@
 // Parses the YAML config file. Errors name the file, the line and the key.
 import { dirname } from 'node:path';
-import { isMap, isNode, isScalar, LineCounter, parseDocument, type YAMLMap } from 'yaml';
+import { isMap, isNode, isScalar, isSeq, LineCounter, parseDocument, type YAMLMap } from 'yaml';
 import { messageOf, quote } from '../protocol/errors.js';
 import { NAME_PATTERN, NAME_RULE } from '../protocol/names.js';
 import { readAgent } from './agent-definitions.js';
@@ -97,7 +97,12 @@ export function parseConfigFile(bytes: Buffer, path: string): PartialSettings {
       }
       if (isEmpty(value)) continue;
       if (key && key in given) throw new SettingsError(`${source} is set twice`);
-      if (key) given[key] = readSetting(key, valueOf(value, source), source, dirname(path));
+      const sourceOfEntry = (index: number): string => {
+        const entry = isSeq(value) ? value.items[index] : undefined;
+        return isNode(entry) ? `${locate(entry.range?.[0])}: ${name}` : source;
+      };
+      if (key)
+        given[key] = readSetting(key, valueOf(value, source), source, dirname(path), sourceOfEntry);
       else if (isMap(value)) readMap(value, `${name}.`);
       else throw new SettingsError(`${source} must hold settings. ${suggestion(`${name}.`)}`);
     }

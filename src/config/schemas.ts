@@ -14,6 +14,20 @@ export interface SchemaKind<T> {
   schema(directory: string): Schema<T>;
 }
 
+/** A list that is validated entry by entry, so that an error can name the entry at fault. */
+export interface ReaderKind<T> {
+  readEntries(given: unknown, directory: string): T | EntryProblem;
+}
+
+export class EntryProblem {
+  constructor(
+    /** Completes a sentence that begins with the setting's name. */
+    readonly problem: string,
+    /** Absent if the list as a whole is at fault. */
+    readonly index?: number,
+  ) {}
+}
+
 function preprocess<T>(normalize: (given: unknown) => unknown, schema: Schema<T>): Schema<T> {
   return z.pipe(z.transform(normalize), schema);
 }

@@ -1,5 +1,5 @@
 // The table of settings: each one's kind, default and description. It generates the reference page.
-import type { SchemaKind } from './schemas.js';
+import type { ReaderKind, SchemaKind } from './schemas.js';
 import type { STRUCTURED_KINDS } from './structured-kinds.js';
 import {
   count,
@@ -14,7 +14,7 @@ import {
   type ValueKind,
 } from './values.js';
 
-type Kind<T> = ValueKind<T> | ((kinds: typeof STRUCTURED_KINDS) => SchemaKind<T>);
+type Kind<T> = ValueKind<T> | ((kinds: typeof STRUCTURED_KINDS) => SchemaKind<T> | ReaderKind<T>);
 
 interface Setting<T, DefaultText> {
   kind: Kind<T>;
@@ -128,7 +128,14 @@ export const SETTINGS = {
   'gateway.key': optional(path, 'The private key of `gateway.cert`.'),
   'gateway.hosts': optional(
     (kinds) => kinds.listOf(host),
-    'Host names that the gateway accepts, besides `localhost`, IP addresses and `gateway.host`.',
+    'Host names that the gateway accepts, besides `localhost`, IP addresses, `gateway.host` and that of `gateway.publicUrl`.',
+  ),
+  'gateway.publicUrl': optional(
+    matching(
+      /^https?:\/\/(?:[\w.-]+|\[[\da-f:]+\])(?::\d{1,5})?(?:\/[\w.~%/-]*)?$/i,
+      'an address such as https://holdfast.example.com',
+    ),
+    "The console's address in [notifications](notifications.md#links). The gateway accepts its host name. By default a running gateway's own address.",
   ),
   'gateway.origins': optional(
     (kinds) =>
@@ -235,6 +242,10 @@ export const SETTINGS = {
     'Where empty workspaces and worktrees are made; it may hold `{owner}`. By default `.holdfast` in the first root, else `$XDG_DATA_HOME/holdfast` or `~/.local/share/holdfast`.',
   ),
 
+  notify: optional(
+    (kinds) => kinds.notifyEntries,
+    'Where to send [notifications](notifications.md). In a variable, as JSON.',
+  ),
   'monitors.hosts': optional(
     (kinds) => kinds.listOf(host),
     'Hosts besides loopback that `tcp_ready` and `http_ready` may reach.',

@@ -3,6 +3,7 @@
 import * as z from 'zod/mini';
 import { agentDefinitions } from './agent-definitions.js';
 import { mcpDefinitions } from './mcp-definitions.js';
+import { notifyEntries } from './notify-entries.js';
 import type { SandboxProfile } from './sandbox-profiles.js';
 import { listOf, mapOf, nonEmptyListOf, pairs, scalar, type SchemaKind } from './schemas.js';
 import { terminalAgentDefinitions } from './terminal-agents.js';
@@ -24,6 +25,7 @@ export const STRUCTURED_KINDS = {
   nonEmptyListOf,
   agentDefinitions,
   mcpDefinitions,
+  notifyEntries,
   sandboxProfiles,
   terminalAgentDefinitions,
 };

@@ -7,6 +7,7 @@ import { fastify, type FastifyInstance } from 'fastify';
 import { openReconnectingConnection, watchConnection } from '../bus/connection.js';
 import { serveDiscovery } from '../bus/discovery.js';
 import { JetStream } from '../bus/jetstream.js';
+import { NotificationStore } from '../bus/notification-store.js';
 import { TokenStore } from '../bus/token-store.js';
 import { gatewayCertificate, type Certificate } from '../config/certificate.js';
 import type { Settings } from '../config/settings.js';
@@ -20,6 +21,7 @@ import { AuthenticatedRequest, type Authenticate } from './auth/authenticated-re
 import { FailedLogins } from './auth/failed-logins.js';
 import { TokenAuthenticator } from './auth/token-authenticator.js';
 import { healthChecks } from './health.js';
+import { addAnswerRoute } from './http/answer-route.js';
 import { addConsoleRoutes } from './http/console-files.js';
 import { addLoginRoutes } from './http/login-routes.js';
 import { McpCancellations } from './http/mcp-cancellations.js';
@@ -99,11 +101,10 @@ export async function runGateway(
     waitForServer: false,
     login: settings,
   });
-  const tokens = new TokenStore(new JetStream(nats));
-  const authenticator = new TokenAuthenticator(
-    tokens,
-    new FailedLogins(settings['gateway.failedLogins']),
-  );
+  const jetStream = new JetStream(nats);
+  const tokens = new TokenStore(jetStream);
+  const failures = new FailedLogins(settings['gateway.failedLogins']);
+  const authenticator = new TokenAuthenticator(tokens, failures);
   const upstreams = new Upstreams(natsUrl, settings);
   const metrics = new GatewayMetrics(nats);
   const outputs = new SharedOutputs(upstreams, metrics);
@@ -132,6 +133,7 @@ export async function runGateway(
     });
     addRequestHooks(app, { settings, authenticate, metrics, log, stopping: signal });
     addLoginRoutes(app, authenticator, log);
+    addAnswerRoute(app, { store: new NotificationStore(jetStream), upstreams, failures, log });
     addStatusRoutes(app, healthChecks(nats, tokens, upstreams), metrics);
     addMethodRoutes(app, upstreams, settings);
     addStreamRoutes(app, outputs, log);

@@ -4,6 +4,7 @@ import { method, name, positive } from './method.js';
 import { isSessionId } from './names.js';
 import { caller } from './caller.js';
 import { nodeFacts } from './node.js';
+import { NOTIFY_METHODS } from './notify-methods.js';
 
 export const role = z.enum(['viewer', 'approver', 'operator', 'admin']);
 export type Role = z.infer<typeof role>;
@@ -102,6 +103,7 @@ export const ADMIN_METHODS = {
     },
     result: {},
   }),
+  ...NOTIFY_METHODS,
 };
 
 export type AdminMethod = keyof typeof ADMIN_METHODS;

@@ -45,6 +45,7 @@ import { SessionLister } from './handlers/list-sessions.js';
 import { createMainThreadHandlers } from './handlers/main-thread-handlers.js';
 import { SupervisorMetrics } from './handlers/metrics.js';
 import { NodeAdmin } from './handlers/node-handlers.js';
+import { Notifications } from './handlers/notifications.js';
 import { createPeerHandler } from './handlers/peer-handlers.js';
 import { ShardReports } from './handlers/shard-reports.js';
 import { TokenHandlers } from './handlers/token-handlers.js';
@@ -94,6 +95,7 @@ export interface AssembledNode {
   router: Router;
   peerHandler: PeerHandler;
   metrics: SupervisorMetrics;
+  notifications: Notifications;
   toError(error: unknown): HoldfastError;
 }
 
@@ -303,7 +305,20 @@ export function assembleNode(setup: NodeSetup, onFatal: (reason: Error) => void)
     workspaceLocator,
     blobHandler,
   });
+  const notifications = new Notifications({
+    identity,
+    settings,
+    jetStream,
+    jetStreamStatus,
+    nodeRegistry,
+    registration,
+    roster,
+    peerCalls,
+    inboxLister,
+    log,
+  });
   const mainThreadHandlers = createMainThreadHandlers({
+    notifications,
     sessionLister,
     inboxLister,
     feedHandler,
@@ -326,6 +341,7 @@ export function assembleNode(setup: NodeSetup, onFatal: (reason: Error) => void)
     bus,
   });
   const metrics = new SupervisorMetrics({
+    notifications,
     node,
     settings,
     disk,
@@ -403,6 +419,7 @@ export function assembleNode(setup: NodeSetup, onFatal: (reason: Error) => void)
     blobHandler,
     workspaceLookup,
     nodeAdmin,
+    notifications,
     localCatalog,
   });
 
@@ -422,6 +439,7 @@ export function assembleNode(setup: NodeSetup, onFatal: (reason: Error) => void)
     router,
     peerHandler,
     metrics,
+    notifications,
     toError,
   };
 }

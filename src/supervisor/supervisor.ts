@@ -83,6 +83,7 @@ export class Supervisor {
     workspaces.recover();
     presence.start();
     membership.applyEpoch();
+    await this.#node.notifications.start(this.#lifetime.signal);
     this.#stopListening = bus.listenAsNode((request) => void router.receive(request));
     serveMetrics(commands, () => metrics.snapshot());
     this.#serveDiscovery();
@@ -120,13 +121,16 @@ export class Supervisor {
 
   /** Stops accepting requests, and lets replication catch up in case this node never returns. */
   async #leaveCluster(): Promise<void> {
-    const { presence, shards, router, bus } = this.#node;
+    const { presence, shards, router, bus, notifications } = this.#node;
+    // An attempt that ends in time is recorded, so the next run does not repeat it.
+    const notificationsStopped = waitAtMost(SHUTDOWN_STEP_MS, notifications.stop());
     if (!presence.serving) return;
     // A node that was forgotten or lost its name must stop publishing at once.
     const graceful = !this.#lifetime.signal.aborted;
     if (!graceful) presence.stop();
     await waitAtMost(SHUTDOWN_STEP_MS, this.#stopListening?.() ?? Promise.resolve());
     if (graceful) await waitAtMost(SHUTDOWN_STEP_MS, shards.flush());
+    await notificationsStopped;
     presence.stop();
     router.failOpenRequests();
     await waitAtMost(SHUTDOWN_STEP_MS, bus.flush());

@@ -20,6 +20,14 @@ async function diagnoseGateway(context: Context, url: string): Promise<Finding[]
     findings.push({ check, level: 'ok', detail: 'The supervisor is responding.' });
     const [level, detail] = (await import('../../local/doctor/diagnose.js')).checkNodes(nodes);
     findings.push({ check: 'nodes', level, detail });
+    check = 'notifications';
+    // This fails for a token that is not an admin's, and on a gateway of an earlier version.
+    const notify = await client.call('notify.list', {}).catch(() => undefined);
+    if (notify && notify.entries.length > 0) {
+      const { checkNotifications } = await import('../../local/doctor/notify-checks.js');
+      const [level, detail] = checkNotifications(await context.settings(), notify.entries);
+      findings.push({ check, level, detail });
+    }
   } catch (error) {
     findings.push({ check, level: 'problem', detail: messageOf(error) });
   }

@@ -1,4 +1,5 @@
 // Rate-limits failed logins by client address, in fixed windows of one minute.
+import { HoldfastError } from '../../protocol/errors.js';
 import { steadyNow } from '../../system/clock.js';
 
 const WINDOW_MS = 60_000;
@@ -12,8 +13,12 @@ export class FailedLogins {
 
   constructor(private readonly maxFailures: number) {}
 
-  isBlocked(address: string): boolean {
-    return (this.#counts.get(this.#keyOf(address)) ?? 0) >= this.maxFailures;
+  requireAllowed(address: string): void {
+    if ((this.#counts.get(this.#keyOf(address)) ?? 0) >= this.maxFailures)
+      throw new HoldfastError(
+        'capacity_exceeded',
+        'Too many wrong tokens have come from this address. Try again in a minute.',
+      );
   }
 
   record(address: string): void {

@@ -4,7 +4,10 @@ import { isIP } from 'node:net';
 import type { Settings } from '../../config/settings.js';
 import { HoldfastError, quote } from '../../protocol/errors.js';
 
-export type OriginSettings = Pick<Settings, 'gateway.host' | 'gateway.hosts' | 'gateway.origins'>;
+export type OriginSettings = Pick<
+  Settings,
+  `gateway.${'host' | 'hosts' | 'origins' | 'publicUrl'}`
+>;
 
 function parseUrl(url: string): URL | undefined {
   return URL.canParse(url) ? new URL(url) : undefined;
@@ -20,7 +23,11 @@ export function checkOrigin(
 ): string | undefined {
   const name = parseUrl(`http://${host}`)?.hostname.replace(/^\[(.*)\]$/, '$1') ?? '';
   const names = ['localhost', settings['gateway.host'], ...(settings['gateway.hosts'] ?? [])];
-  if (!isIP(name) && !names.some((each) => each.toLowerCase() === name)) {
+  const isKnown =
+    isIP(name) ||
+    names.some((each) => each.toLowerCase() === name) ||
+    parseUrl(settings['gateway.publicUrl'] ?? '')?.hostname === name;
+  if (!isKnown) {
     throw new HoldfastError(
       'forbidden',
       `This gateway does not accept the host name ${quote(host)}. List it in gateway.hosts.`,

@@ -73,7 +73,7 @@ export class TokenAuthenticator {
     const cached = this.#cache.get(tokenId)?.token;
     // A cached valid token skips the rate limit, so one client's failures cannot lock out others at
     // the same address.
-    if (!(cached && isTokenOf(presented, cached))) this.#checkRateLimit(address);
+    if (!(cached && isTokenOf(presented, cached))) this.failures.requireAllowed(address);
     let token = tokenId ? await this.#lookUp(tokenId) : undefined;
     if (token?.uid !== undefined && isTokenOf(presented, token)) {
       await requireBoundUser(token, socket);
@@ -88,7 +88,7 @@ export class TokenAuthenticator {
    * Returns proof that this gateway knows the token's hash. Clients ask before sending the token.
    */
   async identify(tokenId: string, nonce: string, address: string): Promise<string> {
-    if (!this.#cache.has(tokenId)) this.#checkRateLimit(address);
+    if (!this.#cache.has(tokenId)) this.failures.requireAllowed(address);
     const token = await this.#lookUp(tokenId);
     if (!token) throw this.#reject(address);
     return signWith(token, identityText(nonce));
@@ -106,7 +106,7 @@ export class TokenAuthenticator {
     const matchesCode = (token: StoredToken): boolean =>
       timingSafeEqual(Buffer.from(logoutCodeOf(token)), Buffer.from(code));
     const cached = this.#cache.get(tokenId)?.token;
-    if (!(cached && matchesCode(cached))) this.#checkRateLimit(address);
+    if (!(cached && matchesCode(cached))) this.failures.requireAllowed(address);
     if (tokenId && (await this.#revokeIf(tokenId, matchesCode))) return;
     this.failures.record(address);
     throw new HoldfastError('unauthenticated', 'The code is wrong, or its token no longer exists.');
@@ -114,7 +114,7 @@ export class TokenAuthenticator {
 
   /** Exchanges a one-time code for a token. With `uid`, the token works only for that Unix user. */
   async redeem(code: string, address: string, uid?: number): Promise<string> {
-    this.#checkRateLimit(address);
+    this.failures.requireAllowed(address);
     const token = await this.store.redeem(code, uid).catch((error: unknown) => {
       throw jetStreamUnavailable('A login', error);
     });
@@ -167,14 +167,6 @@ export class TokenAuthenticator {
     });
     if (revoked) this.#handleRevoked(tokenId);
     return revoked;
-  }
-
-  #checkRateLimit(address: string): void {
-    if (this.failures.isBlocked(address))
-      throw new HoldfastError(
-        'capacity_exceeded',
-        'Too many wrong tokens have come from this address. Try again in a minute.',
-      );
   }
 
   /** Returns the token if it is valid, and ends its watchers if not. */

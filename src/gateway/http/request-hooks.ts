@@ -16,6 +16,7 @@ const PUBLIC_ROUTES = [
   '/manifest.webmanifest',
   '/login',
   '/logout',
+  '/answer',
   '/healthz',
   '/readyz',
 ];
@@ -106,9 +107,12 @@ export function addRequestHooks(
     setHeaders(reply, COMMON_HEADERS);
     // A health prober may use any host name for this machine, so it skips the origin check.
     if (route === '/healthz' || route === '/readyz') return;
+    // Any page may press a notification's button, as ntfy's web app does. The page needs the token.
+    const isAnswer = route === '/answer';
+    if (isAnswer) setHeaders(reply, { 'access-control-allow-origin': '*' });
     let origin: string | undefined;
     try {
-      origin = checkOrigin(request.headers, settings);
+      origin = checkOrigin(isAnswer ? { host: request.headers.host } : request.headers, settings);
     } catch (error) {
       metrics.rejections.inc({ code: 'forbidden' });
       throw error;

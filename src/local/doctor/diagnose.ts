@@ -22,6 +22,7 @@ import { loginFor } from '../nats-login.js';
 import { findNatsServer } from '../nats-program.js';
 import { isPortFree } from '../private-nats.js';
 import type { CheckResult, Finding } from './finding.js';
+import { checkNotifications } from './notify-checks.js';
 import { checkKeepers, checkWorkspaces } from './state-checks.js';
 
 const REPLY_TIMEOUT_MS = 5000;
@@ -259,6 +260,12 @@ export async function diagnose(settings: Settings): Promise<Finding[]> {
     await check('jetstream', () =>
       checkResponds(open, 'JetStream', 'session.feed', local.layout.logs),
     );
+    // An owner's NATS user may not call an admin method.
+    const notify =
+      !ownerOfAddress(externalUrl) && (await requestWithRetry(open, 'notify.list', {}));
+    const entries = typeof notify === 'object' && notify.ok && Object(notify.result).entries;
+    if (entries && (entries.length > 0 || settings.notify?.length))
+      await check('notifications', () => checkNotifications(settings, entries));
   }
   const listed = open && externalUrl && (await requestWithRetry(open, 'node.list', {}));
   if (typeof listed === 'object' && listed.ok)

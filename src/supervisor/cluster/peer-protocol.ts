@@ -3,6 +3,7 @@
 import type { IncomingRequest } from '../../bus/commands.js';
 import type { NodeReport } from '../../bus/node-registry.js';
 import type { Parsed, Result } from '../../protocol/methods.js';
+import type { EntryStatus, EntryTest } from '../../protocol/notify-methods.js';
 import type { Workspace } from '../../protocol/workspace.js';
 import type { InboxFilter, InboxPage } from '../index/inbox-page.js';
 import type { SessionPage } from '../index/session-page.js';
@@ -85,5 +86,7 @@ export interface PeerProcedures {
   /** Whether the node has the workspace, upload or directory. */
   holds(args: WithOwner<WorkspaceQuery>): Promise<boolean>;
   workspaces(args: WithOwner<{ page?: string }>): { workspaces: Workspace[]; truncated: boolean };
+  notifyStatus(args: object): EntryStatus[];
+  notifyTest(args: { entryId: string; key: string }): Promise<EntryTest>;
   setDraining(args: WithDeadline<{ draining: boolean }>): NodeReport;
 }

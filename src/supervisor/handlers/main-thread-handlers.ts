@@ -11,6 +11,7 @@ import type { LinkHandlers } from './link-handlers.js';
 import type { InboxLister } from './list-inbox.js';
 import type { SessionLister } from './list-sessions.js';
 import type { NodeAdmin } from './node-handlers.js';
+import type { Notifications } from './notifications.js';
 import type { TokenHandlers } from './token-handlers.js';
 import type { WorkspaceMethod } from './workspace-handlers.js';
 import type { WorkspaceLookup } from './workspace-lookup.js';
@@ -39,6 +40,7 @@ interface MainThreadHandlersDeps {
   tokenHandlers: Pick<TokenHandlers, 'create' | 'list' | 'revoke'>;
   linkHandlers: LinkHandlers;
   nodeAdmin: Pick<NodeAdmin, 'list' | 'setDraining' | 'forget'>;
+  notifications: Pick<Notifications, 'list' | 'test'>;
   jetStreamStatus: JetStreamStatus;
 }
 
@@ -76,6 +78,9 @@ export function createMainThreadHandlers(deps: MainThreadHandlersDeps): MainThre
     'link.revoke': needsJetStream<'link.revoke'>(({ request, call }) =>
       linkHandlers.revoke(request.owner, call.params),
     ),
+
+    'notify.list': () => deps.notifications.list(),
+    'notify.test': ({ call }) => deps.notifications.test(call.params),
 
     'node.list': () => nodeAdmin.list(),
     'node.drain': ({ call, deadline }) => nodeAdmin.setDraining(call.params.node, true, deadline),

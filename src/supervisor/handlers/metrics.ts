@@ -8,6 +8,7 @@ import type { JetStreamStatus } from '../cluster/jetstream-monitor.js';
 import type { Roster } from '../cluster/roster.js';
 import type { SessionIndex } from '../index/session-index.js';
 import type { ShardPool } from '../shard/shard-pool.js';
+import type { Notifications } from './notifications.js';
 
 interface MetricsDeps {
   node: string;
@@ -18,6 +19,7 @@ interface MetricsDeps {
   shards: Pick<ShardPool, 'countLoaded' | 'readyCount'>;
   roster: Pick<Roster, 'members'>;
   jetStreamStatus: JetStreamStatus;
+  notifications: Pick<Notifications, 'localStatus'>;
 }
 
 export class SupervisorMetrics {
@@ -57,6 +59,10 @@ export class SupervisorMetrics {
         'Known nodes that are unreachable.',
         () => [...roster.members.values()].filter(({ unreachable }) => unreachable).length,
       ],
+      failing_notify_entries: [
+        'Entries of the notify setting whose last attempt failed.',
+        () => this.deps.notifications.localStatus.filter(({ state }) => state === 'failing').length,
+      ],
       shards_ready: ['Shards that are ready.', () => shards.readyCount],
     };
     for (const [name, [help, value]] of Object.entries(gauges)) {
@@ -67,10 +73,27 @@ export class SupervisorMetrics {
         collect: async () => gauge.set(await value()),
       });
     }
+    this.#registerNotifications();
     collectDefaultMetrics({
       register: this.#registry,
       prefix: 'holdfast_supervisor_',
       eventLoopMonitoringPrecision: 100,
+    });
+  }
+
+  #registerNotifications(): void {
+    const { notifications } = this.deps;
+    const outcomes: Counter = new Counter({
+      name: 'holdfast_supervisor_notifications_total',
+      help: 'Notifications delivered, attempts failed, and notifications dropped.',
+      labelNames: ['outcome'],
+      registers: [this.#registry],
+      collect() {
+        outcomes.reset();
+        for (const { delivered, failedAttempts: failed, dropped } of notifications.localStatus)
+          for (const [outcome, count] of Object.entries({ delivered, failed, dropped }))
+            outcomes.inc({ outcome }, count);
+      },
     });
   }
 }

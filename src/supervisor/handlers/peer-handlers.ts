@@ -17,6 +17,7 @@ import type { InboxLister } from './list-inbox.js';
 import type { SessionLister } from './list-sessions.js';
 import type { WorkspaceLookup } from './workspace-lookup.js';
 import type { NodeAdmin } from './node-handlers.js';
+import type { Notifications } from './notifications.js';
 
 /** Room for the parts of a reply that surround its list. */
 const ENVELOPE_BYTES = 256;
@@ -44,6 +45,7 @@ interface PeerHandlerDeps {
   blobHandler: Pick<BlobHandler, 'putLocally'>;
   workspaceLookup: Pick<WorkspaceLookup, 'isLocal' | 'listLocal'>;
   nodeAdmin: Pick<NodeAdmin, 'setDrainingLocally'>;
+  notifications: Pick<Notifications, 'localStatus' | 'testLocally'>;
   localCatalog(owner: string): Result<'agent.catalog'>;
 }
 
@@ -91,6 +93,8 @@ export function createPeerHandler(deps: PeerHandlerDeps): PeerHandler {
       const workspaces = truncateToFit(all, peers.maxPayload);
       return { workspaces, truncated: workspaces.length < all.length };
     },
+    notifyStatus: () => deps.notifications.localStatus,
+    notifyTest: ({ entryId, key }) => deps.notifications.testLocally(entryId, key),
     setDraining({ draining, answerBy }) {
       requireSenderWaiting(answerBy);
       return deps.nodeAdmin.setDrainingLocally(draining);

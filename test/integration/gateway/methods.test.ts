@@ -328,6 +328,11 @@ describe.each(Object.keys(TRANSPORTS))('the methods over %s', (transport) => {
     expect((await call('token.list', { owner: `${owner}2` })).tokens).toEqual([]);
   });
 
+  it('list and test the notify entries, of which there are none', async () => {
+    expect(await call('notify.list', {})).toEqual({ entries: [] });
+    expect(await call('notify.test', {})).toEqual({ entries: [] });
+  });
+
   it('drain, resume and forget a node', async () => {
     const node = `${owner}-node`;
     const other = await ownNode(stack.nats, node);
