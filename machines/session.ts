@@ -23,6 +23,12 @@ import { isDeleting, withOperation, withRunningSettled } from './session-operati
 /** How long to wait for killed processes to exit before the close is reported as failed. */
 export const KILL_WAIT_MS = 5000;
 
+export interface NewName {
+  name: string;
+  at: number;
+  previous?: string;
+}
+
 export interface SessionContext {
   /** An agent session has no single process, and is `running` until it is closed. */
   agent?: true;
@@ -34,6 +40,8 @@ export interface SessionContext {
    */
   condition: 'sound' | 'damaged' | 'set_aside';
   title: string;
+  /** Replaces the name in the description. `at` orders the sessions that have had that name. */
+  renamed?: NewName;
   assignment?: Assignment;
   rows: number;
   cols: number;
@@ -69,7 +77,7 @@ export type SessionInput =
   | { type: 'deadline_passed'; at: number }
   | { type: 'swept'; at: number }
   | { type: 'expired' }
-  | { type: 'session.rename'; title: string }
+  | { type: 'session.rename'; title: string; renamed?: NewName }
   | { type: 'session.assign'; assignment: Assignment }
   | ({ type: 'session.close'; reason: CloseReason } & Teardown)
   | ({ type: 'session.delete' } & Teardown)
@@ -189,10 +197,16 @@ export const sessionMachine = setup({
     'session.rename': {
       guard: 'healthy',
       actions: [
-        { type: 'updateContext', params: ({ event }) => ({ title: event.title }) },
+        {
+          type: 'updateContext',
+          params: ({ event: { title, renamed } }) => ({ title, ...(renamed && { renamed }) }),
+        },
         {
           type: 'emitEvent',
-          params: ({ event }) => ({ type: 'renamed' as const, data: { title: event.title } }),
+          params: ({ event: { title, renamed } }) => ({
+            type: 'renamed' as const,
+            data: { title, ...(renamed && { name: renamed.name, previousName: renamed.previous }) },
+          }),
         },
       ],
     },

@@ -18,6 +18,7 @@ import { agentTrust } from './commands/agent/trust.js';
 import { attach } from './commands/attach.js';
 import { call } from './commands/call.js';
 import { close } from './commands/close.js';
+import { completion } from './commands/completion.js';
 import { doctor } from './commands/doctor.js';
 import { down } from './commands/down.js';
 import { events } from './commands/events.js';
@@ -40,7 +41,9 @@ import { nats } from './commands/nats.js';
 import { nodeDrain, nodeForget, nodeLs, nodeResume } from './commands/node.js';
 import { notifyLs, notifyTest } from './commands/notify.js';
 import { open } from './commands/open.js';
+import { prune } from './commands/prune.js';
 import { record } from './commands/record.js';
+import { rename } from './commands/rename.js';
 import { rm } from './commands/rm.js';
 import { run } from './commands/run.js';
 import { screen } from './commands/screen.js';
@@ -90,8 +93,10 @@ export const SECTIONS: Record<string, CliCommand[]> = {
     inspect,
     lease,
     signal,
+    rename,
     close,
     rm,
+    prune,
     events,
   ],
   'Agents and workspaces:': [
@@ -136,7 +141,7 @@ export const SECTIONS: Record<string, CliCommand[]> = {
     extensionSettings,
     extensionRm,
   ],
-  'Access:': [open, mcp, call, token, nats],
+  'Access:': [open, mcp, call, token, nats, completion],
   'Services:': [
     up,
     down,

@@ -25,10 +25,10 @@ async function exit(exitCode: number): Promise<never> {
 
 async function execute(entry: CliCommand, command: Command): Promise<number> {
   const options = command.optsWithGlobals<CommonOptions>();
-  const context = new Context(options);
+  const context = new Context(options, entry.purpose);
   try {
     // The entry's own `configure` declared these options, so they have the type that `run` expects.
-    return (await entry.run(context, command.args, options as never)) ?? 0;
+    return (await entry.run(context, command.args, options as never, createParser)) ?? 0;
   } catch (error) {
     if (codeOf(error) === 'EPIPE') return BROKEN_PIPE_EXIT_CODE;
     const body = error instanceof HoldfastError ? error.toJSON() : { message: messageOf(error) };
@@ -41,13 +41,17 @@ async function execute(entry: CliCommand, command: Command): Promise<number> {
 
 let usageExitCode: number = USAGE_EXIT_CODE;
 
-const program = buildParser(process.argv[2], {
-  run: async (entry, parsed) => exit(await execute(entry, parsed)),
-  onEarlyExit(entry, error) {
-    if (entry.passesExitCode) usageExitCode = EXIT.failure;
-    throw error;
-  },
-}).version(version(), '-V, --version', 'print the version');
+function createParser(firstArgument?: string): Command {
+  return buildParser(firstArgument, {
+    run: async (entry, parsed) => exit(await execute(entry, parsed)),
+    onEarlyExit(entry, error) {
+      if (entry.passesExitCode) usageExitCode = EXIT.failure;
+      throw error;
+    },
+  }).version(version(), '-V, --version', 'print the version');
+}
+
+const program = createParser(process.argv[2]);
 
 // A closed pipe also fails the write itself, and the command handles the error there.
 for (const stream of [process.stdout, process.stderr]) stream.on('error', () => {});

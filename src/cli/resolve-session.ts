@@ -1,12 +1,14 @@
-// Resolves a session argument (a name, an id or an id prefix), and formats sessions' names for
-// display.
+// Resolves a session argument (a name, an id, or a prefix of either), and formats sessions' names
+// for display.
 import pLimit from 'p-limit';
 import type { Client } from '../client/client.js';
 import { ofKind, type SessionHandle, type TerminalHandle } from '../client/session-handle.js';
 import { codeOf, HoldfastError, quote } from '../protocol/errors.js';
 import { IdPrefixes } from '../protocol/id-prefixes.js';
-import { NAME_PATTERN } from '../protocol/names.js';
+import { isSessionId, NAME_PATTERN } from '../protocol/names.js';
 import type { SessionFacts } from '../protocol/session.js';
+import { realPath } from '../system/paths.js';
+import type { Named, Purpose } from './partial-names.js';
 
 const LOOKUP_CONCURRENCY = 64;
 const PREFIXES_PER_LIST = 1000;
@@ -58,15 +60,8 @@ async function idsByPrefix(
   return found;
 }
 
-function onlyMatch(target: string, matches: string[]): string {
-  const [only, another] = matches;
-  if (only && !another) return only;
-  if (!only) {
-    throw new HoldfastError(
-      'session_not_found',
-      `There is no session ${quote(target)}. See "holdfast ls".`,
-    );
-  }
+function onlyId(target: string, matches: string[]): string | undefined {
+  if (matches.length < 2) return matches[0];
   const examples = matches.slice(0, 5).join(', ');
   throw new HoldfastError(
     'invalid_request',
@@ -74,18 +69,68 @@ function onlyMatch(target: string, matches: string[]): string {
   );
 }
 
+function notFound(target: string, suggestions: string[] = [], purpose?: Purpose): HoldfastError {
+  const wholeName = purpose === 'end' ? 'This command needs' : 'In a script, give';
+  const advice =
+    suggestions.length === 0
+      ? 'See "holdfast ls".'
+      : `Did you mean ${suggestions.map((name) => quote(name)).join(' or ')}?` +
+        (suggestions[0]?.startsWith(target) ? ` ${wholeName} the whole name.` : '');
+  const details = suggestions.length > 0 ? { suggestions } : undefined;
+  return new HoldfastError(
+    'session_not_found',
+    `There is no session ${quote(target)}. ${advice}`,
+    details,
+  );
+}
+
+export interface LookupOptions {
+  /** Defaults to `end`, which takes no part of a name. */
+  purpose?: Purpose;
+  /** The command is interactive, so a person chose the name. */
+  human?: boolean;
+  /** Is told which session a part of a name was taken for. */
+  notify?: (message: string) => void;
+}
+
+/** Returns a function that finds the id for a part of a name, or throws with suggestions. */
+function partialNameFinder(
+  client: Client,
+  signal: AbortSignal | undefined,
+  { purpose = 'end', human = false, notify }: LookupOptions,
+): (target: string) => Promise<string> {
+  let allNames: Promise<Named[]> | undefined;
+  return async (target) => {
+    if (target === '' || isSessionId(target)) throw notFound(target);
+    const { chooseByPrefix, isTypedAtPrompt, listNames, suggestNames } =
+      await import('./partial-names.js');
+    if (purpose !== 'end' && NAME_PATTERN.test(target)) {
+      const named = await listNames(client, target, signal);
+      const isTyped = (): boolean => human || isTypedAtPrompt();
+      const chosen = chooseByPrefix(target, named, { purpose, isTyped, directory: realPath('.') });
+      if (chosen) notify?.(`Using ${chosen.name}.`);
+      if (chosen) return chosen.sessionId;
+      if (named.length > 0) throw notFound(target, suggestNames(target, named), purpose);
+    }
+    // Suggestions are a courtesy, and a failure to list them must not hide the real error.
+    allNames ??= listNames(client, '', signal).catch(() => []);
+    throw notFound(target, suggestNames(target, await allNames), purpose);
+  };
+}
+
 function asError(thrown: unknown): Error {
   return thrown instanceof Error ? thrown : new Error(String(thrown));
 }
 
 /**
- * Returns each target's session, or the error for that target. A name takes priority over an id
- * prefix.
+ * Returns each target's session, or the error for that target. The order of priority is: a name or
+ * an id, a prefix of an id, and a part of a name.
  */
 export async function resolveSessions(
   client: Client,
   targets: string[],
   signal?: AbortSignal,
+  options: LookupOptions = {},
 ): Promise<(SessionHandle | Error)[]> {
   const limit = pLimit(LOOKUP_CONCURRENCY);
   let outage: Error | undefined;
@@ -103,10 +148,12 @@ export async function resolveSessions(
   });
   const prefixes = targets.filter((target, at) => !exact[at] && ID_PREFIX.test(target));
   const byPrefix = await idsByPrefix(client, prefixes, signal).catch(asError);
-  const lookUpByPrefix = async (target: string): Promise<SessionHandle | Error> =>
-    byPrefix instanceof Error
-      ? byPrefix
-      : lookUp(onlyMatch(target, [...(byPrefix.get(target) ?? [])]));
+  const findByPartialName = partialNameFinder(client, signal, options);
+  const lookUpByPrefix = async (target: string): Promise<SessionHandle | Error> => {
+    if (byPrefix instanceof Error) return byPrefix;
+    const ids = [...(byPrefix.get(target) ?? [])];
+    return lookUp(onlyId(target, ids) ?? (await findByPartialName(target)));
+  };
   return limit.map(targets, (target, at) => exact[at] ?? lookUpByPrefix(target).catch(asError));
 }
 
@@ -114,8 +161,9 @@ export async function resolveSession(
   client: Client,
   target: string,
   signal?: AbortSignal,
+  options: LookupOptions = {},
 ): Promise<SessionHandle> {
-  const [found] = await resolveSessions(client, [target], signal);
+  const [found] = await resolveSessions(client, [target], signal, options);
   if (!found || found instanceof Error) throw found;
   return found;
 }

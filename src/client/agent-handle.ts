@@ -42,9 +42,9 @@ export interface AgentHandle extends CommonHandle<AgentFacts> {
 /** Wraps a session's handle. Throws `unsupported` if the session is a terminal. */
 export function agentHandle(handle: SessionHandle): AgentHandle {
   const session = ofKind(handle, 'agent');
-  const { id, call, refresh, close, events } = session;
+  const { id, call, refresh, rename, close, events } = session;
   return {
-    ...{ id, call, refresh, close, events, delete: session.delete },
+    ...{ id, call, refresh, rename, close, events, delete: session.delete },
     get facts() {
       return session.facts;
     },

@@ -21,6 +21,8 @@ export interface OutputChunk {
   gap?: Range;
   /** With `stream: 'both'`, the stream that this chunk belongs to. */
   stream?: Stream;
+  /** With `timestamps`, when the chunk was printed, in ms since 1970. A replica's chunks lack it. */
+  at?: number;
 }
 
 export interface OutputOptions {
@@ -30,6 +32,10 @@ export interface OutputOptions {
   stream?: Stream | 'both';
   /** With `stream: 'both'`, the cursor to start from in stderr. `cursor` then applies to stdout. */
   stderrCursor?: number;
+  /** Skip the lines that were printed before this time, in ms since 1970. */
+  since?: number;
+  /** Give each chunk the time `at` which it was printed. */
+  timestamps?: boolean;
   signal?: AbortSignal;
 }
 

@@ -14,7 +14,7 @@ import type {
 } from '../protocol/session.js';
 import type { SignalName } from '../protocol/signals.js';
 import { fetchScreen } from './fetch-screen.js';
-import { followBoth, type ReadBoth } from './follow-both.js';
+import { followLog, type ReadLog } from './follow-log.js';
 import { followOutput, type OutputChunk, type OutputOptions } from './follow-output.js';
 import type { CallOptions, MethodInvoker } from './method-invoker.js';
 import { retryWhileNodeUnreachable, seqBeforeLoss } from './node-loss.js';
@@ -51,6 +51,8 @@ export interface CommonHandle<Facts> {
   ): Promise<Result<Name>>;
   /** Fetches the session's current state, and updates `facts`. */
   refresh(options?: CallOptions): Promise<Facts>;
+  /** Changes the session's name. Throws `name_taken` if an unfinished session has it. */
+  rename(name: string, options?: CallOptions): Promise<Facts>;
   /** Ends the session's processes. The output and events are kept. */
   close(params?: SessionParams<'session.close'>, options?: CallOptions): Promise<Facts>;
   /** Closes the session, and erases its output and events. */
@@ -211,14 +213,15 @@ export function sessionHandle(invoker: MethodInvoker, initialFacts: SessionFacts
     resize: async (size, options) => (await call('terminal.resize', size, options)).session,
     signal: async (signal, { jobOnly, ...options } = {}) =>
       (await call('terminal.signal', { signal, jobOnly }, options)).session,
+    rename: async (name, options) => (await call('session.rename', { name }, options)).session,
     close: async (params = {}, options) => (await call('session.close', params, options)).session,
     delete: async (options) => void (await call('session.delete', {}, options)),
     output(options = {}) {
-      const { stream, signal } = options;
-      if (stream === 'both') {
-        const readBoth: ReadBoth = (params) =>
+      const { stream, signal, since, timestamps } = options;
+      if (stream === 'both' || since !== undefined || timestamps) {
+        const readLog: ReadLog = (params) =>
           retryWhileNodeUnreachable(() => call('terminal.read', params, { signal }));
-        return followBoth(readBoth, options);
+        return followLog(readLog, options);
       }
       const read = (cursor: number, waitMs?: number): Promise<Result<'terminal.read'>> =>
         retryWhileNodeUnreachable(() =>

@@ -57,9 +57,13 @@ export const commonParams = {
     .describe('An id that `session.abort` can use to end this call while it waits.'),
 };
 
+export const sessionName = name.refine(
+  (value) => !isSessionId(value),
+  'must not look like a session id',
+);
+
 export const creationParams = {
-  name: name
-    .refine((value) => !isSessionId(value), 'must not look like a session id')
+  name: sessionName
     .optional()
     .describe("The session's name. It must be unique among the owner's unfinished sessions."),
   title: title
@@ -160,8 +164,8 @@ interface Traits<Param = string> extends ClientTraits {
   isReadOnly?: (params: Record<string, unknown>) => boolean;
   /** The method reveals more than the session itself, so a read-only link may not call it. */
   notForSharing?: true;
-  /** The method changes more than the session itself, so no link may call it. */
-  beyondSession?: true;
+  /** The method, or these of its params, change more than the session, so no link may use them. */
+  beyondSession?: true | string[];
   /** A change that the role `approver` may make. */
   forApprovers?: true;
   /**

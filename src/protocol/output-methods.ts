@@ -45,6 +45,12 @@ export const OUTPUT_METHODS = {
           'The most raw output to read, in bytes. `limits.read` is both the default and the maximum.',
         ),
       tailLines: positive.optional().describe('Starts at most this many lines before the end.'),
+      since: count
+        .optional()
+        .describe(
+          'Skips the output printed before this time, in ms since 1970. A line that was in progress then is included whole. `tailLines` counts what remains.',
+        ),
+      timestamps: z.boolean().optional().describe('Also returns when the output was printed.'),
       waitMs: count.default(0).describe('How long to wait for output if there is none to return.'),
       peek: z.boolean().optional().describe("Leaves the session's `unread` range unchanged."),
       holdMs: holdMs.describe(
@@ -83,6 +89,14 @@ export const OUTPUT_METHODS = {
         .describe('With `both`, the range read from stderr. `range` then applies to stdout.'),
       stderrGap: range.optional(),
       stderrPartial: z.string().optional(),
+      times: z
+        .array(z.object({ offset: z.number(), at: z.number() }))
+        .optional()
+        .describe(
+          'With `timestamps`: the result from `offset` on was printed at `at`. `offset` counts as `bytes` does. A line of `text` has the time at which it ended. A replica has no times.',
+        ),
+      partialAt: z.number().optional().describe('With `timestamps`, when `partial` last changed.'),
+      stderrPartialAt: z.number().optional(),
       ...withTerminal,
       ...mayBeIncomplete,
     },

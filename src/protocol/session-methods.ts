@@ -6,6 +6,7 @@ import {
   labels,
   method,
   name,
+  sessionName,
   target,
   title,
   withSession,
@@ -42,6 +43,13 @@ export const SESSION_METHODS = {
         .optional()
         .describe(
           'Only sessions whose id, or the hex part of it, starts with one of these prefixes.',
+        ),
+      namePrefix: z
+        .string()
+        .max(63)
+        .optional()
+        .describe(
+          "Only sessions whose name starts with this text. Of a node's sessions that share a name, only the last to take it.",
         ),
       archiveState: z.enum(['unarchived', 'archived', 'all']).default('unarchived'),
       limit: limit.default(100),
@@ -119,10 +127,21 @@ export const SESSION_METHODS = {
     },
   }),
   'session.rename': method({
-    summary: "Changes a session's title.",
+    summary: "Changes a session's [name](terminals.md#names), its title, or both.",
     effect: 'change',
     validWhen: 'chart',
-    params: { ...target, title },
+    beyondSession: ['name'],
+    params: {
+      ...target,
+      name: sessionName
+        .optional()
+        .describe(
+          "The new name. It must be unique among the owner's unfinished sessions. The old name is free afterwards.",
+        ),
+      title: title.optional().describe('The new title. A default title follows the name.'),
+    },
+    check: (params) =>
+      (params.name ?? params.title) === undefined ? 'name or title is required' : undefined,
     result: withSession,
   }),
   'session.assign': method({

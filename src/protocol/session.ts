@@ -199,8 +199,12 @@ export const EVENT_DATA = {
   exited: z.object({ ...exitStatus, cursor: z.number() }),
   lost: z.object({ reason: lostReason }),
   closed: z.object({ reason: closeReason }),
-  renamed: z.object({ title: z.string() }),
   seen: z.object({ itemIds: z.array(z.string()) }),
+  renamed: z.object({
+    title: z.string(),
+    name: z.string().optional().describe('Set if the name changed.'),
+    previousName: z.string().optional(),
+  }),
   resized: z.object({ rows: z.number(), cols: z.number(), cursor: z.number() }),
   lease_changed: z.object({
     lease: lease.nullable(),

@@ -4,6 +4,7 @@ import type { SessionContext } from '../../machines/session.js';
 import { SESSION_FORMAT, readDescription, type SessionDescription } from '../store/description.js';
 import { hasJournal } from '../store/journal.js';
 import type { SessionKey } from '../store/layout.js';
+import { readName } from '../store/name-file.js';
 import { readProcessRecord } from '../store/process-record.js';
 import { CorruptFile } from '../store/records.js';
 import { isDiskFull, isResourceShortage } from '../system/files.js';
@@ -37,7 +38,11 @@ export function loadSession(
     of: SessionDescription,
     condition: SessionContext['condition'],
   ): Session =>
-    kinds[kind].withoutJournal(host, key, of, { ...initialContext(host, of), condition });
+    kinds[kind].withoutJournal(host, key, of, {
+      ...initialContext(host, of),
+      condition,
+      renamed: readName(directory),
+    });
   const deleted = !existsSync(directory);
   let description: SessionDescription | undefined;
   try {

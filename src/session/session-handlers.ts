@@ -7,6 +7,7 @@ import { steadyNow } from '../system/clock.js';
 import { newId } from '../system/new-id.js';
 import type { ApplyContext, CommonMethod, Handler, Handlers } from './handler.js';
 import { planMarking, type InboxState } from './inbox/mark-seen.js';
+import type { SessionNaming } from './session-naming.js';
 import type { SessionServices } from './session-services.js';
 import type { SessionStore } from './session-store.js';
 
@@ -17,6 +18,7 @@ interface Deps {
     emit(drafts: EventDraft[], entry: { set: InboxState }): void;
   };
   readonly host: Pick<SessionServices, 'settings'>;
+  readonly naming: Pick<SessionNaming, 'rename'>;
   readonly operations: Operation[];
   refresh(): Promise<void>;
   facts(): SessionFacts;
@@ -92,8 +94,8 @@ export const SESSION_HANDLERS: Handlers<CommonMethod, Deps> = {
   },
 
   'session.rename': {
-    apply(session, { title }, call) {
-      session.store.send({ type: 'session.rename', title }, call.receipt({}));
+    async apply(session, params, call) {
+      await session.naming.rename(params, call);
       return {};
     },
     reply: (session) => ({ session: session.facts() }),

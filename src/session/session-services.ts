@@ -11,6 +11,14 @@ import type { DiskReserve } from '../store/disk-reserve.js';
 import type { Layout } from '../store/layout.js';
 import type { Logger } from '../system/logger.js';
 
+/** The main thread's part in a rename. See `supervisor/routing/session-renamer.ts`. */
+export interface NameProcedures {
+  /** Throws `name_taken`, or returns the time to store with the name. Follow it with `settleName`. */
+  reserveName(sessionId: string, name: string): Promise<number>;
+  /** Releases whichever of the old and the new name the session does not have. */
+  settleName(sessionId: string): Promise<void>;
+}
+
 export interface SessionServices {
   /** The node's name. */
   node: string;
@@ -26,6 +34,7 @@ export interface SessionServices {
   live: LiveOutput;
   jetStream: JetStream;
   sessionRegistry: SessionRegistry;
+  names: NameProcedures;
   /** Identifies JetStream's current streams, and changes if they are recreated. Absent during an outage. */
   epoch?: Epoch;
   /** Fencing: false while the cluster may have forgotten this node and declared its sessions lost. */

@@ -55,6 +55,10 @@ export class SessionStore<State extends CoreState = CoreState, T extends Tables 
     return this.journal.state;
   }
 
+  get name(): string | undefined {
+    return this.chart.context.renamed?.name ?? this.description.name;
+  }
+
   get finished(): boolean {
     return isFinished(this.chart.lifecycle);
   }

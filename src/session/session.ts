@@ -12,6 +12,7 @@ import { CallQueue } from './call-queue.js';
 import type { CoreState } from './core-state.js';
 import type { HandledMethod, Handler } from './handler.js';
 import { EventReplicator, type ReplicatedEpochs } from './replication/event-replicator.js';
+import { SessionNaming } from './session-naming.js';
 import type { SessionServices } from './session-services.js';
 import { SessionStore } from './session-store.js';
 import { Teardown, type Processes } from './teardown.js';
@@ -30,6 +31,7 @@ export abstract class Session<State extends CoreState = CoreState, T extends Tab
   readonly teardown: Teardown;
   readonly sandbox?: SessionSandbox;
   readonly calls = new CallQueue();
+  readonly naming: SessionNaming;
 
   constructor(
     readonly host: SessionHost,
@@ -48,6 +50,7 @@ export abstract class Session<State extends CoreState = CoreState, T extends Tab
       new SessionSandbox(description.sandbox, store.directory, host.settings);
     this.teardown = new Teardown(store, host, this);
     this.replicator = new EventReplicator(store, host, this);
+    this.naming = new SessionNaming(store, host, this.replicator);
   }
 
   abstract get processes(): Processes;
@@ -119,7 +122,7 @@ export abstract class Session<State extends CoreState = CoreState, T extends Tab
 
   protected commonFacts(): CommonFacts {
     const { id, owner, description, chart, journal, healthy } = this.store;
-    const { kind, name, labels, createdAt, cwd, sandbox, parentId, binding } = description;
+    const { kind, labels, createdAt, cwd, sandbox, parentId, binding } = description;
     const { lifecycle, archived, context } = chart;
     const { unseen, dismissedItemId } = journal.state;
     return {
@@ -127,7 +130,7 @@ export abstract class Session<State extends CoreState = CoreState, T extends Tab
       kind,
       owner,
       node: this.host.node,
-      name,
+      name: this.store.name,
       title: context.title,
       labels,
       parentId,
@@ -154,6 +157,7 @@ export abstract class Session<State extends CoreState = CoreState, T extends Tab
   /** Makes the components act on the chart's current state. */
   protected reconcile(_justFinished: boolean): void {
     this.teardown.reconcile();
+    this.naming.reconcile();
     this.host.onSessionChanged(this.#asBase);
     void this.replicator.catchUp();
   }

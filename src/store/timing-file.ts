@@ -9,6 +9,9 @@ export const MARK_BYTES = 16;
 /** Output closer together than this shares a mark. */
 const RESOLUTION_MS = 5;
 
+/** Once a file's allowance is used up, output earns one more mark for every this many bytes. */
+const BYTES_PER_EARNED_MARK = 64;
+
 /** Marks are buffered for this long, so that echoing a keystroke does not cost a second write. */
 const FLUSH_DELAY_MS = 250;
 
@@ -25,7 +28,10 @@ export class TimingFile {
   #unwritten: Buffer[] = [];
   #timer?: NodeJS.Timeout;
 
-  /** Output marks may use half of `maxBytes`. The rest is reserved for resizes. */
+  /**
+   * Output marks may use half of `maxBytes` freely, and earn up to a quarter more, so that a slow
+   * trickle never runs out of them. The rest is reserved for resizes.
+   */
   constructor(path: string, maxBytes: number) {
     this.#file = new AppendFile(path, { exists: false });
     this.#maxBytes = maxBytes;
@@ -33,7 +39,8 @@ export class TimingFile {
 
   markOutput(offset: number, size: Size): void {
     const due = Math.abs(Date.now() - this.#lastAt) >= RESOLUTION_MS;
-    if (due && this.#bytes < this.#maxBytes / 2) this.mark(offset, size);
+    const allowance = this.#maxBytes / 2 + (offset / BYTES_PER_EARNED_MARK) * MARK_BYTES;
+    if (due && this.#bytes < allowance) this.mark(offset, size);
   }
 
   mark(offset: number, { rows, cols }: Size): void {

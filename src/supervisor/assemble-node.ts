@@ -63,6 +63,7 @@ import { Forwarder } from './routing/forwarder.js';
 import { toProtocolError } from './routing/protocol-error.js';
 import { Router } from './routing/router.js';
 import { SessionCreator } from './routing/session-creator.js';
+import { SessionRenamer } from './routing/session-renamer.js';
 import { SessionRouter } from './routing/session-router.js';
 import { StartRouter } from './routing/start-router.js';
 import { jobProcedures } from './shard/shard-jobs.js';
@@ -148,11 +149,14 @@ export function assembleNode(setup: NodeSetup, onFatal: (reason: Error) => void)
       ready(entries) {
         metrics.shardStarts.inc();
         shardReports.onReady(shard, entries);
+        renamer.onShardRestarted((sessionId) => shards.shardFor(sessionId) === shard);
       },
       changed: (entry) => shardReports.onChanged(entry),
       erased: (sessionId, tombstone) => shardReports.onErased(sessionId, tombstone),
       replicationFailed: (cause) => jetStreamStatus.recheck(cause),
       createChild: (...args) => admission.admitTask(...args),
+      reserveName: (sessionId, name) => renamer.reserveName(sessionId, name),
+      settleName: (sessionId) => renamer.settleName(sessionId),
       ...jobProcedures(jobThreads),
       ...workspaceProcedures(workspaces),
     }),
@@ -362,6 +366,7 @@ export function assembleNode(setup: NodeSetup, onFatal: (reason: Error) => void)
     shards,
     log,
   });
+  const renamer = new SessionRenamer({ index, claims, claimStore, presence, jetStreamStatus });
   const admission = new Admission({
     node,
     settings,

@@ -63,6 +63,7 @@ async function printAllEvents(context: Context, follow: boolean): Promise<void> 
 export const events: CliCommand<Options> = {
   usage: 'events [session]',
   summary: 'print the events of one session, or of all your sessions',
+  purpose: 'read',
   examples: ['holdfast events build', 'holdfast events --follow --json'],
   configure(command) {
     command

@@ -14,6 +14,7 @@ function describeAgent(facts: AgentFacts): string {
 export const inspect: CliCommand = {
   usage: 'inspect <session>',
   summary: 'show what a session is doing',
+  purpose: 'read',
   details:
     'For a terminal, also lists recent commands and monitors. For an agent, shows token usage and the to-do list.',
   examples: ['holdfast inspect shell'],

@@ -1,8 +1,11 @@
 // `holdfast lease`: shows or changes who has the exclusive right to type in a session.
+import { suggestValues } from '../completion/suggested-values.js';
 import { printable } from '../io/printable.js';
 import { UsageError } from '../io/usage-error.js';
 import { parseDuration } from '../options/option-values.js';
 import type { CliCommand } from './common/command.js';
+
+const ACTIONS = ['acquire', 'release', 'revoke'] as const;
 
 export const lease: CliCommand<{ ttl?: number }> = {
   usage: 'lease <session> [action]',
@@ -14,6 +17,7 @@ export const lease: CliCommand<{ ttl?: number }> = {
     'holdfast lease shell revoke --as human:me',
   ],
   configure(command) {
+    suggestValues(command, 'action', ACTIONS);
     command.option(
       '--ttl <time>',
       'how long the lease lasts unless acquired again (default: 30s)',
@@ -21,7 +25,7 @@ export const lease: CliCommand<{ ttl?: number }> = {
     );
   },
   async run(context, [target, given], { ttl }) {
-    const action = (['acquire', 'release', 'revoke'] as const).find((each) => each === given);
+    const action = ACTIONS.find((each) => each === given);
     if (given !== undefined && !action)
       throw new UsageError('Unknown action. Use acquire, release or revoke.');
     const session = await context.terminal(target);

@@ -1,84 +1,71 @@
-// `holdfast logs`: prints or follows a session's stored output.
-import { fstatSync } from 'node:fs';
-import { setTimeout as sleep } from 'node:timers/promises';
+// `holdfast logs`: prints or follows the stored output of one or more sessions.
 import { Option } from 'commander';
-import type { TerminalHandle } from '../../client/session-handle.js';
-import { streamEnd } from '../../protocol/lifecycle.js';
-import { STREAMS } from '../../protocol/session.js';
 import { rejectFeedbackLoop } from '../io/feedback-loop.js';
-import { GATHER_MS, OutputPrinter, type ReadPosition } from '../io/output-printer.js';
 import { UsageError } from '../io/usage-error.js';
 import { parseWholeNumber } from '../options/option-values.js';
+import { parseTime } from '../options/parse-time.js';
 import type { CliCommand } from './common/command.js';
+import type { Context } from './common/context.js';
+import {
+  addSelector,
+  checkSelection,
+  describeLabels,
+  handlesOf,
+  selectSessions,
+  type SelectorOptions,
+} from './common/select-sessions.js';
+import { laterSessions } from './logs/later-sessions.js';
+import { LogGroup } from './logs/log-group.js';
+import { printSession, type LogOptions } from './logs/print-session.js';
 
-interface Options {
-  follow?: boolean;
-  raw?: boolean;
-  text?: boolean;
-  tail?: number;
-  from?: number;
-  stream?: ReadPosition['stream'];
-}
+type Options = LogOptions & SelectorOptions;
 
-function endOf({ facts }: TerminalHandle, stream: ReadPosition['stream']): ReadPosition {
-  if (stream !== 'both') return { stream, cursor: streamEnd(facts, stream) };
-  return { stream, cursor: facts.cursor, stderrCursor: streamEnd(facts, 'stderr') };
-}
-
-function stderrGoesElsewhere(): boolean {
-  const [stdout, stderr] = [fstatSync(1), fstatSync(2)];
-  return stdout.dev !== stderr.dev || stdout.ino !== stderr.ino;
-}
-
-/** Returns the position where the last lines of each stream start. */
-async function tailsOf(session: TerminalHandle, tailLines: number): Promise<ReadPosition> {
-  const [cursor = 0, stderrCursor] = await Promise.all(
-    STREAMS.map(async (stream) => {
-      const { gap, range } = await session.read({ stream, tailLines, format: 'raw', peek: true });
-      return (gap ?? range).start;
-    }),
-  );
-  return { stream: 'both', cursor, stderrCursor };
-}
-
-/** Stops at `end` or soon after, even if the program keeps printing. */
-async function printStored(
-  printer: OutputPrinter,
-  end: ReadPosition,
-  tailLines?: number,
-): Promise<void> {
-  const { position } = printer;
-  const isBehind = (): boolean =>
-    position.cursor < end.cursor || (position.stderrCursor ?? 0) < (end.stderrCursor ?? 0);
-  while ((await printer.printPage({ tailLines })) && isBehind()) tailLines = undefined;
-  await printer.printUnfinished('\n');
-}
-
-async function follow(printer: OutputPrinter, raw: boolean, tailLines?: number): Promise<void> {
-  for (; ; tailLines = undefined) {
-    // A waiting text read would hold back an unfinished line, so text reads do not wait. The
-    // exception is a replica, where a read that does not wait would skip the missing output.
-    const waits = raw || printer.fromReplica;
-    const more = await printer.printPage({ tailLines, waitMs: waits ? Infinity : 1 });
-    if (printer.done) return;
-    if (more || waits || printer.fromReplica) continue;
-    await printer.awaitOutput();
-    await sleep(GATHER_MS);
+async function printSeveral(
+  context: Context,
+  targets: string[],
+  options: Options,
+): Promise<number> {
+  const { follow, label } = options;
+  const client = await context.client();
+  const { found, incomplete } = await selectSessions(context, targets, label, {
+    terminalsOnly: true,
+    mayBeEmpty: follow,
+  });
+  const group = new LogGroup(context, options, found);
+  if (!follow) for (const session of found) await group.add(session);
+  else if (!label) await Promise.all(found.map((session) => group.add(session)));
+  else {
+    if (found.length === 0)
+      context.notify(`No terminal has ${describeLabels(label)} yet. Waiting.`);
+    const known = found.flatMap((each) => (each instanceof Error ? [] : each.id));
+    // This ends only with an error, such as a closed pipe.
+    await new Promise((_, reject) => {
+      for (const session of found) group.add(session).catch(reject);
+      const addLater = async (): Promise<void> => {
+        for await (const sessions of laterSessions(client, label, known))
+          for (const session of await handlesOf(client, sessions))
+            group.add(session, { tail: undefined }).catch(reject);
+      };
+      addLater().catch(reject);
+    });
   }
+  return group.failed || incomplete ? 1 : 0;
 }
 
 export const logs: CliCommand<Options> = {
-  usage: 'logs <session>',
-  summary: "print a session's output",
+  usage: 'logs [sessions...]',
+  summary: "print sessions' output",
+  purpose: 'read',
   details:
-    "A terminal's output is printed as plain text, without escape sequences. For a session with pipes, prints the exact bytes of stdout and stderr, in their original order.",
+    "A terminal's output is printed as plain text, without escape sequences. For a session with pipes, prints the exact bytes of stdout and stderr, in their original order.\n\nWith several sessions or --label, prints whole lines of plain text, each after its session's name. With -f and --label, also follows sessions that start later, until you interrupt it.",
   examples: [
     'holdfast logs build',
-    'holdfast logs -f --tail 20 web',
+    'holdfast logs -f --tail 20 web api',
+    'holdfast logs -f --label team=web --since 10m --timestamps',
     'holdfast logs --raw build > build.out',
   ],
   configure(command) {
-    command
+    addSelector(command)
       .option('-f, --follow', 'keep printing until the process exits')
       .addOption(new Option('--raw', 'print the exact bytes').conflicts('text'))
       .option('--text', 'print plain text, as it appeared on screen')
@@ -87,6 +74,12 @@ export const logs: CliCommand<Options> = {
         'start this many lines from the end (at most one page of output)',
         parseWholeNumber,
       )
+      .option(
+        '--since <time>',
+        'start this long ago (10m), or at this time (14:30, 2026-01-31T14:30:00Z)',
+        (text) => parseTime(text),
+      )
+      .option('-t, --timestamps', 'print the time before each line, in UTC')
       .option('--from <cursor>', 'start at this cursor (byte offset)', parseWholeNumber)
       .addOption(
         new Option('--stream <name>', 'print this stream, or both, on stdout').choices([
@@ -96,28 +89,18 @@ export const logs: CliCommand<Options> = {
         ]),
       );
   },
-  async run(context, [target], options) {
-    const session = await context.terminal(target, { retryForever: options.follow ?? false });
-    if (options.follow) await rejectFeedbackLoop(await context.client(), session);
-    const { tail, from } = options;
-    const { pty } = session.facts;
-    // A cursor belongs to one stream.
+  async run(context, targets, options) {
+    const { follow = false, from, label } = options;
+    checkSelection(targets, label);
+    const several = label !== undefined || targets.length > 1;
+    // A cursor belongs to one stream of one session.
+    if (several && from !== undefined) throw new UsageError('--from applies to one session.');
     if (options.stream === 'both' && from !== undefined)
       throw new UsageError('--from applies to one stream. Use --stream stdout or --stream stderr.');
-    const named = options.stream ?? (from === undefined ? 'both' : 'stdout');
-    const stream = pty && named === 'both' ? 'stdout' : named;
-    const format = options.raw || (!options.text && !pty) ? 'raw' : 'text';
-    const end = endOf(session, stream);
-    const allOnStdout = options.stream !== undefined;
-    // If stdout and stderr go to different files, each gets its own last lines.
-    const tailEachStream = stream === 'both' && !allOnStdout && stderrGoesElsewhere();
-    const tails = tail && tailEachStream ? await tailsOf(session, tail) : undefined;
-    const start = tail === 0 ? end : (tails ?? { stream, cursor: from ?? 0 });
-    const tailLines = tail && !tailEachStream ? tail : undefined;
-    const printer = new OutputPrinter(context, session, { ...start, format, allOnStdout });
-    if (!options.follow) return printStored(printer, end, tailLines);
-    await follow(printer, format === 'raw', tailLines);
-    const { lostReason } = session.facts;
-    if (lostReason) context.notify(`The session is lost (${lostReason}).`);
+    const client = await context.client({ retryForever: follow });
+    if (several) return printSeveral(context, targets, options);
+    const session = await context.terminal(targets[0]);
+    if (follow) await rejectFeedbackLoop(client, session);
+    await printSession(context, session, options);
   },
 };

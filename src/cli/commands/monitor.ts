@@ -2,6 +2,7 @@
 import type { TerminalHandle } from '../../client/session-handle.js';
 import { isFinished } from '../../protocol/lifecycle.js';
 import { steadyNow } from '../../system/clock.js';
+import { suggestValues } from '../completion/suggested-values.js';
 import { EXIT } from '../io/exit-codes.js';
 import { eventLine, monitorTable } from '../io/monitor-tables.js';
 import { UsageError } from '../io/usage-error.js';
@@ -78,6 +79,7 @@ export const monitor: CliCommand<Options> = {
     'holdfast monitor build events --wait',
   ],
   configure(command) {
+    suggestValues(command, 'action', [...CHANGES, 'ls', 'events']);
     command
       .option('-w, --wait', 'wait for an event and print it')
       .option(

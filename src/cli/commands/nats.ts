@@ -1,5 +1,6 @@
 // `holdfast nats user`: manages NATS users that are restricted to one owner.
 import { checkName } from '../../protocol/names.js';
+import { suggestValues } from '../completion/suggested-values.js';
 import { UsageError } from '../io/usage-error.js';
 import type { CliCommand } from './common/command.js';
 
@@ -9,6 +10,10 @@ export const nats: CliCommand = {
   details:
     '"add" prints a URL with the credentials for the private server, and resets the password each time. With --nats, changes nothing and prints an entry for that server\'s config.',
   examples: ['holdfast nats user add builder', 'holdfast nats user remove builder'],
+  configure(command) {
+    suggestValues(command, 'user', ['user']);
+    suggestValues(command, 'action', ['add', 'remove']);
+  },
   async run(context, [noun, action, given = '']) {
     if (noun !== 'user' || (action !== 'add' && action !== 'remove'))
       throw new UsageError(

@@ -37,6 +37,7 @@ function showInBrowser(loginUrl: string, directory: string): void {
 export const open: CliCommand<Options> = {
   usage: 'open [session]',
   summary: 'open the web console in a browser',
+  purpose: 'read',
   details:
     'Also prints the login URL, which works once and expires after ten minutes. With --url, this needs an admin token.',
   examples: [

@@ -6,6 +6,7 @@ import type { CliCommand } from './common/command.js';
 export const record: CliCommand<{ output?: string }> = {
   usage: 'record <session>',
   summary: "export a session's output as an asciicast recording",
+  purpose: 'read',
   details: 'Sessions are always recorded, with their timing. Play the file with asciinema.',
   examples: ['holdfast record build -o build.cast && asciinema play build.cast'],
   configure(command) {

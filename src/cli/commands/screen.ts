@@ -6,6 +6,7 @@ import type { CliCommand } from './common/command.js';
 export const screen: CliCommand<{ format: 'text' | 'cells' | 'ansi'; scrollback: number }> = {
   usage: 'screen <session>',
   summary: "print a session's current screen",
+  purpose: 'read',
   details:
     'The ansi format also sets terminal modes, so you may need to run "reset" afterwards. The cells format is JSON.',
   examples: ['holdfast screen editor', 'holdfast screen shell --scrollback 200'],

@@ -17,6 +17,7 @@ interface Options {
 export const search: CliCommand<Options> = {
   usage: 'search <session> <pattern>',
   summary: "search a session's output",
+  purpose: 'read',
   details:
     'Each matching line is prefixed with its cursor, which you can pass to "holdfast logs --from". With pipes, both streams are searched, and a cursor in stderr is marked "stderr". Exits with 1 if nothing matches.',
   examples: [

@@ -65,8 +65,9 @@ async function treeOf(context: Context, agent: AgentHandle, depth = 0): Promise<
 }
 
 export const taskLs: CliCommand = {
-  usage: 'task ls <agent>',
+  usage: 'task ls <session>',
   summary: 'list the tasks that an agent and its children started',
+  purpose: 'read',
   details:
     'Terminals and child agents are sessions, so you can pass their ids to "logs", "attach" or "agent attach".',
   examples: ['holdfast task ls fix'],
@@ -88,8 +89,9 @@ export const taskLs: CliCommand = {
 };
 
 export const taskOutput: CliCommand = {
-  usage: 'task output <agent> <task>',
+  usage: 'task output <session> <task>',
   summary: "print the end of a task's output, or a child agent's last answer",
+  purpose: 'read',
   details: TASK_ID_HELP,
   examples: ['holdfast task output fix server'],
   async run(context, [target, task]) {
@@ -100,7 +102,7 @@ export const taskOutput: CliCommand = {
 };
 
 export const taskCancel: CliCommand = {
-  usage: 'task cancel <agent> <task>',
+  usage: 'task cancel <session> <task>',
   summary: 'cancel a task',
   details: TASK_ID_HELP,
   examples: ['holdfast task cancel fix server'],

@@ -1,6 +1,7 @@
 // `holdfast token`: creates, lists and revokes gateway tokens.
 import { Option } from 'commander';
 import type { Role, TokenFacts } from '../../protocol/admin-methods.js';
+import { suggestValues } from '../completion/suggested-values.js';
 import { table } from '../io/table.js';
 import { UsageError } from '../io/usage-error.js';
 import { parseDuration } from '../options/option-values.js';
@@ -77,6 +78,7 @@ export const token: CliCommand<Options> = {
     'holdfast token logout --url https://host:7433',
   ],
   configure(command) {
+    suggestValues(command, 'action', ['create', 'list', 'revoke', 'logout']);
     command
       .addOption(
         new Option('--role <role>', 'role of the token (default: operator)').choices([

@@ -1,10 +1,11 @@
 // Prints a session's output as it grows, one page at a time, and tracks the read position.
 import type { TerminalHandle } from '../../client/session-handle.js';
 import { isReadToEnd, streamEnd } from '../../protocol/lifecycle.js';
-import type { Result } from '../../protocol/methods.js';
 import type { Range, Stream } from '../../protocol/session.js';
 import { gapNotice } from './gap-notice.js';
 import type { Output } from './output.js';
+import { segmentsOf } from './page-segments.js';
+import { PrefixedLines } from './prefixed-lines.js';
 import { PipeText, TerminalText, type UnfinishedText } from './unfinished-text.js';
 
 /**
@@ -16,8 +17,6 @@ export const GATHER_MS = 100;
  * Lines that were being redrawn become final after a while, without any new output to signal it.
  */
 const REDRAW_CHECK_MS = 1000;
-
-type Page = Result<'terminal.read'>;
 
 export interface ReadPosition {
   stream: Stream | 'both';
@@ -31,41 +30,10 @@ interface PrintOptions extends ReadPosition {
   allOnStdout?: boolean;
   /** Hold an unfinished line back from a pipe until the end. */
   wholeLines?: boolean;
-}
-
-/** A run of one stream's output within a page. */
-type Segment = Pick<Page, 'text' | 'data' | 'partial' | 'range' | 'gap'> & { stream: Stream };
-
-/** Returns the gaps, then the output in its original order, then each stream's unfinished text. */
-function segmentsOf(page: Page, stream: ReadPosition['stream']): Segment[] {
-  const { text, data, partial, range, gap, parts = [] } = page;
-  if (stream !== 'both') return [{ stream, text, data, partial, range, gap }];
-  const content = data ?? Buffer.from(text ?? '');
-  const cut = (start: number, end: number): Pick<Segment, 'text' | 'data'> => {
-    const bytes = content.subarray(start, end);
-    return data ? { data: bytes } : { text: Buffer.from(bytes).toString() };
-  };
-  const empty = (at: number): Omit<Segment, 'stream'> => ({
-    ...cut(0, 0),
-    range: { start: at, end: at },
-  });
-  const sides = [
-    { stream: 'stdout', range, gap, partial },
-    {
-      stream: 'stderr',
-      range: page.stderrRange ?? range,
-      gap: page.stderrGap,
-      partial: page.stderrPartial,
-    },
-  ] as const;
-  let at = 0;
-  return [
-    ...sides.flatMap(({ stream, gap }) => (gap ? { stream, ...empty(gap.end), gap } : [])),
-    ...parts.map(({ stream, range, bytes }) => ({ stream, ...cut(at, (at += bytes)), range })),
-    ...sides.flatMap(({ stream, range, partial }) =>
-      partial ? { stream, ...empty(range.end), partial } : [],
-    ),
-  ];
+  since?: number;
+  timestamps?: boolean;
+  /** If set, only whole lines are printed, each after this text. */
+  prefix?(destination: NodeJS.WriteStream, at: number | undefined): string;
 }
 
 export class OutputPrinter {
@@ -73,19 +41,28 @@ export class OutputPrinter {
   /** Whether the last page came from the replica of an unreachable node. */
   fromReplica = false;
   readonly #unfinished: Record<Stream, UnfinishedText>;
+  readonly #lines?: Record<Stream, PrefixedLines>;
   #partials = { stdout: '', stderr: '' };
+  #partialTimes: Partial<Record<Stream, number>> = {};
+  /** Dropped once the position has passed it, so that a replica can serve the later reads. */
+  #since?: number;
 
   constructor(
     private readonly output: Output,
     private readonly session: TerminalHandle,
     private readonly options: PrintOptions,
   ) {
-    const { stream, cursor, stderrCursor } = options;
+    const { stream, cursor, stderrCursor, since, prefix } = options;
     this.position = { stream, cursor, stderrCursor };
+    this.#since = since;
     const [out, errors] = [this.#destination('stdout'), this.#destination('stderr')];
     const stdout = out.isTTY ? new TerminalText(out) : new PipeText();
     const onTerminal = out.isTTY ? stdout : new TerminalText(errors);
     this.#unfinished = { stdout, stderr: errors.isTTY ? onTerminal : new PipeText() };
+    this.#lines = prefix && {
+      stdout: new PrefixedLines((at) => prefix(out, at)),
+      stderr: new PrefixedLines((at) => prefix(errors, at)),
+    };
   }
 
   /** The session has finished, and all of its output is printed. */
@@ -109,9 +86,22 @@ export class OutputPrinter {
   }
 
   /** Prints the next page. Returns false once it has caught up with the output. */
-  async printPage(params: { end?: number; tailLines?: number; waitMs?: number }): Promise<boolean> {
+  async printPage(params: {
+    end?: number;
+    tailLines?: number;
+    waitMs?: number;
+    maxBytes?: number;
+  }): Promise<boolean> {
     const { output, position, session } = this;
-    const page = await session.read({ ...position, ...params, format: this.options.format });
+    const { format, timestamps } = this.options;
+    const page = await session.read({
+      ...position,
+      ...params,
+      format,
+      timestamps,
+      since: this.#since,
+    });
+    if (page.data?.length || page.text) this.#since = undefined;
     const { incomplete = false, session: facts } = page;
     if (incomplete && !this.fromReplica)
       await this.#notify(
@@ -129,7 +119,13 @@ export class OutputPrinter {
       const { stream, text, data, gap, range, partial = '' } = segment;
       if (gap) await this.#notify(gapNotice(stream, gap, incomplete));
       this.#partials[stream] = partial;
-      if (!output.json)
+      this.#partialTimes[stream] = segment.partialAt;
+      const lines = this.#lines?.[stream];
+      // The line that a gap interrupts does not continue after it.
+      if (lines && gap) await this.#write(stream, lines.flush());
+      if (lines)
+        await this.#write(stream, lines.push(data ?? Buffer.from(text ?? ''), segment.times));
+      else if (!output.json)
         await this.#write(stream, data ?? this.#unfinished[stream].finish(text ?? ''));
       else if (range.end > range.start || gap || partial !== before[stream] || this.done)
         await output.print({ ...segment, incomplete: page.incomplete });
@@ -143,8 +139,8 @@ export class OutputPrinter {
     return !atEnd;
   }
 
-  /** Resolves when there is output beyond the last page, or after `recheckMs`. */
-  async awaitOutput(): Promise<void> {
+  /** Resolves when there is output beyond the last page, or after `recheckMs` or `maxMs`. */
+  async awaitOutput(maxMs = Infinity): Promise<void> {
     const { position, session } = this;
     const cursor = streamEnd(
       session.facts,
@@ -153,20 +149,30 @@ export class OutputPrinter {
     const stderrCursor =
       position.stream === 'both' ? streamEnd(session.facts, 'stderr') : undefined;
     const probe = { format: 'raw', maxBytes: 1, peek: true } as const;
-    await session.read({ ...position, ...probe, cursor, stderrCursor, waitMs: this.recheckMs });
+    const waitMs = Math.min(this.recheckMs, maxMs);
+    await session.read({ ...position, ...probe, cursor, stderrCursor, waitMs });
   }
 
   /** Prints each stream's unfinished text as final, followed by `end`. */
   async printUnfinished(end: string): Promise<void> {
     for (const stream of ['stdout', 'stderr'] as const) {
       const partial = this.#partials[stream];
-      if (partial && !this.output.json)
+      const [lines, at] = [this.#lines?.[stream], this.#partialTimes[stream]];
+      if (lines) {
+        const whole = lines.push(Buffer.from(partial), at === undefined ? [] : [{ offset: 0, at }]);
+        await this.#write(stream, Buffer.concat([whole, lines.flush()]));
+      } else if (partial && !this.output.json)
         await this.#write(stream, this.#unfinished[stream].finish(partial + end));
     }
   }
 
+  /** With `prefix`, prints each stream's last line if it has no newline. */
+  async flushLines(): Promise<void> {
+    if (this.#lines) await this.printUnfinished('');
+  }
+
   async #showUnfinished(awaitsInput: boolean): Promise<void> {
-    if (this.output.json) return;
+    if (this.output.json || this.#lines) return;
     const { stdout, stderr } = this.#partials;
     const shared = this.#unfinished.stdout === this.#unfinished.stderr;
     const updates: [Stream, string][] = shared

@@ -26,6 +26,7 @@ function rawDetailOf(facts: SessionFacts): string | undefined {
       : undefined;
   const result = facts.signal ?? facts.exitCode;
   if (result !== undefined) return String(result);
+  if (facts.agent) return `${facts.agent.agentId} ${facts.agent.state}`;
   return facts.activity.state === 'needs_input' ? 'needs input' : undefined;
 }
 

@@ -116,7 +116,8 @@ async function inheritedFrom(
   if (from === undefined) return undefined;
   if (workspace !== undefined)
     throw new UsageError("--from and --workspace can't be used together.");
-  const source = terminalOf(await resolveSession(await lookup.client(), from));
+  const options = { purpose: 'change', notify: lookup.notify } as const;
+  const source = terminalOf(await resolveSession(await lookup.client(), from, undefined, options));
   const shell = await source.call('terminal.environment', {});
   // An environment could carry secrets into a sandbox, or make a program run outside one.
   if (shell.session.sandbox !== sandbox)

@@ -18,11 +18,16 @@ export interface SessionAction {
   pick(): void;
 }
 
-function rename({ overview }: AppState, { sessionId, title }: SessionFacts): void {
-  const run = async (field: Fields, mutate: Mutate): Promise<void> =>
-    overview.note(
-      (await mutate('session.rename', { sessionId, title: field('title') ?? title })).session,
-    );
+function rename({ overview, client }: AppState, { sessionId, title, name }: SessionFacts): void {
+  const run = async (field: Fields, mutate: Mutate): Promise<void> => {
+    // Only what was edited is sent, so that a default title follows a new name.
+    const newName = field('name') === name ? undefined : field('name');
+    const newTitle = field('title') ?? title;
+    const changes = { name: newName, title: newName && newTitle === title ? undefined : newTitle };
+    overview.note((await mutate('session.rename', { sessionId, ...changes })).session);
+  };
+  // A link may not take one of its owner's names.
+  const isLink = client.login?.sessionId !== undefined;
   showModal((close) => (
     <Dialog title="Rename" onClose={close} submit={{ label: 'Rename', run }}>
       <Field label="Title">
@@ -33,6 +38,17 @@ function rename({ overview }: AppState, { sessionId, title }: SessionFacts): voi
           onFocus={({ target }) => target.select()}
         />
       </Field>
+      {!isLink && (
+        <Field label="Name, for commands">
+          <input
+            name="name"
+            defaultValue={name}
+            required={name !== undefined}
+            autoCapitalize="none"
+            spellCheck={false}
+          />
+        </Field>
+      )}
     </Dialog>
   ));
 }

@@ -31,7 +31,8 @@ export function authorize(
       because('link'),
     );
   }
-  if (sessionId !== undefined && beyondSession)
+  const isGiven = (param: string): boolean => params[param] !== undefined && params[param] !== null;
+  if (sessionId !== undefined && (beyondSession === true || beyondSession?.some(isGiven)))
     throw forbidden(
       `${method} affects other sessions too, and this token is a link to a single session.`,
       because('link'),
@@ -48,9 +49,7 @@ export function authorize(
       `${method} shows more than the session, and this link's role is ${role}.`,
       because('link'),
     );
-  const forbiddenParam = hasSideEffects?.find(
-    (param) => params[param] !== undefined && params[param] !== null,
-  );
+  const forbiddenParam = hasSideEffects?.find(isGiven);
   if (forbiddenParam)
     throw forbidden(
       `${method}: "${forbiddenParam}" changes something, and this token's role is ${role}.`,

@@ -123,6 +123,7 @@ export class ManagedChild {
     if (this.#exited) return;
     this.#recorders.stdout?.flush();
     this.#recorders.stdout?.log.flushTiming();
+    this.#recorders.stderr?.log.flushTiming();
   }
 
   write(command: Extract<KeeperCommand, { type: 'write' }>): void {

@@ -43,7 +43,7 @@ function claimsBeingRestored(): HoldfastError {
 interface ClaimRegistryDeps {
   identity: NodeIdentity;
   nodeFile: Pick<NodeFile, 'state' | 'update'>;
-  index: Pick<SessionIndex, 'byId' | 'reserved'>;
+  index: Pick<SessionIndex, 'byId' | 'reserved' | 'renames'>;
   tombstones: Pick<Tombstones, 'all'>;
   claimStore: ClaimStore;
   sessionRegistry: Pick<SessionRegistry, 'get'>;
@@ -77,12 +77,18 @@ export class ClaimRegistry {
    * name. A finished session keeps its claim, so that the name resolves to it, until another takes
    * it over.
    */
-  claimName(owner: string, sessionId: string, name: string): Promise<SessionLocation | undefined> {
+  claimName(
+    owner: string,
+    sessionId: string,
+    name: string,
+    operation?: string,
+  ): Promise<SessionLocation | undefined> {
     const target: ClaimTarget = { kind: 'name', owner, value: name };
-    return this.#claim(target, sessionId, undefined, async (existing) => {
+    const holderOf = async (existing: Claim): Promise<SessionLocation | undefined> => {
       const location = await this.deps.locator.locateClaim(owner, existing);
-      return location && (await this.#isUnfinished(owner, location)) ? location : undefined;
-    });
+      return location && (await this.#holdsName(owner, location, name)) ? location : undefined;
+    };
+    return this.#claim(target, sessionId, undefined, holderOf, operation);
   }
 
   /**
@@ -90,7 +96,7 @@ export class ClaimRegistry {
    */
   findKeyHolder(owner: string, key: CreationKey): Promise<SessionLocation | undefined> {
     const { claimStore, identity, index } = this.deps;
-    return this.#forStart(async () => {
+    return this.#usingJetStream(async () => {
       const target: ClaimTarget = { kind: 'key', owner, value: key.hash };
       const existing = await claimStore.holder(target);
       if (!existing) return undefined;
@@ -140,6 +146,8 @@ export class ClaimRegistry {
       key: isCreationKeyLive(entry) ? entry.key : undefined,
       name: isFinished(entry.lifecycle) ? undefined : entry.name,
     }));
+    for (const [sessionId, { owner, name, claimed }] of index.renames)
+      if (claimed) sessions.push({ owner, sessionId, name, key: undefined });
     const limit = pLimit(CONCURRENT_RESTORES);
     try {
       // Existing sessions go first, since other nodes wait only briefly and tombstones may be many.
@@ -157,7 +165,9 @@ export class ClaimRegistry {
   async #restoreSession({ owner, sessionId, name, key }: SessionClaims): Promise<void> {
     const { index, claimStore } = this.deps;
     if (index.reserved.has(sessionId)) return;
-    if (name !== undefined)
+    // The session may have been renamed while this waited its turn, and another may have the name.
+    const names = [index.byId.get(sessionId)?.name, index.renames.get(sessionId)?.name];
+    if (name !== undefined && names.includes(name))
       await claimStore.restore({ kind: 'name', owner, value: name }, this.#ownClaim(sessionId));
     if (!key) return;
     const claim = this.#ownClaim(sessionId, key);
@@ -181,15 +191,20 @@ export class ClaimRegistry {
     return location;
   }
 
-  async #isUnfinished(owner: string, { member, sessionId }: SessionLocation): Promise<boolean> {
+  /** Whether the session is unfinished, and has not left this claim behind in a rename. */
+  async #holdsName(
+    owner: string,
+    { member, sessionId }: SessionLocation,
+    name: string,
+  ): Promise<boolean> {
     const { roster, peerCalls, sessionRegistry } = this.deps;
     if (member && roster.statusOf(member) === 'responsive') {
       const match = await peerCalls.ask(member, 'find', { owner, target: sessionId });
-      return match?.unfinished ?? false;
+      return match?.unfinished === true && (match.names?.includes(name) ?? true);
     }
     const { value: record } = await sessionRegistry.get(owner, sessionId);
     if (record && roster.forgotten.has(record.nodeId)) return false;
-    // A session with no record may be too new to have been replicated.
+    // A session with no record may be too new to have been replicated, and so may a rename.
     return !record || !isFinished(record.lifecycle);
   }
 
@@ -201,9 +216,10 @@ export class ClaimRegistry {
     sessionId: string,
     key: CreationKey | undefined,
     holderOf: (existing: Claim) => Promise<SessionLocation | undefined>,
+    operation?: string,
   ): Promise<SessionLocation | undefined> {
     const { roster, claimStore, jetStreamStatus } = this.deps;
-    return this.#forStart(async () => {
+    return this.#usingJetStream(async () => {
       // Without peers the local index already guarantees uniqueness, so a wipe does not matter.
       const epoch = roster.members.size > 0 ? requireEpoch(jetStreamStatus) : undefined;
       if (epoch) await this.#waitForPeersToRestore();
@@ -216,7 +232,7 @@ export class ClaimRegistry {
       await claimStore.release(target, sessionId);
       jetStreamStatus.recheck();
       throw claimsBeingRestored();
-    });
+    }, operation);
   }
 
   async #waitForPeersToRestore(): Promise<void> {
@@ -233,8 +249,10 @@ export class ClaimRegistry {
     }
   }
 
-  #forStart<T>(work: () => Promise<T>): Promise<T> {
-    const operation = 'Starting a session with a name or an idempotency key';
+  #usingJetStream<T>(
+    work: () => Promise<T>,
+    operation = 'Starting a session with a name or an idempotency key',
+  ): Promise<T> {
     return usingJetStream(this.deps.jetStreamStatus, operation, work);
   }
 }

@@ -42,8 +42,11 @@ export interface Forwarding {
 /** A node's session that matches an id or a name. */
 export interface SessionMatch {
   sessionId: string;
+  /** For a session that was renamed: when it took its name. */
   createdAt: number;
   unfinished: boolean;
+  /** The session's name, and any that it is taking. A node that can't rename leaves this out. */
+  names?: string[];
   /** The session is still starting, and may lose the claim on its name. */
   unclaimed?: boolean;
   /**

@@ -18,6 +18,8 @@ export function applyEvents(record: SessionRecord, events: SessionEvent[]): Sess
     updated.lastSeq = Math.max(updated.lastSeq, event.seq);
     if (event.type === 'exited' || event.type === 'lost' || event.type === 'closed')
       updated.lifecycle = event.type;
+    if (event.type === 'renamed')
+      Object.assign(updated, { title: event.data.title, name: event.data.name ?? updated.name });
     if (event.type === 'lost') updated.lostReason = event.data.reason;
     if (event.type === 'exited') Object.assign(updated, event.data);
     if (event.type === 'failed' && updated.kind === 'agent')

@@ -94,6 +94,11 @@ async function readOutput(
 ): Promise<Result<'terminal.read'>> {
   if (session.kind !== 'terminal') throw invalidOnForgottenNode('terminal.read', session);
   if (params.stream === 'stderr' && session.pty) throw noStderrStream();
+  if (params.since !== undefined) {
+    const { node } = session;
+    const message = `The node ${node} ${nodeForgotten ? 'was forgotten' : 'is unreachable'}, and the replica of the output does not record when it was printed.`;
+    throw new HoldfastError(nodeForgotten ? 'unsupported' : 'unavailable', message, { node });
+  }
   const maxBytes = Math.min(params.maxBytes ?? Infinity, maxReadBytes);
   let buildPage = await readOutputReplica(jetStream, session, params, { maxBytes, nodeForgotten });
   const page = buildPage(maxBytes);

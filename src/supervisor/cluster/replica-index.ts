@@ -42,6 +42,7 @@ function entryFromRecord(record: SessionRecord): IndexEntry {
     sessionId,
     owner,
     kind,
+    name: record.name,
     title,
     labels,
     parentId,

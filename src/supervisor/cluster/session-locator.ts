@@ -5,6 +5,7 @@ import type { SessionRecord, SessionRegistry } from '../../bus/session-registry.
 import { HoldfastError, sessionNotFound } from '../../protocol/errors.js';
 import { isFinished } from '../../protocol/lifecycle.js';
 import { isSessionId } from '../../protocol/names.js';
+import { namedAt } from '../index/index-entry.js';
 import type { KeyBindings } from '../index/key-bindings.js';
 import type { SessionIndex } from '../index/session-index.js';
 import type { Tombstones } from '../index/tombstones.js';
@@ -36,7 +37,7 @@ interface FindOptions {
 
 interface SessionLocatorDeps {
   identity: NodeIdentity;
-  index: Pick<SessionIndex, 'find' | 'byId' | 'reserved'>;
+  index: Pick<SessionIndex, 'find' | 'byId' | 'reserved' | 'renames'>;
   tombstones: Pick<Tombstones, 'find'>;
   keyBindings: Pick<KeyBindings, 'boundSession'>;
   roster: Roster;
@@ -68,9 +69,11 @@ export class SessionLocator {
       return { sessionId: definitiveId, createdAt: 0, unfinished: false, buried: true };
     const entry = index.find(owner, target);
     if (!entry) return undefined;
-    const { sessionId, createdAt, lifecycle } = entry;
+    const { sessionId, name, lifecycle } = entry;
     const unclaimed = index.reserved.has(sessionId);
-    return { sessionId, createdAt, unfinished: !isFinished(lifecycle), unclaimed };
+    const names = [name, index.renames.get(sessionId)?.name].filter((each) => each !== undefined);
+    const unfinished = !isFinished(lifecycle);
+    return { sessionId, createdAt: namedAt(entry), unfinished, unclaimed, names };
   }
 
   /**
@@ -175,12 +178,18 @@ export class SessionLocator {
   }
 
   async #locateName(owner: string, name: string): Promise<SessionLocation | undefined> {
-    const { claimStore, index, identity } = this.deps;
+    const { claimStore, sessionRegistry, index, identity, roster } = this.deps;
     const claim = await claimStore.holder({ kind: 'name', owner, value: name });
     if (!claim) return undefined;
     const { sessionId } = claim;
     if (index.byId.has(sessionId)) return { node: identity.node, sessionId };
-    return this.locateClaim(owner, claim);
+    const location = await this.locateClaim(owner, claim);
+    if (!location || (location.member && roster.statusOf(location.member) === 'responsive'))
+      return location;
+    // An interrupted rename leaves a claim on a name that the session does not have. Its node would
+    // say so, but can't.
+    const { value: record } = await sessionRegistry.get(owner, sessionId);
+    return record && record.name !== name ? undefined : location;
   }
 
   #locateRecord({ node, nodeId, sessionId }: SessionRecord): SessionLocation | undefined {

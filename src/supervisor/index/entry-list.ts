@@ -16,28 +16,28 @@ export function newestFirst(a: ListPosition, b: ListPosition): number {
  */
 const MAX_INSERTIONS = 64;
 
-export class EntryList {
+export class EntryList<Entry extends ListPosition = IndexEntry> {
   /** Oldest first. */
-  #entries: IndexEntry[] = [];
+  #entries: Entry[] = [];
   /** Entries that were added out of order. They are merged in on the next read. */
-  #unsorted?: IndexEntry[];
+  #unsorted?: Entry[];
 
   get size(): number {
     return this.#entries.length + (this.#unsorted?.length ?? 0);
   }
 
-  get newest(): IndexEntry | undefined {
+  get newest(): Entry | undefined {
     return this.#sorted().at(-1);
   }
 
-  add(entry: IndexEntry): void {
+  add(entry: Entry): void {
     const last = this.#entries.at(-1);
     if (!last) this.#entries = [entry];
     else if (isBefore(last, entry)) this.#entries.push(entry);
     else (this.#unsorted ??= []).push(entry);
   }
 
-  remove(entry: IndexEntry): void {
+  remove(entry: ListPosition): void {
     this.#sorted().splice(this.#rank(entry), 1);
   }
 
@@ -45,10 +45,10 @@ export class EntryList {
   page(
     before: ListPosition | undefined,
     limit: number,
-    matches: (entry: IndexEntry) => boolean,
-  ): IndexEntry[] {
+    matches: (entry: Entry) => boolean,
+  ): Entry[] {
     const entries = this.#sorted();
-    const page: IndexEntry[] = [];
+    const page: Entry[] = [];
     const start = before ? this.#rank(before) : entries.length;
     for (let at = start - 1, entry; page.length < limit && (entry = entries[at]); at--) {
       if (matches(entry)) page.push(entry);
@@ -56,7 +56,7 @@ export class EntryList {
     return page;
   }
 
-  #sorted(): IndexEntry[] {
+  #sorted(): Entry[] {
     const unsorted = this.#unsorted ?? [];
     this.#unsorted = undefined;
     if (unsorted.length > MAX_INSERTIONS)

@@ -20,6 +20,8 @@ export interface IndexEntry extends Pick<
   key?: CreationKey;
   /** `createdAt` by the steady clock. Summaries written by older versions lack it. */
   startedAt?: number;
+  /** When the session took its name, if that was not at its creation. */
+  renamedAt?: number;
   workspaceId?: string;
   /** Set only while the session is unfinished. */
   cwd?: string;
@@ -27,4 +29,9 @@ export interface IndexEntry extends Pick<
   keptSince?: number;
   /** How much stored output could be evicted. */
   outputBytes: number;
+}
+
+/** Of the sessions that share a name, the name refers to the one that took it last. */
+export function namedAt({ renamedAt, createdAt }: IndexEntry): number {
+  return renamedAt ?? createdAt;
 }

@@ -7,7 +7,7 @@ import type { Parsed } from '../../protocol/methods.js';
 import { IdPrefixes } from '../../protocol/id-prefixes.js';
 import { isSessionId } from '../../protocol/names.js';
 import { EntryList, isBefore, newestFirst, type ListPosition } from './entry-list.js';
-import type { IndexEntry } from './index-entry.js';
+import { namedAt, type IndexEntry } from './index-entry.js';
 
 type Filter = Parsed<'session.list'>;
 
@@ -15,6 +15,15 @@ interface OwnerIndex {
   /** By facet. */
   lists: Map<string, EntryList>;
   live: number;
+}
+
+/** A rename that has reserved its new name. */
+export interface PendingRename {
+  owner: string;
+  name: string;
+  previous?: string;
+  /** The claim on the new name has been won. */
+  claimed: boolean;
 }
 
 /** The facet that every entry has. */
@@ -115,16 +124,28 @@ function coversOf({
   ];
 }
 
-function addTo(lists: Map<string, EntryList>, key: string, entry: IndexEntry): void {
-  const list = lists.get(key) ?? new EntryList();
+function addTo<Entry extends ListPosition>(
+  lists: Map<string, EntryList<Entry>>,
+  key: string,
+  entry: Entry,
+): void {
+  const list = lists.get(key) ?? new EntryList<Entry>();
   lists.set(key, list);
   list.add(entry);
 }
 
-function removeFrom(lists: Map<string, EntryList>, key: string, entry: IndexEntry): void {
+function removeFrom<Entry extends ListPosition>(
+  lists: Map<string, EntryList<Entry>>,
+  key: string,
+  entry: Entry,
+): void {
   const list = lists.get(key);
   list?.remove(entry);
   if (list?.size === 0) lists.delete(key);
+}
+
+function positionByName(entry: IndexEntry): ListPosition {
+  return { sessionId: entry.sessionId, createdAt: namedAt(entry) };
 }
 
 export class SessionIndex {
@@ -134,14 +155,16 @@ export class SessionIndex {
    * yet.
    */
   readonly reserved = new Set<string>();
+  /** By session id. */
+  readonly renames = new Map<string, PendingRename>();
   /** The number of unfinished sessions. */
   live = 0;
   outputBytes = 0;
-  /** The highest `createdAt` that the index has ever held. */
+  /** The highest `createdAt` or `renamedAt` that the index has ever held. */
   lastCreatedAt = 0;
   readonly #owners = new Map<string, OwnerIndex>();
-  /** By `<owner>.<name>`. */
-  readonly #byName = new Map<string, EntryList>();
+  /** By `<owner>.<name>`, in the order in which the sessions took the name. */
+  readonly #byName = new Map<string, EntryList<ListPosition>>();
   /** By `<owner>.<hash of the creation key>`. */
   readonly #byKey = new Map<string, IndexEntry>();
 
@@ -153,12 +176,22 @@ export class SessionIndex {
     return this.#owners.get(owner)?.live ?? 0;
   }
 
-  /** Finds a session by id, or the owner's newest session with that name. */
+  /** Finds a session by id, or the owner's session that took that name last. */
   find(owner: string, target: string): IndexEntry | undefined {
-    const entry = isSessionId(target)
-      ? this.byId.get(target)
-      : this.#byName.get(`${owner}.${target}`)?.newest;
+    const sessionId = isSessionId(target)
+      ? target
+      : this.#byName.get(`${owner}.${target}`)?.newest?.sessionId;
+    const entry = sessionId === undefined ? undefined : this.byId.get(sessionId);
     return entry?.owner === owner ? entry : undefined;
+  }
+
+  /** Returns the id of the unfinished session that has the name, or of a session that is taking it. */
+  holderOf(owner: string, name: string): string | undefined {
+    const entry = this.find(owner, name);
+    if (entry && !isFinished(entry.lifecycle)) return entry.sessionId;
+    for (const [sessionId, rename] of this.renames)
+      if (rename.owner === owner && rename.name === name) return sessionId;
+    return undefined;
   }
 
   findByKey(owner: string, hash: string): IndexEntry | undefined {
@@ -173,23 +206,29 @@ export class SessionIndex {
     const [smallest = []] = coversOf(filter)
       .map((cover) => cover.flatMap((facet) => lists?.get(facet) ?? []))
       .sort((a, b) => sizeOf(a) - sizeOf(b));
+    const { namePrefix } = filter;
+    const matchesName = (entry: IndexEntry): boolean =>
+      namePrefix === undefined ||
+      (entry.name?.startsWith(namePrefix) === true && this.find(owner, entry.name) === entry);
+    const matchesRest = matcherOf(filter);
     return smallest
-      .flatMap((list) => list.page(before, limit, matcherOf(filter)))
+      .flatMap((list) => list.page(before, limit, (each) => matchesName(each) && matchesRest(each)))
       .sort(newestFirst)
       .slice(0, limit);
   }
 
   put(entry: IndexEntry): void {
     const known = this.byId.get(entry.sessionId);
-    if (known?.createdAt === entry.createdAt) return this.#update(known, entry);
+    const keepsName = known?.name === entry.name && known?.renamedAt === entry.renamedAt;
+    if (known?.createdAt === entry.createdAt && keepsName) return this.#update(known, entry);
     this.remove(entry.sessionId);
     const { owner, name, key } = entry;
     this.byId.set(entry.sessionId, entry);
-    this.lastCreatedAt = Math.max(this.lastCreatedAt, entry.createdAt);
+    this.lastCreatedAt = Math.max(this.lastCreatedAt, namedAt(entry));
     const ownerIndex = this.#owners.get(owner) ?? { lists: new Map(), live: 0 };
     this.#owners.set(owner, ownerIndex);
     for (const facet of facetsOf(entry)) addTo(ownerIndex.lists, facet, entry);
-    if (name !== undefined) addTo(this.#byName, `${owner}.${name}`, entry);
+    if (name !== undefined) addTo(this.#byName, `${owner}.${name}`, positionByName(entry));
     const sameKey = key && this.findByKey(owner, key.hash);
     if (key && (!sameKey || isBefore(sameKey, entry)))
       this.#byKey.set(`${owner}.${key.hash}`, entry);
@@ -205,7 +244,7 @@ export class SessionIndex {
     const lists = this.#owners.get(owner)?.lists ?? new Map();
     for (const facet of facetsOf(entry)) removeFrom(lists, facet, entry);
     if (lists.size === 0) this.#owners.delete(owner);
-    if (name !== undefined) removeFrom(this.#byName, `${owner}.${name}`, entry);
+    if (name !== undefined) removeFrom(this.#byName, `${owner}.${name}`, positionByName(entry));
     if (key && this.findByKey(owner, key.hash) === entry)
       this.#byKey.delete(`${owner}.${key.hash}`);
   }

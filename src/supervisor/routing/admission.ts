@@ -4,7 +4,6 @@ import type { Deadline } from '../../bus/deadline.js';
 import type { Settings } from '../../config/settings.js';
 import { because } from '../../protocol/error-causes.js';
 import { HoldfastError } from '../../protocol/errors.js';
-import { isFinished } from '../../protocol/lifecycle.js';
 import type { Call, CreatingMethod } from '../../protocol/methods.js';
 import { blobIdsOf } from '../../protocol/prompt.js';
 import type { Creation, Lineage } from '../../session/creation.js';
@@ -156,8 +155,8 @@ export class Admission {
   #requireAdmissible(owner: string, call: Call<CreatingMethod>, lineage?: Lineage): void {
     const { name } = call.params;
     if (name !== undefined) {
-      const holder = this.deps.index.find(owner, name);
-      if (holder && !isFinished(holder.lifecycle)) throw nameTaken(name, holder.sessionId);
+      const holder = this.deps.index.holderOf(owner, name);
+      if (holder) throw nameTaken(name, holder);
     }
     const rejection = this.rejection(owner, call, lineage);
     if (rejection) throw rejection;

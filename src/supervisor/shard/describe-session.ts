@@ -6,13 +6,14 @@ import type { IndexEntry } from '../index/index-entry.js';
 
 export function indexEntryOf(session: Session): IndexEntry {
   const { id: sessionId, owner, description, chart, healthy, finished } = session.store;
-  const { kind, name, labels, createdAt, key, parentId, binding, cwd } = description;
+  const { kind, labels, createdAt, key, parentId, binding, cwd } = description;
   const { lifecycle, archived, context } = chart;
   return {
     sessionId,
     owner,
     kind,
-    name,
+    name: session.store.name,
+    renamedAt: context.renamed?.at,
     labels,
     createdAt,
     key,

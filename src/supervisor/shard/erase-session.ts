@@ -15,8 +15,8 @@ function tombstoneOf({ store, operations }: Erasable): Tombstone {
   const deleteKeys = [...store.journal.receipts].flatMap(([key, { operationId = '' }]) =>
     deleteIds.has(operationId) ? [[key, operationId] satisfies [string, string]] : [],
   );
-  const { id: sessionId, owner, description } = store;
-  const { name, key } = description;
+  const { id: sessionId, owner, name, description } = store;
+  const { key } = description;
   return { sessionId, owner, at: steadyNow(), name, key, operations, deleteKeys };
 }
 

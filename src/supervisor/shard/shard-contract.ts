@@ -11,6 +11,7 @@ import type { Call, CreatingMethod } from '../../protocol/methods.js';
 import type { SessionFacts } from '../../protocol/session.js';
 import type { Creation, Lineage } from '../../session/creation.js';
 import type { HandledMethod } from '../../session/handler.js';
+import type { NameProcedures } from '../../session/session-services.js';
 import type { CreationKey } from '../../store/description.js';
 import type { SessionKey } from '../../store/layout.js';
 import type { Tombstone } from '../../store/tombstones.js';
@@ -87,7 +88,7 @@ export interface ShardProcedures {
 }
 
 /** What a shard calls in the main thread. */
-export interface MainThreadProcedures extends WorkspaceProcedures {
+export interface MainThreadProcedures extends WorkspaceProcedures, NameProcedures {
   /** Admits a task that an agent starts, and returns its id. */
   createChild(
     owner: string,

@@ -103,6 +103,10 @@ export async function startShard(
     outputReplicationLimit: pLimit(CONCURRENT_OUTPUT_REPLICATIONS),
     slots: new ProcessSlots(task.agentSlots, task.index, settings),
     workspaces: main,
+    names: {
+      reserveName: (sessionId, name) => main.ask('reserveName', sessionId, name),
+      settleName: (sessionId) => main.ask('settleName', sessionId),
+    },
     get epoch() {
       return replication.epoch;
     },

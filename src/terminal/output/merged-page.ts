@@ -2,7 +2,16 @@
 // printed.
 import { STREAMS, type Range, type Stream } from '../../protocol/session.js';
 import type { Cursors, StreamRun } from '../../store/order-reader.js';
-import { tailStart, textFrom, type Page, type PageParams, type PageSource } from './output-page.js';
+import {
+  partialTime,
+  piecesOf,
+  tailStart,
+  textFrom,
+  type Page,
+  type PageParams,
+  type PageSource,
+} from './output-page.js';
+import { PageTimes } from './page-times.js';
 
 const MAX_PARTS = 4096;
 
@@ -34,6 +43,8 @@ function joinPages(pages: Record<Stream, Page>, parts: Part[], content: Partial<
     stderrGap: stderr.gap,
     partial: stdout.partial,
     stderrPartial: stderr.partial,
+    partialAt: stdout.partialAt,
+    stderrPartialAt: stderr.partialAt,
   };
 }
 
@@ -94,19 +105,12 @@ function rawPage(source: MergedSource, from: Cursors, maxBytes: number): Page {
     range: list.ranges[stream],
     gap: starts[stream] > from[stream] ? { start: from[stream], end: starts[stream] } : undefined,
   }));
-  return joinPages(pages, list.parts, { data: Buffer.concat(pieces) });
-}
-
-/** Splits a page's text into pieces that each end at a known cursor. The last piece comes first. */
-function piecesOf(page: ReturnType<typeof textFrom>): { text: string; end: number }[] {
-  const pieces = page.length > 0 ? [{ text: '', end: page.start + page.length }] : [];
-  for (const { text, cut } of page.lines().reverse()) {
-    const piece = pieces.at(-1);
-    if (!piece) break;
-    piece.text = text + piece.text;
-    if (cut > 0 && page.start + cut < piece.end) pieces.push({ text: '', end: page.start + cut });
+  const times = source.stdout.timesIn && new PageTimes();
+  if (times) {
+    const marks = byStream((stream) => source[stream].timesIn?.(list.ranges[stream]) ?? []);
+    for (const { stream, range } of list.parts) times.addRaw(marks[stream], range);
   }
-  return pieces;
+  return joinPages(pages, list.parts, { data: Buffer.concat(pieces), times: times?.list });
 }
 
 /** A line is placed where it ends, so that no line of the other stream splits it. */
@@ -122,6 +126,11 @@ function textPage(
   const pieces = byStream((stream) => piecesOf(read[stream]));
   const starts = byStream((stream) => read[stream].start);
   const list = new PartList(starts);
+  const times = source.stdout.timesIn && new PageTimes();
+  const marks = byStream((stream) => {
+    const { start, length } = read[stream];
+    return source[stream].timesIn?.({ start, end: start + length }) ?? [];
+  });
   let text = '';
   // Returns false if the page ends here.
   const appendRun = ({ stream, end }: StreamRun): boolean => {
@@ -131,17 +140,18 @@ function textPage(
       if (list.bytes > 0 && list.bytes + bytes > maxBytes) return false;
       if (!list.add(stream, piece.end, bytes)) return false;
       text += piece.text;
+      times?.addText(marks[stream], piece.end, bytes);
     }
     return read[stream].atEnd;
   };
   let complete = true;
   for (const run of source.runs(starts)) if (!(complete = appendRun(run))) break;
-  const pages = byStream((stream) => ({
-    range: list.ranges[stream],
-    gap: read[stream].gap,
-    partial: complete && pieces[stream].length === 0 ? read[stream].partial : '',
-  }));
-  return joinPages(pages, list.parts, { text });
+  const pages = byStream((stream) => {
+    const partial = complete && pieces[stream].length === 0 ? read[stream].partial : '';
+    const partialAt = partialTime(source[stream], partial);
+    return { range: list.ranges[stream], gap: read[stream].gap, partial, partialAt };
+  });
+  return joinPages(pages, list.parts, { text, times: times?.list });
 }
 
 /**

@@ -4,9 +4,11 @@ import type { Parsed, Result } from '../../protocol/methods.js';
 import type { Range } from '../../protocol/session.js';
 import type { LogReader } from '../../store/log-reader.js';
 import type { Resize } from '../../store/timing-reader.js';
+import type { TimeMark } from '../../store/timing-search.js';
 import { LOOK_AHEAD_BYTES, textPage, type TextPage } from '../../vt/text/text-page.js';
 import { NEVER } from '../../vt/text/text-row.js';
 import { isContinuation } from '../../vt/text/utf8.js';
+import { PageTimes } from './page-times.js';
 
 export type PageParams = Pick<Parsed<'terminal.read'>, 'cursor' | 'format' | 'tailLines'>;
 export type Page = Omit<Result<'terminal.read'>, 'session'>;
@@ -20,6 +22,8 @@ export interface PageSource {
   recentFrom?: number;
   /** The terminal's sizes during a range of the output. Absent with pipes. */
   sizesIn?(range: Range): Resize[];
+  /** If this is present, pages have times. */
+  timesIn?(range: Range): TimeMark[];
 }
 
 const LF = 0x0a;
@@ -87,6 +91,37 @@ export function textFrom(
   return { ...textPage(source, maxBytes), start, gap };
 }
 
+type TextFrom = ReturnType<typeof textFrom>;
+
+/** Splits a page's text into pieces that each end at a known cursor. The last piece comes first. */
+export function piecesOf(page: TextFrom, skippedLines = 0): { text: string; end: number }[] {
+  const pieces = page.length > 0 ? [{ text: '', end: page.start + page.length }] : [];
+  for (const { text, cut } of page.lines().slice(skippedLines).reverse()) {
+    const piece = pieces.at(-1);
+    if (!piece) break;
+    piece.text = text + piece.text;
+    if (cut > 0 && page.start + cut < piece.end) pieces.push({ text: '', end: page.start + cut });
+  }
+  return pieces;
+}
+
+export function partialTime({ log, timesIn }: PageSource, partial: string): number | undefined {
+  return partial ? timesIn?.({ start: log.end - 1, end: log.end }).at(-1)?.at : undefined;
+}
+
+function timesOfText(
+  source: PageSource,
+  page: TextFrom,
+  skippedLines = 0,
+): Partial<Page> | undefined {
+  const marks = source.timesIn?.({ start: page.start, end: page.start + page.length });
+  if (!marks) return undefined;
+  const times = new PageTimes();
+  for (const { text, end } of piecesOf(page, skippedLines).reverse())
+    times.addText(marks, end, Buffer.byteLength(text));
+  return { times: times.list, partialAt: partialTime(source, page.partial) };
+}
+
 /**
  * The last `count` lines of text after `floor`. Overwritten frames are lines of output but not of
  * text, so this may have to read further back.
@@ -124,7 +159,8 @@ function lastLines(source: PageSource, floor: number, count: number, maxBytes: n
   }
   const text = lines.slice(skipped).reduce((all, line) => all + line.text, '');
   const gap = skipped > 0 ? undefined : page.gap;
-  return { text, partial: page.partial, range: { start, end: page.start + page.length }, gap };
+  const range = { start, end: page.start + page.length };
+  return { text, partial: page.partial, range, gap, ...timesOfText(source, page, skipped) };
 }
 
 export function readPage(
@@ -137,9 +173,20 @@ export function readPage(
     if (tailLines) cursor = tailStart(log, cursor, tailLines, maxBytes);
     const { start, data } = log.read(cursor, maxBytes);
     const gap = start > cursor ? { start: cursor, end: start } : undefined;
-    return { data, range: { start, end: start + data.length }, gap };
+    const range = { start, end: start + data.length };
+    if (!source.timesIn) return { data, range, gap };
+    const times = new PageTimes();
+    times.addRaw(source.timesIn(range), range);
+    return { data, range, gap, times: times.list };
   }
   if (tailLines) return lastLines(source, cursor, tailLines, maxBytes);
-  const { text, partial, start, length, gap } = textFrom(source, cursor, maxBytes, true);
-  return { text, partial, range: { start, end: start + length }, gap };
+  const page = textFrom(source, cursor, maxBytes, true);
+  const { text, partial, start, length, gap } = page;
+  return {
+    text,
+    partial,
+    range: { start, end: start + length },
+    gap,
+    ...timesOfText(source, page),
+  };
 }

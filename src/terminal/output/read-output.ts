@@ -11,7 +11,8 @@ import { runsBetween, type Cursors, type StreamRun } from '../../store/order-rea
 import { steadyNow } from '../../system/clock.js';
 import type { TerminalStore } from '../stored-state.js';
 import { readMergedPage } from './merged-page.js';
-import { readPage, upTo, type Page } from './output-page.js';
+import { readPage, upTo, type Page, type PageSource } from './output-page.js';
+import { outputTimes, type OutputTimes } from './output-times.js';
 import type { ReadPosition } from './read-position.js';
 import type { SessionOutput } from './session-output.js';
 
@@ -71,11 +72,33 @@ function holdOutput(deps: ReadDeps, stream: Stream, cursor: number, ms: number):
   keeper.request({ type: 'hold', stream, cursor, ms }).catch(() => {});
 }
 
-function buildPage({ store, output }: ReadDeps, params: ReadParams, maxBytes: number): Page {
+/** Moves the cursors past the output from before `since`. */
+function skipEarlier(params: ReadParams, times: OutputTimes | undefined): ReadParams {
+  const { since, stream, cursor, stderrCursor = 0, end = Infinity } = params;
+  if (since === undefined || !times) return params;
+  if (stream !== 'both')
+    return { ...params, cursor: Math.min(times.cursorAt(stream, since, cursor), end) };
+  return {
+    ...params,
+    cursor: times.cursorAt('stdout', since, cursor),
+    stderrCursor: times.cursorAt('stderr', since, stderrCursor),
+  };
+}
+
+function buildPage(
+  { store, output }: ReadDeps,
+  params: ReadParams,
+  times: OutputTimes | undefined,
+  maxBytes: number,
+): Page {
+  const sourceOf = (stream: Stream): PageSource =>
+    times && params.timestamps
+      ? { ...output.source(stream), timesIn: (range) => times.timesIn(stream, range) }
+      : output.source(stream);
   if (params.stream !== 'both')
-    return readPage(upTo(output.source(params.stream), params.end), params, maxBytes);
+    return readPage(upTo(sourceOf(params.stream), params.end), params, maxBytes);
   const { directory, finished } = store;
-  const [stdout, stderr] = [output.source('stdout'), output.source('stderr')];
+  const [stdout, stderr] = [sourceOf('stdout'), sourceOf('stderr')];
   const ends = { stdout: stdout.log.end, stderr: stderr.log.end };
   const runs = (from: Cursors): Iterable<StreamRun> => runsBetween(directory, from, ends, finished);
   const from = { stdout: params.cursor, stderr: params.stderrCursor ?? 0 };
@@ -88,14 +111,18 @@ export async function readOutput(
   call: ReplyContext,
 ): Promise<Result<'terminal.read'>> {
   const { store, host, output } = deps;
-  const { cursor, stderrCursor = 0, holdMs, waitMs } = params;
+  const { holdMs, waitMs } = params;
   // The stream that `cursor` refers to.
   const stream = params.stream === 'both' ? 'stdout' : params.stream;
   const log = logForReading(deps, stream);
   const mergesStderr = params.stream === 'both' && !store.description.pty;
   const stderrLog = mergesStderr ? logForReading(deps, 'stderr') : undefined;
-  checkCursor('cursor', cursor, log);
-  checkCursor('stderrCursor', stderrCursor, output.logs.stderr);
+  checkCursor('cursor', params.cursor, log);
+  checkCursor('stderrCursor', params.stderrCursor ?? 0, output.logs.stderr);
+  const isTimed = params.since !== undefined || params.timestamps;
+  let times = isTimed ? await outputTimes(deps) : undefined;
+  params = skipEarlier(params, times);
+  const { cursor, stderrCursor = 0 } = params;
   if (holdMs !== undefined && deps.keeper.attached) {
     holdOutput(deps, stream, cursor, holdMs);
     if (stderrLog) holdOutput(deps, 'stderr', stderrCursor, holdMs);
@@ -106,7 +133,7 @@ export async function readOutput(
     let undoAdvance: (() => void) | undefined;
     // `fit` calls this again with a smaller size if the reply is too large.
     return call.fit(limit, (maxBytes) => {
-      const page = buildPage(deps, params, maxBytes);
+      const page = buildPage(deps, params, times, maxBytes);
       const seenTo = page.partial ? Math.min(log.end, params.end ?? Infinity) : page.range.end;
       undoAdvance?.();
       if (stream === 'stdout' && !params.peek) undoAdvance = deps.readPosition.advanceTo(seenTo);
@@ -114,7 +141,8 @@ export async function readOutput(
     });
   };
   const totalBytes = (): number => log.end + (stderrLog?.end ?? 0);
-  const page = waitMs > 0 && cursor + stderrCursor === totalBytes() ? undefined : read();
+  const page =
+    waitMs > 0 && cursor + stderrCursor === totalBytes() ? undefined : host.runAs(store.id, read);
   const reached = page && page.range.end + (page.stderrRange?.end ?? 0);
   if (page && (waitMs === 0 || reached !== cursor + stderrCursor)) return page;
 
@@ -129,5 +157,7 @@ export async function readOutput(
   while (totalBytes() === bytesBefore && !store.finished && steadyNow() < deadline) {
     if (!(await store.changed.wait(deadline - steadyNow(), call.signal))) break;
   }
+  if (isTimed) times = await outputTimes(deps);
+  params = skipEarlier(params, times);
   return host.runAs(store.id, read);
 }

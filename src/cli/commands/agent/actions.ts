@@ -8,6 +8,7 @@ import type { CliCommand } from '../common/command.js';
 export const agentActions: CliCommand = {
   usage: 'agent actions [session]',
   summary: 'show the approval requests and questions that await an answer',
+  purpose: 'read',
   details: 'Includes those of child agents. Without a session, shows those of all your agents.',
   examples: ['holdfast agent actions', 'holdfast agent actions fix --json | jq .actions'],
   async run(context, [target]) {

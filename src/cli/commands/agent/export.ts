@@ -8,6 +8,7 @@ import type { CliCommand } from '../common/command.js';
 export const agentExport: CliCommand = {
   usage: 'agent export <session>',
   summary: "print an agent's conversation as Markdown or JSON",
+  purpose: 'read',
   examples: ['holdfast agent export fix > fix.md', 'holdfast agent export fix --json | jq .items'],
   async run(context, [target]) {
     const agent = await context.agent(target);

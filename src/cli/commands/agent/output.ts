@@ -8,6 +8,7 @@ import type { CliCommand } from '../common/command.js';
 export const agentOutput: CliCommand<{ part: Part }> = {
   usage: 'agent output <session> <item>',
   summary: "print a tool call's full output, or an image or resource",
+  purpose: 'read',
   details:
     'Truncated output in a turn shows its item id, and "holdfast agent export --json" lists every id. A file or a pipe gets the exact bytes.',
   examples: [

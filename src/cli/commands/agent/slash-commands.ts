@@ -8,6 +8,7 @@ import type { CliCommand } from '../common/command.js';
 export const agentCommands: CliCommand = {
   usage: 'agent commands <session>',
   summary: "list an agent's slash commands",
+  purpose: 'read',
   details: 'Run one with "holdfast agent command".',
   examples: ['holdfast agent commands fix'],
   async run(context, [target]) {

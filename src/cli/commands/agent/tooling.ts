@@ -4,6 +4,7 @@ import type { AgentHandle } from '../../../client/agent-handle.js';
 import type { Operation } from '../../../protocol/session.js';
 import type { Pin } from '../../../protocol/tooling.js';
 import { Notifier } from '../../../system/timers.js';
+import { suggestValues } from '../../completion/suggested-values.js';
 import { table } from '../../io/table.js';
 import { UsageError } from '../../io/usage-error.js';
 import { collectValues } from '../../options/option-values.js';
@@ -34,6 +35,7 @@ async function waitForOperation(
 export const agentSkills: CliCommand = {
   usage: 'agent skills <session>',
   summary: "list an agent's skills",
+  purpose: 'read',
   examples: ['holdfast agent skills fix'],
   async run(context, [target]) {
     const result = await (await context.agent(target)).call('agent.skills', {});
@@ -51,6 +53,9 @@ export const agentMcp: CliCommand = {
   summary: "list or change an agent's MCP servers",
   details: `Actions: ${ACTIONS.join(', ')}. A change applies from the next turn. Exits with 1 if the server fails.`,
   examples: ['holdfast agent mcp fix', 'holdfast agent mcp fix add docs'],
+  configure(command) {
+    suggestValues(command, 'action', ACTIONS);
+  },
   async run(context, [target, given, serverId]) {
     const action = ACTIONS.find((each) => each === given);
     if (given !== undefined && !(action && serverId))

@@ -10,7 +10,8 @@ import { userName } from '../../../system/user-name.js';
 import { StandardOutput } from '../../io/output.js';
 import { UsageError } from '../../io/usage-error.js';
 import type { Lookup } from '../../options/lookup.js';
-import { resolveSession, terminalOf } from '../../resolve-session.js';
+import type { Purpose } from '../../partial-names.js';
+import { resolveSession, terminalOf, type LookupOptions } from '../../resolve-session.js';
 
 /** Long enough to outlast a restart, and short enough that a script soon learns of an outage. */
 const RETRY_MS = 15_000;
@@ -48,8 +49,16 @@ export class Context extends StandardOutput implements Lookup {
   #settings?: Promise<Settings>;
   #client?: Promise<Client>;
 
-  constructor(private readonly options: CommonOptions) {
+  constructor(
+    private readonly options: CommonOptions,
+    private readonly purpose: Purpose = 'change',
+  ) {
     super(options.json ?? false);
+  }
+
+  /** How this command resolves its session arguments. */
+  get lookupOptions(): LookupOptions {
+    return { purpose: this.purpose, notify: this.notify };
   }
 
   settings(service: ServiceOptions = {}): Promise<Settings> {
@@ -104,7 +113,9 @@ export class Context extends StandardOutput implements Lookup {
   }
 
   async session(target: string | undefined, options?: ClientOptions): Promise<SessionHandle> {
-    return resolveSession(await this.client(options), target ?? '');
+    const human = options?.human && process.stdin.isTTY;
+    const lookup = { ...this.lookupOptions, human };
+    return resolveSession(await this.client(options), target ?? '', undefined, lookup);
   }
 
   async terminal(target: string | undefined, options?: ClientOptions): Promise<TerminalHandle> {

@@ -8,7 +8,7 @@ const DESCRIPTION =
   'Runs terminals and coding agents in sessions that survive disconnects, crashes and restarts.';
 
 const CLOSING_HELP = `
-Refer to a session by its name, its id, or the first few characters of its id.
+Refer to a session by its name or its id, or by the first few characters of either.
 Durations take a unit: 500ms, 30s, 5m, 2h, 7d.
 
 Get started:  holdfast run -- make test
