@@ -63,7 +63,11 @@ export async function buildScripts(common) {
     build({ ...precompiled, ...withLoaders('shard', { shard: '../workers/shard.js' }) }),
     build({
       ...commonJs,
-      entryPoints: { holdfast: 'src/cli/launch.ts', 'launch-service': 'src/cli/launch-service.ts' },
+      entryPoints: {
+        holdfast: 'src/cli/launch.ts',
+        'launch-service': 'src/cli/launch-service.ts',
+        'load-dashboard': 'src/cli/dashboard/load-view.ts',
+      },
       banner: {
         js: "#!/usr/bin/env node\nconst __url = require('node:url').pathToFileURL(__filename).href;",
       },

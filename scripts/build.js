@@ -5,6 +5,7 @@ import { createRequire } from 'node:module';
 import { build } from 'esbuild';
 import { inlineClientTraits, keepByteOrderMarks } from './build-plugins.js';
 import { buildConsole } from './build-console.js';
+import { buildDashboard } from './build-dashboard.js';
 import { buildScripts } from './build-scripts.js';
 
 const common = {
@@ -29,6 +30,7 @@ rmSync('dist', { recursive: true, force: true });
 const results = await Promise.all([
   build({ ...common, splitting: true, entryPoints: { index: 'src/client/index.ts' } }),
   buildScripts(common),
+  buildDashboard(common),
   build({
     ...common,
     platform: 'browser',

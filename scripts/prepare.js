@@ -78,6 +78,7 @@ unlessCurrent(
     'workers',
     'scripts/build.js',
     'scripts/build-console.js',
+    'scripts/build-dashboard.js',
     'scripts/build-plugins.js',
     'scripts/build-scripts.js',
     'scripts/write-code-cache.js',

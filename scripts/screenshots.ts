@@ -1,10 +1,11 @@
-// Takes the web console screenshots for the docs. Given a directory, saves every view there instead,
+// Takes the docs' pictures of the web console and the dashboard. Given a directory, saves every view there instead,
 // in both themes, at a desk's and a phone's width.
 import { mkdirSync } from 'node:fs';
 import { launchBrowser } from '../test/support/browser.js';
 import { Gateway, makeToken } from '../test/support/gateway.js';
 import { Stack } from '../test/support/stack.js';
 import { CODER, LOOKS, SCENE_SETTINGS, stage, viewsOf } from '../test/support/tour.js';
+import { takeDashboardPicture } from './dashboard-picture.js';
 
 const [directory] = process.argv.slice(2);
 const FOR_DOCS = {
@@ -26,6 +27,7 @@ try {
   await gateway.start(stack);
   const scene = await stage(stack);
   mkdirSync(directory ?? 'docs/images', { recursive: true });
+  await takeDashboardPicture(browser, `${directory ?? 'docs/images'}/dashboard.png`);
   for (const [look, options] of Object.entries(looks)) {
     const page = await browser.newPage({ ...options, deviceScaleFactor: directory ? 1 : 1.5 });
     const code = await makeToken(stack, { role: 'admin', as: 'human', name: 'me', oneTime: true });

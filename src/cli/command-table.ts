@@ -19,6 +19,7 @@ import { attach } from './commands/attach.js';
 import { call } from './commands/call.js';
 import { close } from './commands/close.js';
 import { completion } from './commands/completion.js';
+import { dashboard } from './commands/dashboard.js';
 import { doctor } from './commands/doctor.js';
 import { down } from './commands/down.js';
 import { events } from './commands/events.js';
@@ -77,6 +78,7 @@ import {
 /** The commands under each heading of `holdfast --help`. */
 export const SECTIONS: Record<string, CliCommand[]> = {
   'Terminal sessions:': [
+    dashboard,
     run,
     start,
     ls,

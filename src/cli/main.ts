@@ -7,7 +7,7 @@ import { version } from '../system/installation.js';
 import { exitCodeForSignal } from '../system/signals.js';
 import type { CliCommand } from './commands/common/command.js';
 import { Context, type CommonOptions } from './commands/common/context.js';
-import { buildParser } from './commands/common/parser.js';
+import { buildParser, hasOnlyConnectionOptions } from './commands/common/parser.js';
 import { errorText } from './io/error-text.js';
 import { EXIT } from './io/exit-codes.js';
 import { UsageError } from './io/usage-error.js';
@@ -66,6 +66,10 @@ if (
   ![first, ...program.commands.map((each) => each.name())].includes(topic)
 )
   args.splice(0, Infinity, topic);
+
+const isInteractive = (): boolean =>
+  process.stdin.isTTY && process.stdout.isTTY && process.env.TERM !== 'dumb';
+if (hasOnlyConnectionOptions(program, args) && isInteractive()) args.push('dashboard');
 
 program.parseAsync(args, { from: 'user' }).catch((error: unknown) => {
   if (!(error instanceof CommanderError)) throw error;

@@ -14,6 +14,12 @@ import {
   type ValueKind,
 } from './values.js';
 
+/** Ctrl-I, Ctrl-M and Ctrl-[ are Tab, Enter and Escape. Alt-O and Alt-[ begin other keys. */
+const key = matching(
+  /^(?:(?:ctrl[+-]|c-|\^)(?![im[])(?:[@-_a-z]|space)|(?:alt|m)[+-](?![o[])[!-~]|f(?:[1-9]|1[0-2])|none)$/i,
+  'a key such as ctrl+space, ctrl+], alt+n or f9, or none',
+);
+
 type Kind<T> = ValueKind<T> | ((kinds: typeof STRUCTURED_KINDS) => SchemaKind<T> | ReaderKind<T>);
 
 interface Setting<T, DefaultText> {
@@ -54,6 +60,19 @@ export const SETTINGS = {
     matching(/^(?:ctrl[+-]|c-|\^)[@-_a-z]$/i, 'a control key such as ctrl+\\ or ctrl+]'),
     'ctrl+\\',
     'The key that detaches from `attach` and `run`.',
+  ),
+  dashboardKey: withDefault(
+    key,
+    'ctrl+space',
+    'The key that opens the [dashboard](guides/dashboard.md) while attached, or `none`.',
+  ),
+  lastSessionKey: optional(
+    key,
+    'A key that goes to the last session while attached. Without it, press `dashboardKey` and then `l`.',
+  ),
+  nextSessionKey: optional(
+    key,
+    'A key that goes to the next session that needs you. Without it, press `dashboardKey` and then `n`.',
   ),
   url: optional(
     matching(

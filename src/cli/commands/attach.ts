@@ -1,66 +1,80 @@
 // `holdfast attach`: connects the user's terminal to a session, starting from its current screen.
-import { exitCodeForSignal } from '../../system/signals.js';
-import { exitCodeOfWait } from '../io/exit-codes.js';
-import { rejectFeedbackLoop } from '../io/feedback-loop.js';
-import { relayTerminal } from '../io/relay-terminal.js';
+import type { TerminalHandle } from '../../client/session-handle.js';
+import { codeOf } from '../../protocol/errors.js';
+import { isFinished } from '../../protocol/lifecycle.js';
+import { checkName } from '../../protocol/names.js';
 import { UsageError } from '../io/usage-error.js';
-import { fitWindow, windowSize } from '../io/window-size.js';
-import { nameOf } from '../resolve-session.js';
+import { windowSize } from '../io/window-size.js';
+import { startParams } from '../options/start-options.js';
+import { nameOf, terminalOf } from '../resolve-session.js';
 import type { CliCommand } from './common/command.js';
+import type { Context } from './common/context.js';
 
-const SCROLLBACK_ROWS = 1000;
+/** A name is taken a moment before its session can be found, and freed a moment after it ends. */
+const CREATE_ATTEMPTS = 20;
+const CREATE_RETRY_MS = 100;
 
-export const attach: CliCommand<{ readOnly?: boolean }> = {
-  usage: 'attach <session>',
+interface Options {
+  readOnly?: boolean;
+  create?: boolean;
+  scrollback?: boolean;
+}
+
+/** Only one caller can take a name, so everyone who asks at once gets the same session. */
+async function findOrStart(
+  context: Context,
+  name: string,
+  argv: string[],
+): Promise<TerminalHandle> {
+  const client = await context.client();
+  for (let attempt = 1; ; attempt++) {
+    const found = await client.session(name).catch((error: unknown) => {
+      if (codeOf(error) !== 'session_not_found') throw error;
+    });
+    if (found && !isFinished(found.facts.lifecycle)) return terminalOf(found);
+    try {
+      return await client.start(await startParams(context, argv, { name, ...windowSize() }, true));
+    } catch (error) {
+      if (codeOf(error) !== 'name_taken' || attempt === CREATE_ATTEMPTS) throw error;
+      await new Promise((resolve) => setTimeout(resolve, CREATE_RETRY_MS));
+    }
+  }
+}
+
+export const attach: CliCommand<Options> = {
+  usage: 'attach <session> [program...]',
   summary: 'connect your terminal to a session',
   details:
-    "Press Ctrl-\\ to detach (setting: detachKey). The session takes your window's size until then, and agents can't type while you do. If the process ends, exits with its exit code.",
-  examples: ['holdfast attach shell', 'holdfast attach build --read-only'],
+    "Press Ctrl-\\ to detach (setting: detachKey). Ctrl-Space opens the dashboard (setting: dashboardKey), where l goes to the last session and n to the next that needs you. The session takes your window's size until you leave, and agents can't type while you do. If the process ends, exits with its exit code.",
+  examples: [
+    'holdfast attach shell --create',
+    'holdfast attach top --create -- top',
+    'holdfast attach build --read-only',
+  ],
   passesExitCode: true,
   configure(command) {
-    command.option('-r, --read-only', 'only watch: send no keys and do not resize');
+    command
+      .option(
+        '-c, --create',
+        'if no running session has this exact name, start a shell or the program',
+      )
+      .option('-r, --read-only', 'only watch: send no keys and do not resize')
+      .option('--scrollback', 'print the scrollback even if this window has shown it before');
   },
-  async run(context, [target], { readOnly }) {
-    if (!process.stdin.isTTY || !process.stdout.isTTY) {
-      throw new UsageError(
-        'attach needs a terminal. In a script, use "holdfast logs -f" and "holdfast send".',
-      );
-    }
-    const session = await context.terminal(target, { retryForever: true, human: true });
+  async run(context, [target = '', ...argv], options) {
+    if (argv.length > 0 && !options.create)
+      throw new UsageError('attach takes one session. To start a program, add --create.');
+    const { requireTerminal, Switcher } = await import('../attach/switcher.js');
+    requireTerminal('attach', '"holdfast logs -f" and "holdfast send"');
+    if (options.create) checkName('name', target);
+    const switcher = await Switcher.connect(context, options);
+    const session = await (options.create
+      ? findOrStart(context, target, argv)
+      : context.terminal(target));
     const name = nameOf(session.facts);
     if (!session.facts.pty) {
       throw new UsageError(`${name} has no terminal to attach to. Use "holdfast logs -f ${name}".`);
     }
-    // Exit explicitly, because the handler that restores the terminal does not run if a signal
-    // kills us.
-    for (const signal of ['SIGINT', 'SIGTERM', 'SIGQUIT', 'SIGHUP']) {
-      process.on(signal, () => process.exit(exitCodeForSignal(signal)));
-    }
-    const visit = await rejectFeedbackLoop(await context.client(), session);
-    const sshAgent = process.env.SSH_AUTH_SOCK;
-    if (sshAgent && !readOnly && (await context.isLocal())) await visit.join({ sshAgent });
-    if (!readOnly) await fitWindow(context, session, visit);
-    const { rows = session.facts.rows, cols = session.facts.cols } = windowSize();
-    const fits = rows === session.facts.rows && cols === session.facts.cols;
-    const screen = await session.screen({ format: 'ansi', scrollback: fits ? SCROLLBACK_ROWS : 0 });
-    if (rows < screen.rows || cols < screen.cols) {
-      context.notify(
-        `${name} has ${screen.rows} rows and ${screen.cols} columns, more than this window.`,
-      );
-    }
-    // Scroll the window's current contents into its scrollback.
-    const opening = '\n'.repeat(rows - 1) + screen.ansi;
-    const { detachKey } = await context.settings();
-    const relay = { detachKey, cursor: screen.offset, opening, readOnly, visit };
-    const ending = await relayTerminal(context, session, relay).finally(() => visit.leave());
-    if (ending === 'detached') {
-      await context.write('\n');
-      await context.print({ session: session.facts });
-      return context.notify(`Detached. ${name} keeps running.`);
-    }
-    const outcome = await session.wait({ kind: 'exit' });
-    await context.print({ outcome, session: session.facts });
-    if (outcome.kind !== 'lost') context.notify(`${name} has ended.`);
-    return exitCodeOfWait(context, outcome, session.facts);
+    return switcher.run(session);
   },
 };

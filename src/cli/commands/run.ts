@@ -6,7 +6,6 @@ import { EXIT, exitCodeOfWait } from '../io/exit-codes.js';
 import { rejectFeedbackLoop } from '../io/feedback-loop.js';
 import { forwardSignals } from '../io/forward-signals.js';
 import { HOLD_MS, relayPipes } from '../io/relay-pipes.js';
-import { relayTerminal } from '../io/relay-terminal.js';
 import { UsageError } from '../io/usage-error.js';
 import { windowSize } from '../io/window-size.js';
 import { parseDuration } from '../options/option-values.js';
@@ -26,8 +25,9 @@ async function follow(
   // in.
   await rejectFeedbackLoop(await context.client(), session);
   const { detachKey } = await context.settings();
+  const terminal = onTerminal && (await import('../attach/run-relay.js'));
   const ending =
-    onTerminal && (await relayTerminal(context, session, { detachKey, cursor: 0, signal }));
+    terminal && (await terminal.relayTerminal(context, session, { detachKey, signal }));
   if (ending === 'detached') {
     signal?.throwIfAborted();
     return context.notify(`Detached. To reattach: holdfast attach ${nameOf(session.facts)}`);

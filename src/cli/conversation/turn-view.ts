@@ -33,7 +33,7 @@ export function toolLine({ toolName, title, kind = '', command, url, paths }: To
   return printable(detail && detail !== toolName ? `${toolName}: ${shortened(detail)}` : toolName);
 }
 
-function outcomeOf(tool: DataOf<'tool_completed'>): string | undefined {
+export function outcomeOf(tool: DataOf<'tool_completed'>): string | undefined {
   const { deniedBy, cancelled, unknownOutcome, exitCode, failed } = tool;
   if (deniedBy) return `denied by ${deniedBy}`;
   if (cancelled) return 'cancelled';

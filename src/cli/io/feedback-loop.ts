@@ -25,7 +25,7 @@ function sessionOfTerminal(): string | undefined {
  * Returns the session that receives this command's output. A pipe is assumed to lead there; a file
  * is not.
  */
-function enclosingSession(): string | undefined {
+export function enclosingSession(): string | undefined {
   const id = process.env.HOLDFAST_SESSION || (process.stdout.isTTY && sessionOfTerminal());
   if (!id || !isSessionId(id)) return undefined;
   const stdout = fstatSync(1);

@@ -10,12 +10,15 @@ import { windowSize } from './window-size.js';
 const LEASE_MS = 15_000;
 const RENEW_MS = 5000;
 
+/** How long an exiting command waits for earlier keys to be acknowledged. */
+export const FLUSH_KEYS_MS = 1000;
+
 /** The terminal sends these unprompted when its window gains or loses focus. */
 // eslint-disable-next-line no-control-regex -- they are escape sequences
 const FOCUS_REPORTS = /^(?:\x1b\[[IO])+$/;
 
 export class KeySender {
-  unacknowledgedBytes = 0;
+  #unacknowledgedBytes = 0;
   #renewAt = 0;
   #nextErrorAt = 0;
   /** Keys queue behind this promise, so that they are sent in order once the lease is held. */
@@ -35,21 +38,30 @@ export class KeySender {
       this.#renewAt = steadyNow() + RENEW_MS;
       this.#leasing = this.#leasing.then(() => this.#acquireLease());
     }
-    this.unacknowledgedBytes += keys.length;
+    this.#unacknowledgedBytes += keys.length;
     this.#lastWrite = this.#leasing
       .then(() => this.session.write(keys))
       .catch((error: unknown) => {
         if (typedByUser) this.#reportError(error);
       })
-      .finally(() => (this.unacknowledgedBytes -= keys.length));
+      .finally(() => (this.#unacknowledgedBytes -= keys.length));
   }
 
-  /** Resolves once the keys are acknowledged and the lease is released. */
+  /** Resolves once the keys are acknowledged and the lease is released. More keys may follow. */
   async finish(): Promise<void> {
-    await this.#lastWrite;
-    if (this.#renewAt === 0) return;
-    // The lease may have expired and passed to another caller.
-    await this.session.call('terminal.lease', { action: 'release' }).catch(() => {});
+    if (this.#renewAt !== 0) {
+      this.#renewAt = 0;
+      this.#leasing = this.#lastWrite
+        .then(() => this.session.call('terminal.lease', { action: 'release' }))
+        // The lease may have expired and passed to another caller.
+        .catch(() => {});
+    }
+    await Promise.all([this.#lastWrite, this.#leasing]);
+  }
+
+  reportUnacknowledged(): void {
+    if (this.#unacknowledgedBytes === 0) return;
+    this.output.notify(`The last ${this.#unacknowledgedBytes} bytes typed may not have arrived.`);
   }
 
   async #acquireLease(): Promise<void> {

@@ -16,9 +16,13 @@ export interface Output {
 export type Notices = Pick<Output, 'notify'>;
 
 export class StandardOutput implements Output {
+  /** Takes the notices while something fills the screen. */
+  divertNotices?: (message: string) => void;
+
   constructor(readonly json: boolean) {}
 
   readonly notify = (message: string): void => {
+    if (this.divertNotices) return this.divertNotices(message);
     // In raw mode a line feed does not return the cursor to the first column.
     const end = process.stdin.isTTY && process.stdin.isRaw ? '\r\n' : '\n';
     process.stderr.write(`holdfast: ${message.split('\n').map(printable).join(end)}${end}`);

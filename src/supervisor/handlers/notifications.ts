@@ -121,7 +121,6 @@ export class Notifications {
           inboxLister.list(
             owner,
             { kinds, limit: INBOX_PAGE },
-            { fit: (size, make) => make(size) },
           ),
         watchEvents: (...args) => watchEvents(jetStream, ...args),
         nodesChanged: roster.membershipChanged,

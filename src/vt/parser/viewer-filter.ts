@@ -46,8 +46,11 @@ export class ViewerFilter implements EscapeHandler {
 
   csi(params: string, final: string, end: number, start: number): void {
     this.modes.csi(params, final);
-    const remove = csiQuery(params, final) ?? KEYBOARD_OR_REPORTS.test(params + final);
-    this.#record({ start, end }, remove);
+    this.#record({ start, end }, this.removesCsi(params, final));
+  }
+
+  protected removesCsi(params: string, final: string): boolean {
+    return Boolean(csiQuery(params, final) ?? KEYBOARD_OR_REPORTS.test(params + final));
   }
 
   escape(final: string, end: number): void {

@@ -43,6 +43,8 @@ interface ClientOptions {
   human?: boolean;
   /** Do not start the services, retry, or print notices, as for a shell prompt. */
   passive?: boolean;
+  /** Called with the cause when an outage starts, and with `undefined` when it ends. */
+  onTrouble?: (cause: string | undefined) => void;
 }
 
 export class Context extends StandardOutput implements Lookup {
@@ -96,7 +98,7 @@ export class Context extends StandardOutput implements Lookup {
     return this.as && { kind: this.as.kind, id: this.as.id ?? userName() };
   }
 
-  client({ retryForever, human, passive }: ClientOptions = {}): Promise<Client> {
+  client({ retryForever, human, passive, onTrouble }: ClientOptions = {}): Promise<Client> {
     const open = async (): Promise<Client> => {
       const settings = await this.settings();
       if (this.options.token !== undefined && !settings.url)
@@ -105,6 +107,7 @@ export class Context extends StandardOutput implements Lookup {
       return connectWith(settings, {
         retryForMs: retryForever ? Infinity : RETRY_MS,
         onNotice: this.notify,
+        onTrouble,
         ...(passive && { startServices: false, retryForMs: 0, onNotice: undefined }),
         caller: this.caller ?? (human ? { kind: 'human', id: userName() } : undefined),
       });

@@ -37,6 +37,15 @@ function addCommonOptions(command: Command): Command {
   return command;
 }
 
+/** Whether the arguments name no command, and at most say which services to use, and as whom. */
+export function hasOnlyConnectionOptions(program: Command, args: string[]): boolean {
+  const takeValues = program.options.filter(({ required }) => required).map(({ long }) => long);
+  let at = 0;
+  while (takeValues.includes(args[at]?.replace(/=.*/s, '') ?? ''))
+    at += args[at]?.includes('=') ? 1 : 2;
+  return at === args.length;
+}
+
 function asSentence(summary: string): string {
   return `${summary.replace(/^./, (first) => first.toUpperCase())}.`;
 }
