@@ -35,9 +35,16 @@ async function stage(client, { user }) {
   const scripts = Object.entries(PROGRAMS).map(([name, text]) => [`shop/${name}`, text]);
   writeFiles(user, Object.fromEntries(scripts));
   for (const name of ['notes', 'shop/api']) mkdirSync(`${user}/${name}`);
-  const start = (name, command, cwd = 'shop') => client.start({ name, command, cwd: `${user}/${cwd}`, profile: 'clean' });
+  const start = (name, command, cwd = 'shop') =>
+    client.start({ name, command, cwd: `${user}/${cwd}`, profile: 'clean' });
   const agent = (name, text) =>
-    client.createAgent({ agentId: 'coder', name, text, cwd: `${user}/shop`, env: { SCRIPTS: JSON.stringify(SCRIPTS) } });
+    client.createAgent({
+      agentId: 'coder',
+      name,
+      text,
+      cwd: `${user}/shop`,
+      env: { SCRIPTS: JSON.stringify(SCRIPTS) },
+    });
   const [fixing, moving] = Object.keys(SCRIPTS);
   await (await start('backup', 'sh backup')).wait({ kind: 'exit' });
   await (await start('notes', undefined, 'notes')).write('vim todo.md\r');
@@ -51,12 +58,19 @@ async function stage(client, { user }) {
 
 export async function takeDashboardPicture(browser, path) {
   const agents = JSON.stringify({ coder: { command: process.execPath, args: [SCRIPTED] } });
-  const scratch = new Scratch({ env: { HOLDFAST_NODE: 'laptop', HOLDFAST_OWNER: 'me', HOLDFAST_AGENTS: agents } });
+  const scratch = new Scratch({
+    env: { HOLDFAST_NODE: 'laptop', HOLDFAST_OWNER: 'me', HOLDFAST_AGENTS: agents },
+  });
   const window = new UserWindow(scratch, SIZE);
   let client;
   try {
     await window.run('holdfast', 'No sessions yet');
-    client = await connect({ home: scratch.home, owner: 'me', config: '/dev/null', startServices: false });
+    client = await connect({
+      home: scratch.home,
+      owner: 'me',
+      config: '/dev/null',
+      startServices: false,
+    });
     await stage(client, scratch);
     await window.shows('3 need you', 'vim todo.md', /search +working/);
     await window.press('gjj', '76 passed');
@@ -66,7 +80,12 @@ export async function takeDashboardPicture(browser, path) {
     );
     await page.addStyleTag({ path: `${ROOT}node_modules/@xterm/xterm/css/xterm.css` });
     await page.addScriptTag({ path: `${ROOT}node_modules/@xterm/xterm/lib/xterm.js` });
-    const options = { ...SIZE, theme: THEME, fontFamily: 'DejaVu Sans Mono, monospace', fontSize: 14 };
+    const options = {
+      ...SIZE,
+      theme: THEME,
+      fontFamily: 'DejaVu Sans Mono, monospace',
+      fontSize: 14,
+    };
     await page.evaluate(`new Promise((drawn) => {
       const terminal = new Terminal(${JSON.stringify(options)});
       terminal.open(document.querySelector('#window'));

@@ -21,14 +21,18 @@ export async function newUser(stack) {
     },
     /** Prints what it is sent. */
     recorder: (name) => sh(name, 'stty raw -echo; echo ready; exec cat -v'),
-    agent: (name, text, params) => client.createAgent({ agentId: 'scripted', name, text, cwd, ...params }),
+    agent: (name, text, params) =>
+      client.createAgent({ agentId: 'scripted', name, text, cwd, ...params }),
     window({ env, ...size } = {}) {
       const services = env?.HOLDFAST_URL ? {} : { HOLDFAST_NATS_URL: stack.nats.url };
-      const window = new UserWindow(stack.scratch, { ...size, env: { ...services, HOLDFAST_OWNER: owner, ...env } });
+      const window = new UserWindow(stack.scratch, {
+        ...size,
+        env: { ...services, HOLDFAST_OWNER: owner, ...env },
+      });
       onTestFinished(async () => {
- await window.close();
- expect(window.raw).not.toMatch(/\(node:\d+\)/);
- });
+        await window.close();
+        expect(window.raw).not.toMatch(/\(node:\d+\)/);
+      });
       return window;
     },
   };
@@ -39,7 +43,10 @@ export const selected = (name) => new RegExp(`^›. ${name} `, 'm');
 
 /** The names in the list, from the top. */
 export function namesIn(window) {
-  const rows = window.lines.slice(1, window.lines.findIndex((line) => line.startsWith('╭')));
+  const rows = window.lines.slice(
+    1,
+    window.lines.findIndex((line) => line.startsWith('╭')),
+  );
   return rows.map((row) => row.slice(3).split('  ')[0]).filter((name) => name !== 'SESSION');
 }
 

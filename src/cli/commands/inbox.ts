@@ -21,6 +21,7 @@ import { parseDuration, parseWholeNumber } from '../options/option-values.js';
 import type { CliCommand } from './common/command.js';
 import type { Context } from './common/context.js';
 import { forEachSession } from './common/for-each-session.js';
+import { selectSessions } from './common/select-sessions.js';
 
 /** A prompt is drawn at most this much later when the services hang. */
 const COUNT_TIMEOUT_MS = 500;
@@ -87,11 +88,17 @@ async function markSeen(context: Context, targets: string[], { kind }: Options):
       "Agents' approvals and questions stay until they are answered, and a node until it returns or is forgotten.",
     );
   if (targets.length > 0)
-    return forEachSession(context, targets, async (session) => {
-      const items = inboxItemsOf(session.facts).filter((item) => kind?.includes(item.kind) ?? true);
-      await session.call('session.markSeen', { itemIds: items.map(({ itemId }) => itemId) });
-      return { items };
-    });
+    return forEachSession(
+      context,
+      await selectSessions(context, targets, undefined),
+      async (session) => {
+        const items = inboxItemsOf(session.facts).filter(
+          (item) => kind?.includes(item.kind) ?? true,
+        );
+        await session.call('session.markSeen', { itemIds: items.map(({ itemId }) => itemId) });
+        return { items };
+      },
+    );
   const news = INBOX_KINDS.filter((each) => leavesWhenSeen({ kind: each }));
   const marked = await markAll(await context.client(), kind ?? news);
   if (marked.incomplete) context.notify(INCOMPLETE);

@@ -116,5 +116,12 @@ export function factsFromRecord(record: SessionRecord, nodeForgotten: boolean): 
   }
   const idle = { attention: 'background', lease: null, activeMonitors: 0 } as const;
   const activity = { state: 'unknown', confidence: 'likely' } as const;
-  return { ...facts, ...common, ...(finished && idle), question: undefined, agent: undefined, activity };
+  return {
+    ...facts,
+    ...common,
+    ...(finished && idle),
+    question: undefined,
+    agent: undefined,
+    activity,
+  };
 }

@@ -117,11 +117,7 @@ export class Notifications {
       self: { node: identity.node, instance: identity.instance },
       store: new NotificationStore(jetStream),
       inbox: {
-        list: (owner, kinds) =>
-          inboxLister.list(
-            owner,
-            { kinds, limit: INBOX_PAGE },
-          ),
+        list: (owner, kinds) => inboxLister.list(owner, { kinds, limit: INBOX_PAGE }),
         watchEvents: (...args) => watchEvents(jetStream, ...args),
         nodesChanged: roster.membershipChanged,
         outageOf: (node) => this.#outageOf(node),

@@ -15,7 +15,8 @@ const gone = (text) => (window) => !window.text.includes(text);
 const running = async ({ client }) => collect(client.list({ lifecycle: 'running' }));
 
 /** Waits until the dashboard has asked for the nodes `max` more times, which it does every few seconds. */
-const polls = ({ owner }, max) => collect(stack.raw.subscribe(`holdfast.cmd.${owner}.*.node.list`, { max }));
+const polls = ({ owner }, max) =>
+  collect(stack.raw.subscribe(`holdfast.cmd.${owner}.*.node.list`, { max }));
 
 function ran(name) {
   const path = stack.scratch.path('user', name, 'ran');
@@ -38,7 +39,10 @@ describe('the dashboard', () => {
     const window = user.window({ env: { CI: 'true', DEV: 'true' } });
     await window.run('holdfast', 'No sessions yet', 'Press c and Enter to start a shell');
     await window.press('c\tbad name\r', 'New terminal', /Invalid.*name/);
-    await window.press(`${KEYS.clearLine}first\t${directory('project')}\recho $((6 * 7)) $PWD\r`, /42 .*project/);
+    await window.press(
+      `${KEYS.clearLine}first\t${directory('project')}\recho $((6 * 7)) $PWD\r`,
+      /42 .*project/,
+    );
     expect(await running(user)).toMatchObject([{ name: 'first', rows: 24, cols: 80 }]);
     // A second session starts where the user was, and its end leads back to the dashboard.
     await window.press(`${KEYS.dashboard}cecho in $PWD; read x\r`, /in .*project/);
@@ -50,7 +54,10 @@ describe('the dashboard', () => {
 
   it('lists what needs you first, previews in colour, and keeps the selection on its session', async () => {
     const user = await newUser(stack);
-    const old = await user.sh('old', `echo ready; until [ -e ask ]; do sleep 0.1; done; printf 'Sure? '; read x; sleep 999`);
+    const old = await user.sh(
+      'old',
+      `echo ready; until [ -e ask ]; do sleep 0.1; done; printf 'Sure? '; read x; sleep 999`,
+    );
     const work = await user.shell('work');
     await work.exec(`cd ${directory('src')}`);
     await user.sh('pipes', 'echo ready; echo to stderr >&2; sleep 999', { pty: false });
@@ -115,7 +122,10 @@ describe('the dashboard', () => {
     const attack = '\x1b]2;owned\x07\x1b[41m\x9b2J\u202e';
     const output = `printf '\\033]2;owned\\007\\033]52;c;eA==\\007\\033[?1000h\\033[32mgreen \\033[8msecret\\033[0m 日本語\\n'`;
     const cwd = directory(`d${attack}`);
-    await user.sh(undefined, `: '${attack}'; ${output}; echo ready; sleep 999`, { title: `t${attack}`, cwd });
+    await user.sh(undefined, `: '${attack}'; ${output}; echo ready; sleep 999`, {
+      title: `t${attack}`,
+      cwd,
+    });
     const window = user.window({ cols: 200, env: { NO_COLOR: '1' } });
     await window.run('holdfast', 'green', '日本語', 't\\x1b]2;owned\\x07', 'd\\x1b]2;owned');
     expect(window.text).not.toMatch(/green secret/);
@@ -133,10 +143,22 @@ describe('answering in the dashboard', () => {
   it('shows all of an approval, and allows only what was read', async () => {
     const user = await newUser(stack);
     const long = `${'echo padding\n'.repeat(30)}echo the-end`;
-    const steps = script({ say: 'I will clean up.' }, shell('echo first'), shell('echo second'), shell(long), shell('echo last'), { say: 'All done.' });
+    const steps = script(
+      { say: 'I will clean up.' },
+      shell('echo first'),
+      shell('echo second'),
+      shell(long),
+      shell('echo last'),
+      { say: 'All done.' },
+    );
     const agent = await user.agent('fix', steps, { cwd: directory('fix') });
     const window = user.window();
-    await window.run('holdfast', /● fix +asks to use shell/, 'I will clean up.', '● shell: echo first');
+    await window.run(
+      'holdfast',
+      /● fix +asks to use shell/,
+      'I will clean up.',
+      '● shell: echo first',
+    );
     await window.press('ay', 'command: echo first', 'y allow');
     expect(ran('fix')).toBe('');
 
@@ -150,7 +172,10 @@ describe('answering in the dashboard', () => {
     // The rules change while the request is open.
     await window.press('a', 'command: echo second', 'y allow');
     const { approvalRevision } = await agent.refresh();
-    await agent.call('agent.setApproval', { approvalMode: 'auto-edit', expectedRevision: approvalRevision });
+    await agent.call('agent.setApproval', {
+      approvalMode: 'auto-edit',
+      expectedRevision: approvalRevision,
+    });
     await window.shows('has changed since you opened it');
     await window.press(`y${KEYS.interrupt}`, gone('has changed'));
     expect(ran('fix')).toBe('');
@@ -171,27 +196,45 @@ describe('answering in the dashboard', () => {
     });
   });
 
-  it("starts an agent, talks to it, answers its question, and restarts it with its rules", async () => {
+  it('starts an agent, talks to it, answers its question, and restarts it with its rules', async () => {
     const user = await newUser(stack);
     const window = user.window();
     await window.run('holdfast', 'No sessions yet');
-    await window.press('Cscripted\thello there\tpal\r', '> hello there', /│ hello there/, 'Enter send');
-    const question = script(form({ size: { type: 'string', title: 'Size', enum: ['small', 'large'] } }, ['size']));
+    await window.press(
+      'Cscripted\thello there\tpal\r',
+      '> hello there',
+      /│ hello there/,
+      'Enter send',
+    );
+    const question = script(
+      form({ size: { type: 'string', title: 'Size', enum: ['small', 'large'] } }, ['size']),
+    );
     await window.press(`\x1b[200~${question}\x1b[201~\r`, 'Tab answer');
     await window.press('queued one\r', '1 queued');
     await window.press('\t', '2. large', 'Enter send');
     await window.press('7\r', 'not one of the choices');
     await window.press('2\r', '"size":"large"', /│ queued one/, 'Enter send');
-    await window.press(`${script({ say: 'waiting' }, { gate: 'never' })}\r`, '│ waiting', 'cancel the turn');
+    await window.press(
+      `${script({ say: 'waiting' }, { gate: 'never' })}\r`,
+      '│ waiting',
+      'cancel the turn',
+    );
     await window.press(KEYS.interrupt, 'The turn was cancelled.');
 
     const permissionRules = { deny: ['Bash(rm:*)'] };
     const old = await user.client.agent('pal');
-    await old.call('agent.setApproval', { approvalMode: 'auto-edit', permissionRules, expectedRevision: old.facts.approvalRevision });
+    await old.call('agent.setApproval', {
+      approvalMode: 'auto-edit',
+      permissionRules,
+      expectedRevision: old.facts.approvalRevision,
+    });
     await window.press(KEYS.escape, selected('pal'));
     await window.press('r', 'y restart');
     await window.press('y', 'Restarted pal.', 'No prompt yet.');
-    expect(await user.client.call('agent.approval', { sessionId: 'pal' })).toMatchObject({ approvalMode: 'auto-edit', permissionRules });
+    expect(await user.client.call('agent.approval', { sessionId: 'pal' })).toMatchObject({
+      approvalMode: 'auto-edit',
+      permissionRules,
+    });
   });
 
   it('answers programs, hides a password, and drops an answer whose question has changed', async () => {
@@ -232,9 +275,18 @@ describe("the dashboard's terminal", () => {
     await user.sh('alpha', 'echo ready; sleep 999');
     const window = user.window({ rows: 30, cols: 120 });
     await window.run('holdfast', '│ ready');
-    for (const [rows, cols] of [[24, 80], [14, 50], [40, 160]]) {
+    for (const [rows, cols] of [
+      [24, 80],
+      [14, 50],
+      [40, 160],
+    ]) {
       window.resize(rows, cols);
-      await window.shows(({ lines }) => lines[rows - 2] === `╰${'─'.repeat(cols - 2)}╯`, selected('alpha'), '│ ready', /help$/);
+      await window.shows(
+        ({ lines }) => lines[rows - 2] === `╰${'─'.repeat(cols - 2)}╯`,
+        selected('alpha'),
+        '│ ready',
+        /help$/,
+      );
     }
     window.resize(5, 24);
     await window.shows(({ lines }) => lines[4].endsWith('help'), selected('alpha'), gone('│'));
@@ -265,11 +317,18 @@ describe("the dashboard's terminal", () => {
     expect(window.history.join('\n')).toMatch(/run-1\n[^]*Error: out of the blue/);
 
     await window.run(`holdfast --owner ${user.owner}`, 'No sessions yet');
-    for (const suspend of [() => window.type(KEYS.suspend), () => process.kill(window.pid, 'SIGTSTP')]) {
+    for (const suspend of [
+      () => window.type(KEYS.suspend),
+      () => process.kill(window.pid, 'SIGTSTP'),
+    ]) {
       suspend();
       expect(await window.ending()).toBe('148 restored');
       window.resize(20, window.terminal.cols - 10);
-      await window.press('fg\r', 'No sessions yet', ({ lines, terminal }) => lines[18] === `╰${'─'.repeat(terminal.cols - 2)}╯`);
+      await window.press(
+        'fg\r',
+        'No sessions yet',
+        ({ lines, terminal }) => lines[18] === `╰${'─'.repeat(terminal.cols - 2)}╯`,
+      );
     }
     await window.press('q');
     expect(await window.ending()).toBe('0 restored');
@@ -303,9 +362,14 @@ describe('the dashboard through a gateway', () => {
     const user = await newUser(stack);
     const gateway = await ownGateway(stack);
     const session = await user.shell('far');
-    const agent = await user.agent('fix', script(shell('echo first')), { cwd: directory('viewed') });
+    const agent = await user.agent('fix', script(shell('echo first')), {
+      cwd: directory('viewed'),
+    });
     const token = await makeToken(stack, { owner: user.owner, role: 'viewer' });
-    const window = user.window({ rows: 30, env: { HOLDFAST_URL: gateway.url, HOLDFAST_TOKEN: token } });
+    const window = user.window({
+      rows: 30,
+      env: { HOLDFAST_URL: gateway.url, HOLDFAST_TOKEN: token },
+    });
     await window.run('holdfast', 'read-only', 'a read', '● shell: echo first');
     await window.press('a', 'command: echo first');
     await window.press('yqx', 'You can only watch here.');

@@ -17,16 +17,31 @@ describeWith(['vim'], 'switching between vim and a shell', () => {
   it("shows each as it was, and leaks neither's modes", async () => {
     const user = await newUser(stack);
     const editor = await user.shell('editor');
-    await editor.exec(`vim -u NONE -N -n -c 'set mouse=a ttymouse=sgr title titlestring=editing' notes`);
+    await editor.exec(
+      `vim -u NONE -N -n -c 'set mouse=a ttymouse=sgr title titlestring=editing' notes`,
+    );
     const plain = await user.sh('plain', 'echo ready; exec sh -i', { env: { PS1: 'plain> ' } });
     const window = user.window({ rows: 30, cols: 100 });
-    await window.run('holdfast attach editor', 'In editor on desk | Ctrl-\\ detaches, Ctrl-Space opens the dashboard');
+    await window.run(
+      'holdfast attach editor',
+      'In editor on desk | Ctrl-\\ detaches, Ctrl-Space opens the dashboard',
+    );
     await window.press('ifirst line', /^first line$/m, hintGone);
-    const inVim = { screen: 'alternate', mouseTrackingMode: 'drag', bracketedPasteMode: true, applicationCursorKeysMode: true, title: 'editing' };
+    const inVim = {
+      screen: 'alternate',
+      mouseTrackingMode: 'drag',
+      bracketedPasteMode: true,
+      applicationCursorKeysMode: true,
+      title: 'editing',
+    };
     expect(window.modes).toMatchObject(inVim);
 
     await window.press(KEYS.dashboard, selected('editor'), '│ first line');
-    expect(window.modes).toMatchObject({ mouseTrackingMode: 'none', applicationCursorKeysMode: false, title: 'Holdfast' });
+    expect(window.modes).toMatchObject({
+      mouseTrackingMode: 'none',
+      applicationCursorKeysMode: false,
+      title: 'Holdfast',
+    });
     await window.press('/plain\rstty size\r', /^30 100$/m);
     expect(window.modes).toEqual({ ...window.modesBefore, title: 'plain on desk' });
     await expect.poll(async () => (await editor.refresh()).rows).toBe(24);
@@ -49,7 +64,9 @@ describe('the keys while attached', () => {
     const window = user.window();
     await window.run('holdfast attach aa', 'ready');
     const rounds = Array.from({ length: 10 }, (_, round) => round);
-    window.type(`start.${goTo('bb')}${rounds.map((n) => `b${n}.${LAST}a${n}.${LAST}`).join('')}end.`);
+    window.type(
+      `start.${goTo('bb')}${rounds.map((n) => `b${n}.${LAST}a${n}.${LAST}`).join('')}end.`,
+    );
     await seen(b, `${rounds.map((n) => `b${n}.`).join('')}end.`);
     await seen(a, `start.${rounds.map((n) => `a${n}.`).join('')}`);
     await window.shows('end.');
@@ -62,7 +79,10 @@ describe('the keys while attached', () => {
     await user.recorder('keys');
     const window = user.window({ cols: 120 });
     await window.run('holdfast attach keys', 'ready');
-    await window.press(`\x1b[200~1${KEYS.dashboard}2${KEYS.detach}3\x1b[201~`, '^[[200~1^@2^\\3^[[201~');
+    await window.press(
+      `\x1b[200~1${KEYS.dashboard}2${KEYS.detach}3\x1b[201~`,
+      '^[[200~1^@2^\\3^[[201~',
+    );
     await window.press(`<${KEYS.dashboard}${KEYS.dashboard}>`, '<^@>');
     for (const [index, key] of ['\x1b[32;5u\x1b[32;5:3u', '\x1b[27;5;32~'].entries()) {
       await window.press(key, selected('keys'));
@@ -77,8 +97,15 @@ describe('the keys while attached', () => {
     const user = await newUser(stack);
     await user.sh('home', 'echo ready; sleep 999');
     for (const name of ['one', 'two'])
-      await eventOf(await user.sh(name, `printf '${name}? '; read x; echo "${name} got $x"; sleep 999`), 'needs_input');
-    const env = { HOLDFAST_DASHBOARD_KEY: 'ctrl+g', HOLDFAST_NEXT_SESSION_KEY: 'alt+n', HOLDFAST_LAST_SESSION_KEY: 'f9' };
+      await eventOf(
+        await user.sh(name, `printf '${name}? '; read x; echo "${name} got $x"; sleep 999`),
+        'needs_input',
+      );
+    const env = {
+      HOLDFAST_DASHBOARD_KEY: 'ctrl+g',
+      HOLDFAST_NEXT_SESSION_KEY: 'alt+n',
+      HOLDFAST_LAST_SESSION_KEY: 'f9',
+    };
     const window = user.window({ env });
     await window.run('holdfast attach home', 'Ctrl-G opens the dashboard');
     await window.press('\x1bn', 'one?');
@@ -137,7 +164,11 @@ describe('the window while attached', () => {
     await window.run('holdfast attach wild', 'ready');
     await window.press('\r', 'full', hintGone);
     const wild = window.modes;
-    expect(wild).toMatchObject({ title: 'theirs', cursorHidden: true, reverseWraparoundMode: true });
+    expect(wild).toMatchObject({
+      title: 'theirs',
+      cursorHidden: true,
+      reverseWraparoundMode: true,
+    });
     process.kill(window.pid, 'SIGTSTP');
     expect(await window.ending()).toBe('148 restored');
     await window.press('fg\r', 'full', hintGone);

@@ -52,7 +52,10 @@ describe('the key decoder', () => {
   });
 
   it('passes on every byte, in order', () => {
-    const piece = fc.oneof(fc.uint8Array(), fc.constantFrom('\x1b', '\x1b[', '200~', '201~', 'M', '99999999;5u', ':'));
+    const piece = fc.oneof(
+      fc.uint8Array(),
+      fc.constantFrom('\x1b', '\x1b[', '200~', '201~', 'M', '99999999;5u', ':'),
+    );
     fc.assert(
       fc.property(fc.array(piece), (chunks) => {
         const output = Buffer.concat(decode(...chunks).map(({ bytes }) => bytes));
@@ -97,7 +100,9 @@ describe('the keyboard', () => {
   });
 
   it('leaves a detach key that was chosen before there was a dashboard as it is', () => {
-    expect(reservedKeys({ detachKey: '^@', dashboardKey: 'ctrl+space' })).toEqual({ detach: 'ctrl+space' });
+    expect(reservedKeys({ detachKey: '^@', dashboardKey: 'ctrl+space' })).toEqual({
+      detach: 'ctrl+space',
+    });
     expect(reservedKeys({ detachKey: 'C-]', dashboardKey: 'none' })).toEqual({ detach: 'ctrl+]' });
   });
 });
@@ -118,7 +123,9 @@ describe('scrollback that a window already has', () => {
   const numbers = (from, to) => Array.from({ length: to - from + 1 }, (_, at) => `${from + at}`);
   const drawn = (lines, before, visible = 2) => {
     const mark = { ...new AnsiScreen(before.join('\r\n')).mark(2), screen: [] };
-    return plain(new AnsiScreen(lines.join('\r\n')).draw(visible, mark)).replace('\x0f', '').split('\r\n');
+    return plain(new AnsiScreen(lines.join('\r\n')).draw(visible, mark))
+      .replace('\x0f', '')
+      .split('\r\n');
   };
 
   it('is found after older lines have gone, and the screen is always drawn whole', () => {
@@ -135,18 +142,31 @@ describe('scrollback that a window already has', () => {
 
 describe('wrapping', () => {
   it('fits the width and loses nothing', () => {
-    const word = fc.constantFrom(' ', 'a', 'word', '日本', styleText('red', 'red text', { validateStream: false }));
+    const word = fc.constantFrom(
+      ' ',
+      'a',
+      'word',
+      '日本',
+      styleText('red', 'red text', { validateStream: false }),
+    );
     fc.assert(
-      fc.property(fc.array(word, { maxLength: 60 }), fc.integer({ min: 2, max: 30 }), (words, width) => {
-        const rows = wrap(words.join(''), width).map((row) => plain(row));
-        expect(rows.join('')).toBe(plain(words.join('')));
-        expect(Math.max(...rows.map(textWidth))).toBeLessThanOrEqual(width);
-      }),
+      fc.property(
+        fc.array(word, { maxLength: 60 }),
+        fc.integer({ min: 2, max: 30 }),
+        (words, width) => {
+          const rows = wrap(words.join(''), width).map((row) => plain(row));
+          expect(rows.join('')).toBe(plain(words.join('')));
+          expect(Math.max(...rows.map(textWidth))).toBeLessThanOrEqual(width);
+        },
+      ),
     );
   });
 
   it('continues a style on the next row', () => {
-    expect(wrap('\x1b[31mabcd\x1b[39mef', 3)).toEqual(['\x1b[31mabc\x1b[0m', '\x1b[31md\x1b[39mef']);
+    expect(wrap('\x1b[31mabcd\x1b[39mef', 3)).toEqual([
+      '\x1b[31mabc\x1b[0m',
+      '\x1b[31md\x1b[39mef',
+    ]);
   });
 });
 
