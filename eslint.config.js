@@ -66,7 +66,7 @@ const LAYERS = {
   'src/client': ['protocol', 'system', 'config', 'bus', 'local'],
   'src/provider': ['protocol', 'system/timers', 'client'],
   // It imports the SDK as `holdfast/browser`, like any other web page.
-  'src/console': ['vt/screen/xterm-bounds', 'vt/input/keys'],
+  'src/console': ['vt/screen/xterm-bounds', 'vt/screen/resize', 'vt/input/keys'],
   'src/mcp': ['protocol', 'system', 'client'],
   'src/gateway': [
     ...['protocol', 'system', 'config', 'client', 'mcp', 'vt'],

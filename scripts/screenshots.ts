@@ -1,5 +1,5 @@
-// Takes the docs' pictures of the web console and the dashboard. Given a directory, saves every view there instead,
-// in both themes, at a desk's and a phone's width.
+// Takes the docs' pictures of the web console and the dashboard. Given a directory, saves every view
+// there instead, in both themes, at a desk's and a phone's width.
 import { mkdirSync } from 'node:fs';
 import { launchBrowser } from '../test/support/browser.js';
 import { Gateway, makeToken } from '../test/support/gateway.js';

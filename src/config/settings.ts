@@ -64,7 +64,7 @@ export const SETTINGS = {
   dashboardKey: withDefault(
     key,
     'ctrl+space',
-    'The key that opens the [dashboard](guides/dashboard.md) while attached, or `none`.',
+    'The key that opens the [dashboard](dashboard.md#while-attached) while attached, or `none`.',
   ),
   lastSessionKey: optional(
     key,

@@ -53,7 +53,8 @@ export async function relay(
     const purpose = !sender && key.name === 'ctrl+c' ? 'detach' : purposeOf(keys, key.name);
     if (purpose) return key.released ? undefined : end(purpose);
     typed.push(key.bytes);
-    if (key.name === 'other' || key.released) return;
+    // The hint tells a watcher why their keys do nothing, so it stays for them.
+    if (!sender || key.name === 'other' || key.released) return;
     hasTyped = true;
     hint?.end();
   };

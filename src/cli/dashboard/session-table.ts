@@ -29,16 +29,21 @@ export function labelOf(facts: SessionFacts): string {
   return facts.name ?? ownTitleOf(facts) ?? shortId(facts.sessionId);
 }
 
+/** Yellow is kept for what is in the inbox. An editor that waits for its next key is not. */
 export function colourOf({ facts, item }: Entry): Colour {
-  return item ? (RESULT_COLOURS[item.kind] ?? 'yellow') : stateColour(facts);
+  if (item) return RESULT_COLOURS[item.kind] ?? 'yellow';
+  const colour = stateColour(facts);
+  return colour === 'yellow' ? 'green' : colour;
 }
 
 export function stateTextOf({ facts, item }: Entry): string {
   if (item && !(facts.kind === 'terminal' && facts.agent))
     return printable(item.summary).replace(/^.(?![A-Z])/, (first) => first.toLowerCase());
-  if (isFinished(facts.lifecycle)) return stateOf(facts);
-  const atPrompt = facts.kind === 'terminal' && facts.activity.state === 'prompt';
-  return detailOf(facts) ?? (atPrompt ? 'at a prompt' : 'running');
+  // Without its brackets, a result reads as it did in the inbox.
+  if (isFinished(facts.lifecycle)) return stateOf(facts).replace(/\((.*)\)/, '$1');
+  const state = facts.kind === 'terminal' && !facts.agent && facts.activity.state;
+  if (state === 'needs_input') return 'waiting for keys';
+  return detailOf(facts) ?? (state === 'prompt' ? 'at a prompt' : 'running');
 }
 
 function markOf({ facts, item }: Entry): string {

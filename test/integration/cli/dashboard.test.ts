@@ -75,7 +75,7 @@ describe('the dashboard', () => {
     expect(namesIn(window)).toEqual(['old', 'pipes', 'work']);
     expect(window.text).toMatch(selected('work'));
     await old.delete();
-    await window.shows(gone('old'), selected('work'));
+    await window.shows(gone(' old '), selected('work'));
 
     await window.press('/777', '1 of 2 sessions');
     await window.press('x', 'Nothing matches');

@@ -199,7 +199,10 @@ describe('prune', () => {
     mkdirSync(path);
     git(path, 'init', '-q');
     commitAll(path, { '.gitignore': 'received\nran\nhistory-*\n' });
-    const { workspace } = await stack.client.call('workspace.register', { path });
+    const { workspace } = await stack.client.call('workspace.create', {
+      displayName: 'repository',
+      path,
+    });
     const inWorktree = async (name, step) => {
       const place = { cwd: undefined, workspaceId: workspace.workspaceId, worktree: {} };
       const agent = await newAgent(stack, { name, ...place });

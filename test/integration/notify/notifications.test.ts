@@ -203,8 +203,7 @@ describe('a button', () => {
 
     const [, denySecond] = (await receiver.next('rich', second.agent)).buttons;
     expect(await press(denySecond)).toBe(200);
-    const { data } = await eventOf(second.agent, 'action_updated', 2);
-    expect(data).toMatchObject({
+    expect(await eventOf(second.agent, 'action_updated', 2)).toMatchObject({
       optionId: 'deny',
       decidedBy: { kind: 'human', id: 'notification' },
     });

@@ -187,8 +187,8 @@ describe('the inbox', () => {
     const { items } = await inboxWhere(({ total }) => total === 1);
     await viewer.call('terminal.wait', { sessionId, until: EXIT });
     await failsWith(viewer.markSeen(items), 'forbidden');
-    const link = await client.call('link.create', { session: sessionId, role: 'operator' });
-    await failsWith((await connectWith(link.token)).markSeen(items), 'forbidden');
+    const link = await makeToken(stack, { owner, role: 'operator', sessionId });
+    await failsWith((await connectWith(link)).markSeen(items), 'forbidden');
     expect(await listed()).toEqual(['failure broke: Exited 1']);
     await (await connectWith(await makeToken(stack, { owner, role: 'approver' }))).markSeen(items);
     await inboxWhere(({ total }) => total === 0);

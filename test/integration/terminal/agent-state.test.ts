@@ -16,7 +16,7 @@ import {
   reached,
 } from '../../support/sessions.js';
 
-const FAKE = fileURLToPath(new URL('../../support/fake-interface.cjs', import.meta.url));
+const FAKE = fileURLToPath(new URL('../../support/fake-interface.js', import.meta.url));
 const [IDLE, BLOCKED] = [{ kind: 'idle' }, { kind: 'blocked' }];
 
 const rules = [

@@ -1,6 +1,6 @@
 // A stand-in for an agent's terminal interface. Each line is a prompt, which it takes after a pause, as
 // real ones do. It works until the file that the prompt names exists, and `ask` shows a dialog twice.
-const { existsSync, writeFileSync } = require('node:fs');
+import { existsSync, writeFileSync } from 'node:fs';
 
 const draw = (title, text) => process.stdout.write(`\x1b]0;${title}\x07\x1b[2J\x1b[H${text}`);
 const prompts = [];
