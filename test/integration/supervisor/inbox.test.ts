@@ -172,7 +172,7 @@ describe('the inbox', () => {
   });
 
   it('is followed through a gateway, where a viewer or a link changes nothing', async () => {
-    const { owner, client, sh, listed } = await fresh();
+    const { owner, sh, listed } = await fresh();
     const { url } = await ownGateway(stack);
     const connectWith = async (token) => {
       const connected = await connect({ url, token, config: '/dev/null' });
