@@ -146,7 +146,10 @@ const BY_CAUSE: Record<ErrorCause, (details: Details) => Wording> = {
     "Holdfast's record of this workspace can't be read. “holdfast workspace repair” restores it.",
     'workspace',
   ],
-  agent_blocked: () => ['The agent is waiting for an answer. Open its terminal to give one.', 'text'],
+  agent_blocked: () => [
+    'The agent is waiting for an answer. Open its terminal to give one.',
+    'text',
+  ],
   no_such_object: ({ kind }) => MISSING_OBJECTS[kind] ?? [`That ${kind} no longer exists.`],
   limit_reached: ({ kind, limit }) => [
     kind === 'session'
