@@ -44,7 +44,8 @@ import {
 import { bytes, bytesParam } from '../../src/protocol/bytes.js';
 import { taskEvent } from '../../src/protocol/tooling-methods.js';
 import { extension, manifest, mcpServer, pin, skill, task } from '../../src/protocol/tooling.js';
-import { fileEntry, workspace, worktree } from '../../src/protocol/workspace.js';
+import { reviewComment, worktreeTurn } from '../../src/protocol/review-methods.js';
+import { fileEntry, shipment, workspace, worktree } from '../../src/protocol/workspace.js';
 import { code, table } from './markdown.js';
 
 type Schema = z.core.JSONSchema.JSONSchema;
@@ -90,6 +91,9 @@ const SHAPES = new Map<z.ZodType, string>([
   [workspace, 'Workspace'],
   [fileEntry, 'Entry'],
   [worktree, 'Worktree'],
+  [worktreeTurn, 'Worktree turn'],
+  [reviewComment, 'Comment'],
+  [shipment, 'Shipment'],
 ]);
 
 /** Discriminated unions that get their own section: its heading, and its last column's. */

@@ -10,6 +10,7 @@ import { shellMachine } from '../../machines/shell.js';
 import { supervisedMachine } from '../../machines/supervised.js';
 import { supervisionMachine } from '../../machines/supervision.js';
 import { turnMachine } from '../../machines/turn.js';
+import { shipmentMachine } from '../../machines/shipment.js';
 import { worktreeMachine } from '../../machines/worktree.js';
 
 function arrowsOf(node: AnyStateNode): string[] {
@@ -84,6 +85,12 @@ ${diagram(extensionsMachine)}
 The protocol reports \`discarding\` as \`removing\`.
 
 ${diagram(worktreeMachine)}
+
+## A shipment
+
+A [commit, merge, update or push](shipping.md) of a worktree. The signing steps have work to do only for a sandboxed agent.
+
+${diagram(shipmentMachine)}
 
 ## A shell
 

@@ -8,6 +8,7 @@ import type { HandledMethod } from '../session/handler.js';
 import type { Session, SessionHost } from '../session/session.js';
 import type { CreationKey } from '../store/description.js';
 import type { PinnedExtension } from '../workspace/extensions/settings.js';
+import type { BoundaryResult, TurnBoundary } from '../workspace/review/turn-checkpoints.js';
 import type { ProcessSlots } from './process/slots.js';
 
 export type ChildSummary = Pick<
@@ -46,6 +47,12 @@ export interface WorkspaceProcedures {
   resolvePins(owner: string, workspaceId: string, pins: Pin[]): PinnedExtension[];
   /** Throws if the workspace has been removed. */
   requireWorkspace(owner: string, workspaceId: string): void;
+  checkpointTurn(
+    owner: string,
+    workspaceId: string,
+    worktreeId: string,
+    boundary: TurnBoundary,
+  ): Promise<BoundaryResult>;
   upload(
     owner: string,
     root: string,

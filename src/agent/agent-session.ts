@@ -43,6 +43,7 @@ import { handleAgentCall } from './tasks/gate.js';
 import { SetupRunner } from './tasks/setup.js';
 import { hasUnclosedTasks, shownOperation } from './tasks/tasks.js';
 import { ToolsSocket } from './tasks/tools-socket.js';
+import { Checkpointer } from './turn/checkpoints.js';
 import { extendDeadlinesAfterRestart } from './turn/deadlines.js';
 import { PromptFiles } from './turn/prompts.js';
 import { dropQueue } from './turn/queue.js';
@@ -87,6 +88,7 @@ export class AgentSession extends Session<AgentState, AgentTables> {
     this.slot = new AgentSlot(this.agent, host.slots, this.steps);
     this.#workers = [
       new SetupRunner(store, this),
+      new Checkpointer(store, host, this.steps),
       new ServerChecks(this.agent, this.steps),
       new ToolsSocket(store, host, (...call) => handleAgentCall(this, ...call)),
       new Sweeper(store, host, this.runner, this.steps),

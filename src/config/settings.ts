@@ -292,6 +292,11 @@ export const SETTINGS = {
     'The most workspaces per owner on a node.',
   ),
   'limits.worktrees': withDefault(count(1, 1024), '256', 'The most worktrees per workspace.'),
+  'limits.checkpoints': withDefault(
+    size(1024),
+    '2GiB',
+    "The space for one worktree's [checkpoints](review.md#checkpoints). Its changed files may take a quarter of that.",
+  ),
   'limits.extension': withDefault(
     size(1024, 1024 * MIB),
     '32MiB',

@@ -23,6 +23,7 @@ export const ERROR_CAUSES = {
   not_text: '`path` is not UTF-8 text.',
   not_a_repository: '`path` is not in a git repository.',
   workspace_damaged: "Holdfast's record of the workspace can't be read.",
+  worktree_busy: "The worktree's agent is in a turn, or git is shipping its work.",
   no_such_object: 'The call refers to a `kind` of object, such as `monitor`, that does not exist.',
   limit_reached: 'There are already `limit` objects of the `kind`, such as `session`.',
   draining: 'The `nodes` that could have done the work are draining.',

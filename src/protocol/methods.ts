@@ -8,11 +8,14 @@ import { INSPECTION_METHODS } from './inspection-methods.js';
 import { LINK_METHODS } from './link-methods.js';
 import type { Validity } from './method.js';
 import { OUTPUT_METHODS } from './output-methods.js';
+import { REVIEW_METHODS } from './review-methods.js';
 import { SESSION_METHODS } from './session-methods.js';
 import { SHELL_METHODS } from './shell-methods.js';
+import { SHIP_METHODS } from './ship-methods.js';
 import { TERMINAL_METHODS } from './terminal-methods.js';
 import { TOOLING_METHODS } from './tooling-methods.js';
 import { WORKSPACE_METHODS } from './workspace-methods.js';
+import { WORKTREE_METHODS } from './worktree-methods.js';
 
 export const METHODS = {
   ...SESSION_METHODS,
@@ -25,6 +28,9 @@ export const METHODS = {
   ...AGENT_SETTINGS_METHODS,
   ...TOOLING_METHODS,
   ...WORKSPACE_METHODS,
+  ...WORKTREE_METHODS,
+  ...REVIEW_METHODS,
+  ...SHIP_METHODS,
   ...LINK_METHODS,
   ...ADMIN_METHODS,
 };

@@ -1,27 +1,16 @@
-// The `workspace.*` and `worktree.*` methods.
+// The `workspace.*` methods.
 import * as z from 'zod';
 import { count, method, name, positive, systemText, target } from './method.js';
 import { largeBytes } from './prompt.js';
 import { range } from './session.js';
 import { bytes } from './bytes.js';
 import { sha256 } from './text.js';
-import {
-  baseRef,
-  cleanupBlocker,
-  fileEntry,
-  relativePath,
-  upload,
-  workspace,
-  workspaceId,
-  worktree,
-  worktreeId,
-} from './workspace.js';
+import { fileEntry, relativePath, upload, workspace, workspaceId, worktree } from './workspace.js';
+import { cwdRelative, knownRevision, restricted, unchanged } from './worktree-params.js';
 
 const absolutePath = systemText.max(4096).regex(/^(?:\/|~(?:\/|$))/, 'must be absolute');
-const cwdRelative = relativePath.optional().describe('A directory inside the workspace.');
 const page = z.string().max(8192).optional().describe('The `nextPage` of the previous call.');
 const nextPage = z.string().optional();
-const worktreeParams = { workspaceId, worktreeId };
 
 const node = name
   .optional()
@@ -40,29 +29,9 @@ const peek = z
   .boolean()
   .optional()
   .describe('Rejects the call if the session is not bound to a workspace.');
-const restricted = z
-  .boolean()
-  .optional()
-  .describe(
-    "Returns only [what a viewer may see](workspaces.md#what-a-viewer-gets). Always set for a viewer's token.",
-  );
 const scopeRevision = z
   .string()
   .describe("Identifies the directory itself. It does not change with the directory's contents.");
-
-const knownRevision = z
-  .string()
-  .max(128)
-  .optional()
-  .describe(
-    'A `revision` from an earlier call. If it is still current, the result is `unchanged` and has no content.',
-  );
-const unchanged = z.boolean().optional().describe('Set if `knownRevision` is still current.');
-
-const keepBranch = z
-  .boolean()
-  .default(false)
-  .describe("Keeps the worktree's branch, so that its commits are not lost.");
 
 function checkScope(params: Record<string, unknown>): string | undefined {
   if ((params.sessionId === undefined) === (params.workspaceId === undefined))
@@ -310,147 +279,5 @@ export const WORKSPACE_METHODS = {
       (params.sessionId ?? params.workspaceId ?? params.cwdRelative) === undefined
         ? undefined
         : checkScope(params),
-  }),
-
-  'worktree.options': method({
-    summary:
-      'Reports whether a worktree can be created in a workspace, and from which commit and branches.',
-    effect: 'query',
-    slow: true,
-    params: { workspaceId, cwdRelative, baseRef: baseRef.optional(), restricted },
-    result: {
-      supported: z.boolean(),
-      reason: z.string().optional().describe('Why a worktree cannot be created.'),
-      baseCommit: z.string().optional(),
-      currentBranch: z.string().optional(),
-      branches: z.array(z.string()).describe('The 500 branches with the most recent commits.'),
-      untrusted: z
-        .array(z.string())
-        .optional()
-        .describe('The git config keys that are ignored until `worktree.trust` is called.'),
-    },
-  }),
-
-  'worktree.trust': method({
-    summary:
-      "Trusts the repository's current git settings and post-checkout hook, and the files that they refer to.",
-    effect: 'change',
-    slow: true,
-    params: {
-      workspaceId,
-      cwdRelative,
-      dryRun: z.boolean().optional().describe('Lists the changes without trusting them.'),
-      expectedRevision: z
-        .string()
-        .max(128)
-        .optional()
-        .describe(
-          'The `revision` from a dry run. It ensures that only the reviewed settings are trusted.',
-        ),
-    },
-    result: {
-      repository: z.string().describe("The repository's top-level directory."),
-      revision: z.string(),
-      changes: z
-        .array(z.object({ key: z.string(), value: z.string(), files: z.array(z.string()) }))
-        .describe('The previously untrusted settings that run a command or control a download.'),
-    },
-  }),
-
-  'worktree.list': method({
-    summary: "Lists a workspace's worktrees that have not been removed, newest first.",
-    effect: 'query',
-    params: { workspaceId },
-    result: { worktrees: z.array(worktree) },
-  }),
-
-  'worktree.inspect': method({
-    summary: 'Returns a worktree, and whether `worktree.cleanup` would remove it.',
-    effect: 'query',
-    slow: true,
-    params: { ...worktreeParams, keepBranch, restricted },
-    result: {
-      worktree,
-      canCleanup: z.boolean(),
-      cleanupBlocker: cleanupBlocker.optional(),
-      reason: z.string().optional().describe('Explains `cleanupBlocker`, and how to resolve it.'),
-    },
-  }),
-
-  'worktree.diff': method({
-    summary:
-      "Returns a worktree's changes since its base commit: committed, uncommitted and untracked.",
-    effect: 'query',
-    slow: true,
-    params: {
-      ...worktreeParams,
-      path: relativePath.min(1).optional().describe('Limits the diff to this file or directory.'),
-      offset: count
-        .default(0)
-        .describe('The offset in the patch: the `nextOffset` of the previous call.'),
-      expectedRevision: z
-        .string()
-        .max(128)
-        .optional()
-        .describe(
-          'The `revision` of the previous call. It ensures that all pages belong to the same patch.',
-        ),
-      format: z
-        .enum(['text', 'raw', 'stat'])
-        .default('text')
-        .describe(
-          '`raw` returns the page in `data`, and leaves `patch` empty. `stat` returns only `files`, all of them, in pages whose offsets count files.',
-        ),
-      side: z
-        .enum(['old', 'new'])
-        .optional()
-        .describe(
-          'Returns the content of the changed file at `path`, before or after the change, instead of the patch. It needs the format `raw`.',
-        ),
-      knownRevision,
-      restricted,
-    },
-    result: {
-      baseCommit: z.string(),
-      revision: z.string(),
-      unchanged,
-      files: z
-        .array(
-          z.object({
-            path: z.string(),
-            status: z.enum(['added', 'modified', 'deleted']),
-            additions: z
-              .number()
-              .optional()
-              .describe('The number of added lines. Absent for a binary file.'),
-            deletions: z.number().optional(),
-          }),
-        )
-        .describe('The first 1,000 changed files, at offset 0. With `stat`, a page of them.'),
-      fileCount: z.number(),
-      patch: z
-        .string()
-        .describe(
-          "A page of the patch in git's format, with paths relative to the worktree's top directory. Bytes that are not UTF-8 become U+FFFD.",
-        ),
-      data: bytes.optional().describe("With `raw`, the page's exact bytes."),
-      nextOffset: z.number().optional(),
-      truncated: z
-        .boolean()
-        .describe('Set if the patch was truncated at 32 MiB. Use `path` to narrow the diff.'),
-    },
-    check: ({ side, path, format }) =>
-      side && (path === undefined || format !== 'raw')
-        ? 'side needs a path and the format "raw"'
-        : undefined,
-  }),
-
-  'worktree.cleanup': method({
-    summary:
-      'Removes a worktree and its branch. If any work would be lost, fails with `invalid_lifecycle` and sets `details.cleanupBlocker`.',
-    effect: 'relief',
-    slow: true,
-    params: { ...worktreeParams, keepBranch },
-    result: { worktree },
   }),
 };

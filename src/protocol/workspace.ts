@@ -56,6 +56,42 @@ export const upload = z.object({
 });
 export type Upload = z.infer<typeof upload>;
 
+export const branchName = systemText
+  .min(1)
+  .max(1024)
+  .refine((name) => !name.startsWith('-'), 'must not begin with "-"');
+
+export const shipment = z.object({
+  shipmentId: z.string(),
+  action: z.enum(['commit', 'merge', 'update', 'push']),
+  state: z.enum(['running', 'completed', 'failed']),
+  baseBranch: z.string().optional().describe('The branch to merge into, or to update from.'),
+  remote: z.string().optional().describe('The remote to push to.'),
+  sessionId: z
+    .string()
+    .optional()
+    .describe(
+      "The terminal in which git is running, and where it asks its questions. After a failure, the terminal with all of git's output.",
+    ),
+  commit: z
+    .string()
+    .optional()
+    .describe("Once completed: the base branch's commit after a merge, or else the worktree's."),
+  upToDate: z.boolean().optional().describe('Set if there was nothing to do.'),
+  output: z.string().optional().describe('The end of what git and its hooks printed.'),
+  warning: z.string().optional(),
+  failure: z
+    .object({
+      cause: z
+        .enum(['conflict', 'dirty_checkout', 'refused', 'git_failed'])
+        .describe("`refused` means that the worktree's state does not allow the action."),
+      message: z.string(),
+      files: z.array(z.string()).describe('The first 100 files that are at fault.'),
+    })
+    .optional(),
+});
+export type Shipment = z.infer<typeof shipment>;
+
 export const worktree = z.object({
   id: z.string(),
   sessionId: z.string().describe('The session that the worktree was created for.'),
@@ -63,6 +99,7 @@ export const worktree = z.object({
   path: z.string(),
   branch: z.string(),
   baseCommit: z.string(),
+  baseBranch: z.string().optional().describe('The branch that the worktree came from, if any.'),
   state: z
     .enum(['preparing', 'ready', 'missing', 'removing', 'removed'])
     .describe(
@@ -71,7 +108,9 @@ export const worktree = z.object({
   warning: z
     .string()
     .optional()
-    .describe('Set if a git filter is not installed, or the post-checkout hook was not run.'),
+    .describe(
+      'Set if a git filter is not installed, the post-checkout hook was not run, or an included file was not copied.',
+    ),
   createdAt: z.number(),
 });
 export type Worktree = z.infer<typeof worktree>;
@@ -84,6 +123,7 @@ export const cleanupBlocker = z.enum([
   'untracked_files',
   'submodules',
   'unreachable_commits',
+  'changed_copies',
   'unreadable',
 ]);
 export type CleanupBlocker = z.infer<typeof cleanupBlocker>;

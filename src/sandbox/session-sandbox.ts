@@ -42,6 +42,10 @@ function findBubblewrap(settings: Settings): string | undefined {
   return findProgram(settings['sandbox.bwrap'] ?? 'bwrap', SYSTEM_PATH);
 }
 
+export function canSandbox(settings: Settings): boolean {
+  return process.platform === 'linux' && findBubblewrap(settings) !== undefined;
+}
+
 /** Holdfast's code, and the programs and certificates that it trusts. */
 export function trustedFiles(settings: Settings): string[] {
   const natsServer = settings['nats.server'] ?? findProgram('nats-server', process.env.PATH);

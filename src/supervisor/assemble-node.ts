@@ -41,6 +41,7 @@ import { BlobHandler } from './handlers/blob-handler.js';
 import { FeedHandler } from './handlers/feed-handler.js';
 import { LinkHandlers } from './handlers/link-handlers.js';
 import { InboxLister } from './handlers/list-inbox.js';
+import { localSessions } from './handlers/local-sessions.js';
 import { SessionLister } from './handlers/list-sessions.js';
 import { createMainThreadHandlers } from './handlers/main-thread-handlers.js';
 import { SupervisorMetrics } from './handlers/metrics.js';
@@ -134,8 +135,9 @@ export function assembleNode(setup: NodeSetup, onFatal: (reason: Error) => void)
     jetStreamStatus,
     roster,
   });
+  const sessions = localSessions({ shards: () => shards, admission: () => admission });
   const workspaces: Workspaces = new Workspaces(
-    createWorkspaceHost({ node, settings, layout, log, disk }, index, () => workspaces),
+    createWorkspaceHost({ node, settings, layout, log, disk, sessions }, index, () => workspaces),
   );
 
   // Worker threads. A shard calls back into components below, but only once it is launched.
@@ -367,7 +369,7 @@ export function assembleNode(setup: NodeSetup, onFatal: (reason: Error) => void)
     log,
   });
   const renamer = new SessionRenamer({ index, claims, claimStore, presence, jetStreamStatus });
-  const admission = new Admission({
+  const admission: Admission = new Admission({
     node,
     settings,
     layout,

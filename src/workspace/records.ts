@@ -1,7 +1,7 @@
 // The records in a workspace's journal. Their field names are a stored format.
 import type { StateValue } from 'xstate';
 import type { Manifest } from '../protocol/tooling.js';
-import type { Worktree } from '../protocol/workspace.js';
+import type { Shipment, Worktree } from '../protocol/workspace.js';
 import type { CreationKey } from '../store/description.js';
 import type { Journal, JournalEntry } from '../store/journal.js';
 
@@ -30,6 +30,35 @@ export interface WorktreeRecord extends Omit<Worktree, 'state' | 'workspaceId'> 
    * compared without them too.
    */
   filtered?: true;
+  /** The checkout that the worktree was created from. Absent from the first release's records. */
+  source?: { top: string; gitDir: string };
+  /** The agent's sandbox profile, or `null`. Absent from the first release's records. */
+  sandbox?: string | null;
+  /** The last merge: the worktree's commit then, and the base branch's commit that has its work. */
+  merged?: { head: string; commit: string };
+  shipment?: ShipmentRecord;
+}
+
+export interface ShipmentRecord extends Omit<Shipment, 'state' | 'commit'> {
+  /** The state of the shipment's chart. */
+  value: StateValue;
+  message: string;
+  squash?: boolean;
+  noVerify?: boolean;
+  /** The worktree's branch, its commit before the current step, and the base branch's commit. */
+  branch?: string;
+  head?: string;
+  base?: string;
+  /** The terminals that have been started, by the name of their step. */
+  terminals: Record<string, string>;
+  /** The commit that the action leads to. */
+  result?: string;
+  /** A merge may have begun in the worktree. */
+  changesWorktree?: true;
+  /** Holdfast signs the commits afterwards, because the sandbox has no keys. */
+  signsOutside?: boolean;
+  /** The checkout that has the base branch, once the change to its files may have begun. */
+  landing?: { top: string; gitDir: string };
 }
 
 export interface PackageRecord {

@@ -10,6 +10,7 @@ import type { CreationKey } from '../store/description.js';
 import { storageFull } from '../store/disk-reserve.js';
 import { Journal } from '../store/journal.js';
 import { newId } from '../system/new-id.js';
+import { Notifier } from '../system/timers.js';
 import { ownerRoots } from '../config/session-roots.js';
 import { removeUnusedPackages } from './extensions/packages.js';
 import { openDirectoryScope, newDirectoryPath, requireAllowed } from './directories.js';
@@ -26,7 +27,8 @@ import {
 import { Uploads } from './uploads.js';
 import { ExposureLog } from './worktrees/settings/exposure.js';
 import { recordSettings } from './worktrees/settings/grant-trust.js';
-import { worktreeFacts, recoverWorktrees, existingWorktrees } from './worktrees/worktrees.js';
+import { existingWorktrees } from './worktrees/worktree-rows.js';
+import { worktreeFacts, recoverWorktrees } from './worktrees/worktrees.js';
 
 /**
  * How long a creation's idempotency key is valid, and how long a removed workspace answers retries.
@@ -36,10 +38,14 @@ const KEY_TTL_MS = 24 * 3_600_000;
 export class Workspaces {
   readonly uploads: Uploads;
   readonly exposure: ExposureLog;
+  /** Resolves once `recover` has been called. */
+  readonly recovered: Promise<unknown>;
+  readonly #recovering = new Notifier();
   readonly #byId = new Map<string, WorkspaceStore>();
   readonly #serialize = pLimit(1);
 
   constructor(private readonly host: WorkspaceHost) {
+    this.recovered = this.#recovering.wait();
     this.uploads = new Uploads(host);
     this.exposure = new ExposureLog(host);
     for (const { id, owner } of storedWorkspaces(host.layout.workspaces)) this.#load(id, owner);
@@ -55,6 +61,7 @@ export class Workspaces {
     for (const workspace of this.#byId.values())
       if (!workspace.damage)
         work.push(recoverWorktrees(workspace), removeUnusedPackages(workspace));
+    this.#recovering.notify();
     for (const each of work)
       each.catch((error: unknown) =>
         this.host.log.error({ err: error }, 'failed to recover a workspace'),

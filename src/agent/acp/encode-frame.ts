@@ -38,13 +38,14 @@ function contentOf(block: PromptBlock, embedsFiles: boolean): ContentBlock {
 export function encodeFrame(
   agent: AgentContext,
   prompts: Pick<PromptFiles, 'read'>,
-  { message, promptFile, withServers }: Frame,
+  { message, promptFile, note, withServers }: Frame,
 ): Uint8Array[] {
   const { offer } = agent.store.state;
   if (!message) return [];
   const prompt =
     promptFile &&
     prompts.read(promptFile).blocks.map((block) => contentOf(block, offer?.embeddedFiles ?? false));
+  if (prompt && note) prompt.push({ type: 'text', text: `\n\n[Holdfast] ${note}` });
   const deferred = prompt ? { prompt } : withServers && openingParams(agent);
   const params = deferred ? { ...message.params, ...deferred } : message.params;
   return [Buffer.from(`${JSON.stringify({ jsonrpc: '2.0', ...message, params })}\n`)];

@@ -50,9 +50,9 @@ export function request<Method extends keyof Requests>(
   enqueue(step, { message: { id, method, params }, ...deferred });
 }
 
-export function requestPrompt(step: Step, promptFile: string): void {
+export function requestPrompt(step: Step, promptFile: string, note?: string): void {
   const params = { sessionId: step.state.peer.sessionId ?? '', prompt: [] };
-  request(step, { purpose: 'prompt' }, 'session/prompt', params, { promptFile });
+  request(step, { purpose: 'prompt' }, 'session/prompt', params, { promptFile, note });
 }
 
 /** Sends a short prompt verbatim, without a prompt file. */

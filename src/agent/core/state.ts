@@ -18,6 +18,7 @@ import type { Caller } from '../../protocol/caller.js';
 import type { Operation } from '../../protocol/session.js';
 import type { McpServer } from '../../protocol/tooling.js';
 import { coreState, type CoreState } from '../../session/core-state.js';
+import type { TurnBoundary } from '../../workspace/review/turn-checkpoints.js';
 import type { Bounds } from '../acp/forms.js';
 import type { AcpPermissionRequest } from '../acp/messages.js';
 import type { MergedTool } from '../acp/tool-report.js';
@@ -158,6 +159,10 @@ export interface AgentState extends CoreState {
   stale: boolean;
   /** The progress of the worktree's `setup` command. */
   setup?: { state: 'running' | 'completed' | 'failed'; attempt: number; taskId?: string };
+  /** The checkpoints of the worktree that have yet to be taken, oldest first. */
+  dueCheckpoints?: TurnBoundary[];
+  /** What has happened to the worktree, to be sent with the next prompt. */
+  note?: string | null;
   /** The turn of the prompt that came with `agent.create`. */
   firstTurnId?: string;
   admittedAt: number;
@@ -268,6 +273,8 @@ export interface Frame {
     error?: object;
   };
   promptFile?: string;
+  /** Holdfast's own text, which follows the prompt's. */
+  note?: string;
   /** Add the MCP servers when sending. They are not stored, because their environment may hold secrets. */
   withServers?: true;
 }

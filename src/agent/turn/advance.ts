@@ -11,6 +11,7 @@ import type { AgentSlot } from '../process/agent-slot.js';
 import { reconcileLaunch, recordLaunch } from '../process/launch-state.js';
 import { releaseRuntime, sendRuntime, STUCK_MESSAGE } from '../process/runtime.js';
 import { advanceSetup } from '../tasks/setup.js';
+import { takeNote } from './checkpoints.js';
 import { endCompression, sendCompression } from './compression.js';
 import { updateProgress } from './progress.js';
 import { admitNext, dropQueue } from './queue.js';
@@ -60,10 +61,11 @@ function sendPrompt(step: Step): void {
       type: 'broke',
       failure: { code: 'unsupported', message: 'This agent does not accept images.' },
     });
-  requestPrompt(step, promptFile);
+  const isCommand = blocks.some((block) => 'isCommand' in block);
+  // More text would become the command's arguments.
+  requestPrompt(step, promptFile, isCommand ? undefined : takeNote(step));
   // A slash command may change the agent's mode without a report.
-  const modeUnsure = blocks.some((block) => 'isCommand' in block);
-  step.set({ peer: { ...peer, prompted: true, replaying: false, modeUnsure } });
+  step.set({ peer: { ...peer, prompted: true, replaying: false, modeUnsure: isCommand } });
   if (!step.state.progress?.ranCommands) updateProgress(step, { sentTicks: nowTicks() });
   sendTurn(step, { type: 'prompt_sent' });
   if (step.table('tools').size > 0) syncToolPhase(step);
@@ -109,5 +111,5 @@ function proceed(step: Step, slot: Slot): void {
   // Finally correct the agent's settings, and send the work.
   if (!configure(step) || inFlight) return;
   sendCompression(step);
-  if (turnIsWaiting && !state.compression) sendPrompt(step);
+  if (turnIsWaiting && !state.compression && !state.dueCheckpoints?.length) sendPrompt(step);
 }

@@ -84,7 +84,13 @@ export class Stepper implements Steps {
     const turnEnded = turn !== before.turn && !turn.context.inFlight;
     if (turnEnded || changed('queue')) store.runInBackground(() => deps.prompts.removeUnused());
     if (set.extensions?.value === 'settled') store.runInBackground(() => toolset.removeUnused());
-    if (set.runtime ?? set.setup ?? set.turn?.context.sweeping ?? changed('servers'))
+    if (
+      set.dueCheckpoints ??
+      set.runtime ??
+      set.setup ??
+      set.turn?.context.sweeping ??
+      changed('servers')
+    )
       deps.reconcileWorkers();
   }
 

@@ -11,6 +11,7 @@ import { requestCancel, requestText } from '../acp/frames.js';
 import { cancelActions } from '../approvals/actions.js';
 import { isBetweenTurns, phaseOf } from '../core/status.js';
 import type { Step } from '../core/step.js';
+import { scheduleEndCheckpoint, scheduleStartCheckpoint } from './checkpoints.js';
 import { updateProgress } from './progress.js';
 import { summaryOf, textOf, type StoredPrompt } from './prompts.js';
 import { closeTools } from './tool-calls.js';
@@ -54,15 +55,20 @@ export function sendTurn(step: Step, input: TurnInput): boolean {
   });
 }
 
-function beginTurn(step: Step, type: 'agent.prompt' | 'agent_began', promptFile = ''): string {
+function beginTurn(
+  step: Step,
+  type: 'agent.prompt' | 'agent_began',
+  prompt?: StoredPrompt,
+): string {
   const { setup } = step.agent;
   const turnId = newId('turn');
   const deadline = setup.turnTimeoutMs && step.now + setup.turnTimeoutMs;
   // An agent may start a command before reporting it, so count from the end of the previous turn.
   const sentTicks = type === 'agent_began' ? step.state.lastPrompt?.endedTicks : undefined;
   step.set({ admittedAt: step.now, progress: { sentTicks } });
-  step.put('turns', turnId, { after: step.store.journal.lastSeq, promptFile });
+  step.put('turns', turnId, { after: step.store.journal.lastSeq, promptFile: prompt?.file ?? '' });
   step.prune('turns', TURNS_KEPT);
+  scheduleStartCheckpoint(step, turnId, prompt && textOf(prompt.blocks));
   sendTurn(step, { type, turnId, deadline });
   return turnId;
 }
@@ -150,13 +156,14 @@ export function endTurn(step: Step, reportedReason = 'end_turn'): void {
  */
 export function admitPrompt(
   step: Step,
-  { file, blocks }: StoredPrompt,
+  stored: StoredPrompt,
   caller: Caller,
   messageId?: string,
 ): string {
+  const { blocks } = stored;
   const { sentTicks, ranCommands, message } = step.state.progress ?? {};
   const supersedes = sendTurn(step, { type: 'superseded' });
-  const turnId = beginTurn(step, 'agent.prompt', file);
+  const turnId = beginTurn(step, 'agent.prompt', stored);
   if (supersedes) updateProgress(step, { sentTicks, ranCommands, message });
   const itemId = step.newItem();
   const { text: prompt, ...summary } = summaryOf(blocks, EVENT_TEXT_LENGTH);
@@ -197,6 +204,7 @@ function recordEnding(step: Step): void {
   }
   for (const [id, message] of [...step.table('queue')]) if (message.turnId) step.put('queue', id);
   step.prune('grants', 0);
+  scheduleEndCheckpoint(step, turnId);
   const { stopReason } = step.table('turns').get(turnId)?.ending ?? {};
   const reason = pauseReasonOf(step, stopReason);
   // A queue that is already paused keeps its cause, whatever becomes of later turns.

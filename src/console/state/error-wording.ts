@@ -150,6 +150,9 @@ const BY_CAUSE: Record<ErrorCause, (details: Details) => Wording> = {
     'The agent is waiting for an answer. Open its terminal to give one.',
     'text',
   ],
+  worktree_busy: () => [
+    'The agent or git is working in this worktree. Try again when that has ended.',
+  ],
   no_such_object: ({ kind }) => MISSING_OBJECTS[kind] ?? [`That ${kind} no longer exists.`],
   limit_reached: ({ kind, limit }) => [
     kind === 'session'

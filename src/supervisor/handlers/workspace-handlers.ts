@@ -25,13 +25,16 @@ import type { Workspaces } from '../../workspace/workspaces.js';
 import { trustSettings } from '../../workspace/worktrees/settings/grant-trust.js';
 import { worktreeOptions } from '../../workspace/worktrees/worktree-options.js';
 import { diffWorktree } from '../../workspace/worktrees/diff.js';
+import { cleanUpWorktree, inspectWorktree } from '../../workspace/worktrees/cleanup.js';
+import { existingWorktrees, requireWorktree } from '../../workspace/worktrees/worktree-rows.js';
+import { worktreeFacts } from '../../workspace/worktrees/worktrees.js';
 import {
-  cleanUpWorktree,
-  worktreeFacts,
-  inspectWorktree,
-  existingWorktrees,
-  requireWorktree,
-} from '../../workspace/worktrees/worktrees.js';
+  changeComments,
+  describeReview,
+  markReviewed,
+  revertWorktree,
+} from '../../workspace/review/review-handlers.js';
+import { startShipment, waitForShipment } from '../../workspace/ship/ship-handlers.js';
 import type { WorkspaceLocator, WorkspaceNode } from '../cluster/workspace-locator.js';
 import { creationKeyOf } from '../routing/check-call.js';
 import type { BlobHandler } from './blob-handler.js';
@@ -160,6 +163,21 @@ export class WorkspaceHandlers {
         );
       case 'worktree.cleanup':
         return cleanUpWorktree(workspace(), call);
+      case 'worktree.review':
+        return describeReview(workspace(), params);
+      case 'worktree.revert':
+        return revertWorktree(workspace(), call);
+      case 'worktree.markReviewed':
+        return markReviewed(workspace(), params);
+      case 'worktree.comment':
+        return changeComments(workspace(), call);
+      case 'worktree.commit':
+      case 'worktree.merge':
+      case 'worktree.update':
+      case 'worktree.push':
+        return startShipment(workspace(), call);
+      case 'worktree.shipment':
+        return waitForShipment(workspace(), params);
       case 'extension.publish':
         return publishExtension(workspace(), call);
       case 'extension.list':

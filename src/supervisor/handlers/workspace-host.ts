@@ -4,13 +4,14 @@ import { isFinished } from '../../protocol/lifecycle.js';
 import { isWithin, realPath } from '../../system/paths.js';
 import { resolvePin } from '../../workspace/extensions/settings.js';
 import type { WorkspaceHost } from '../../workspace/host.js';
+import { checkpointTurn } from '../../workspace/review/turn-checkpoints.js';
 import type { Workspaces } from '../../workspace/workspaces.js';
 import type { IndexEntry } from '../index/index-entry.js';
 import type { SessionIndex } from '../index/session-index.js';
 
 /** `workspaces` is a function because the workspaces are constructed with this host. */
 export function createWorkspaceHost(
-  services: Pick<WorkspaceHost, 'node' | 'settings' | 'layout' | 'log' | 'disk'>,
+  services: Pick<WorkspaceHost, 'node' | 'settings' | 'layout' | 'log' | 'disk' | 'sessions'>,
   index: Pick<SessionIndex, 'list' | 'byId'>,
   workspaces: () => Pick<Workspaces, 'list' | 'exposure'>,
 ): WorkspaceHost {
@@ -33,7 +34,11 @@ export function createWorkspaceHost(
     hasSession: (sessionId) => index.byId.has(sessionId),
     sessionUsing: (owner, workspaceId) =>
       oldestUnfinished(owner, (entry) => entry.workspaceId === workspaceId),
-    sessionIn: (owner, directory) => oldestUnfinished(owner, startedIn(directory)),
+    descendsFrom(sessionId, ancestorId) {
+      let id: string | undefined = sessionId;
+      while (id !== undefined && id !== ancestorId) id = index.byId.get(id)?.parentId;
+      return id !== undefined;
+    },
     sessionsIn: (owner, directory) =>
       unfinished(owner)
         .filter(startedIn(directory))
@@ -69,12 +74,16 @@ export function createWorkspaceHost(
 }
 
 export function workspaceProcedures(
-  workspaces: Pick<Workspaces, 'get' | 'uploads'>,
+  workspaces: Pick<Workspaces, 'get' | 'uploads' | 'recovered'>,
 ): WorkspaceProcedures {
   return {
     resolvePins: (owner, workspaceId, pins) =>
       pins.map((pin) => resolvePin(workspaces.get(owner, workspaceId), pin)),
     requireWorkspace: (owner, workspaceId) => workspaces.get(owner, workspaceId).requireUsable(),
+    async checkpointTurn(owner, workspaceId, worktreeId, boundary) {
+      await workspaces.recovered;
+      return checkpointTurn(workspaces.get(owner, workspaceId), worktreeId, boundary);
+    },
     upload: (owner, root, params) => workspaces.uploads.write(owner, root, params),
     uploadStatus: (owner, uploadId, root) => workspaces.uploads.status(owner, uploadId, root),
   };

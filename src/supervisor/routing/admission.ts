@@ -8,7 +8,7 @@ import type { Call, CreatingMethod } from '../../protocol/methods.js';
 import { blobIdsOf } from '../../protocol/prompt.js';
 import type { Creation, Lineage } from '../../session/creation.js';
 import { hasBlob, noSuchBlob } from '../../store/blobs.js';
-import type { CreationKey } from '../../store/description.js';
+import type { Binding, CreationKey } from '../../store/description.js';
 import { storageFull, type DiskReserve } from '../../store/disk-reserve.js';
 import { idempotencyConflict } from '../../store/fingerprint.js';
 import type { Layout } from '../../store/layout.js';
@@ -33,6 +33,8 @@ interface AdmitOptions {
   deadline?: Deadline;
   /** Set for a task that an agent starts. */
   lineage?: Lineage;
+  /** Set for a terminal that Holdfast starts for work of its own. */
+  internal?: { binding?: Binding };
 }
 
 interface AdmissionDeps {
@@ -65,13 +67,13 @@ export class Admission {
   rejection(
     owner: string,
     call: Call<CreatingMethod>,
-    lineage?: Lineage,
+    { lineage, internal }: Pick<AdmitOptions, 'lineage' | 'internal'> = {},
   ): HoldfastError | undefined {
     const { node, settings, index, disk, nodeFile, layout } = this.deps;
     if (!matchesNodeSelector({ node, labels: settings.labels ?? {} }, call.params))
       return noMatchingNode(call.params);
-    // Agents keep running on a draining node, so they may still start tasks.
-    if (nodeFile.state.draining && !lineage) return nodesDraining([node], call);
+    // Agents keep running on a draining node, so they may still start tasks and ship their work.
+    if (nodeFile.state.draining && !lineage && !internal) return nodesDraining([node], call);
     if (disk.full) return storageFull();
     const counts = {
       'limits.sessions': index.live,
@@ -106,8 +108,8 @@ export class Admission {
       if (!this.pending.has(earlier)) return { sessionId: earlier, replayed: true };
       await this.pending.get(earlier);
     }
-    this.#requireAdmissible(owner, call, options.lineage);
-    const creation = this.#reserve(owner, call, key, options.lineage);
+    this.#requireAdmissible(owner, call, options);
+    const creation = this.#reserve(owner, call, key, options);
     const { sessionId } = creation;
     const creating = this.deps.creator.create(creation, options).finally(() => {
       this.pending.delete(sessionId);
@@ -152,13 +154,13 @@ export class Admission {
     );
   }
 
-  #requireAdmissible(owner: string, call: Call<CreatingMethod>, lineage?: Lineage): void {
+  #requireAdmissible(owner: string, call: Call<CreatingMethod>, options: AdmitOptions): void {
     const { name } = call.params;
     if (name !== undefined) {
       const holder = this.deps.index.holderOf(owner, name);
       if (holder) throw nameTaken(name, holder);
     }
-    const rejection = this.rejection(owner, call, lineage);
+    const rejection = this.rejection(owner, call, options);
     if (rejection) throw rejection;
   }
 
@@ -170,11 +172,11 @@ export class Admission {
     owner: string,
     call: Call<CreatingMethod>,
     key: CreationKey | undefined,
-    lineage: Lineage | undefined,
+    { lineage, internal }: AdmitOptions,
   ): Creation {
     const { index, nodeFile } = this.deps;
     const kind = call.method === 'agent.create' ? 'agent' : 'terminal';
-    const { parentId, binding } = lineage ?? {};
+    const { parentId, binding = internal?.binding } = lineage ?? {};
     const sessionId = inParentShard(newId(kind === 'agent' ? 'agent' : 'term'), parentId);
     // Even if the clock was set back, the session must sort as the newest, and must not look like a
     // session from before the node was forgotten.

@@ -67,6 +67,8 @@ export interface ShardProcedures {
   /** Resolves once the session's process is running. */
   create(creation: Creation, pinned: PinnedExtension[], deadline?: Deadline): Promise<void>;
   call(routed: RoutedCall): Promise<void>;
+  /** Runs a call of the main thread's own, and returns its result. */
+  invoke(sessionId: string, call: Call<HandledMethod>): Promise<object>;
   /** Leaves out sessions that no longer exist. */
   facts(sessionIds: string[]): Promise<SessionFacts[]>;
   /** Returns the open actions of the owner's agents. */

@@ -5,6 +5,7 @@ import { AgentSession } from '../../agent/agent-session.js';
 import { actionsOf } from '../../agent/handlers/turns.js';
 import { createAgent } from '../../agent/open-agent.js';
 import { requireInTime } from '../../bus/deadline.js';
+import { sessionNotFound } from '../../protocol/errors.js';
 import type { SessionFacts } from '../../protocol/session.js';
 import { checkConditions } from '../../terminal/handlers/check-conditions.js';
 import { createTerminal } from '../../terminal/open-terminal.js';
@@ -54,6 +55,12 @@ export function createShardProcedures({
     },
 
     call: (routed) => requests.serveRouted(routed),
+
+    invoke(sessionId, call) {
+      const session = host.family.find(sessionId);
+      if (!session) throw sessionNotFound(sessionId);
+      return host.family.call(session, call);
+    },
 
     async facts(sessionIds) {
       const refreshes = sessionIds.map(async (sessionId) => {

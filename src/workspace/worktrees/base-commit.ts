@@ -8,6 +8,20 @@ import { withPrivateConfig } from './settings/private-config.js';
 import { previewTrustRecord, type TrustContext } from './settings/trust-record.js';
 import { explainDownloadFailure } from './settings/trusted-git.js';
 
+/** Returns the local branch that `baseRef` names, or whose remote counterpart it names. */
+export async function resolveBaseBranch(git: Git, baseRef = 'HEAD'): Promise<string | undefined> {
+  const { stdout } = await git.run([
+    'rev-parse',
+    '--verify',
+    '--quiet',
+    '--symbolic-full-name',
+    '--end-of-options',
+    baseRef,
+  ]);
+  const branch = /^refs\/(?:heads|remotes\/[^/]+)\/(.+)/.exec(stdout.toString())?.[1];
+  return branch && (await git.resolveCommit(`refs/heads/${branch}`)) ? branch : undefined;
+}
+
 /** Returns the commit's id. Later git commands receive only that id, never the caller's text. */
 export async function resolveBaseCommit(
   context: TrustContext,

@@ -1,4 +1,4 @@
-// Reads a changed file of a worktree as it was in the base commit, or as it is now.
+// Reads a changed file of a worktree as git has stored it, or as it is now.
 import { open } from 'node:fs/promises';
 import { buffer } from 'node:stream/consumers';
 import { HoldfastError, quote } from '../../protocol/errors.js';
@@ -11,9 +11,9 @@ function tooLarge(path: string): HoldfastError {
   });
 }
 
-/** Returns the blob as git stores it. No filter runs. */
-export async function readOldFile(git: Git, baseCommit: string, path: string): Promise<Buffer> {
-  const result = await git.run(['cat-file', 'blob', `${baseCommit}:${path}`]);
+/** No filter runs. `tree` is the id of a commit or a tree, or `:0` for the index. */
+export async function readStoredFile(git: Git, tree: string, path: string): Promise<Buffer> {
+  const result = await git.run(['cat-file', 'blob', `${tree}:${path}`]);
   if (result.outcome === 'overflow') throw tooLarge(path);
   if (result.outcome !== 0) throw new GitFailed(result);
   return result.stdout;

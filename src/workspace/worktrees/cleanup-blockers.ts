@@ -14,31 +14,32 @@ import {
   isInPlace,
   NO_SUBMODULES,
   assumedUnchangedPaths,
-  decodeGitText,
+  isMerging,
+  isMidOperation,
+  summarizePaths,
 } from './checkout.js';
 import { Git, GitFailed } from './git.js';
+import { changedCopies } from './included-files.js';
+import { isInTurn, isRunning, type IdleContext } from './require-idle.js';
 import { originalStateDirectory } from './ownership.js';
 import { trustedWorktreeGit } from './settings/trusted-git.js';
 import type { OwnerContext } from '../host.js';
 import type { TrustContext } from './settings/trust-record.js';
 
-/** Files that git keeps during an unfinished operation, which may hold stashed changes. */
-const IN_PROGRESS_MARKERS = [
-  'rebase-merge',
-  'rebase-apply',
-  'sequencer',
-  'MERGE_HEAD',
-  'MERGE_AUTOSTASH',
-  'CHERRY_PICK_HEAD',
-  'REVERT_HEAD',
-];
-
 const MANUAL_REMOVAL =
   'Save that work, remove the worktree with "git worktree remove --force", and then clean it up.';
 
 export type CleanupContext = TrustContext &
-  OwnerContext<'sessionIn' | 'workspaceIn'> &
+  IdleContext &
+  OwnerContext<'sessionsIn' | 'descendsFrom' | 'workspaceIn'> &
   Pick<WorkspaceStore, 'directory'>;
+
+export interface CleanupOptions {
+  keepBranch: boolean;
+  /** The worktree's own agent and its tasks are about to be closed. */
+  close?: boolean;
+  discard?: boolean;
+}
 
 interface Blocked {
   cleanupBlocker: CleanupBlocker;
@@ -49,12 +50,11 @@ function blocked(cleanupBlocker: CleanupBlocker, reason: string): Blocked {
   return { cleanupBlocker, reason };
 }
 
-function summarizePaths(paths: string[]): string {
-  const more = paths.length > 3 ? ` and ${paths.length - 3} more` : '';
-  return paths.slice(0, 3).map(decodeGitText).map(quote).join(', ') + more;
-}
-
-function checkInUse(workspace: CleanupContext, record: WorktreeRecord): Blocked | undefined {
+function checkInUse(
+  workspace: CleanupContext,
+  record: WorktreeRecord,
+  close = false,
+): Blocked | undefined {
   const { host, owner } = workspace;
   const original = originalStateDirectory(workspace, record);
   if (original)
@@ -62,8 +62,14 @@ function checkInUse(workspace: CleanupContext, record: WorktreeRecord): Blocked 
       'in_use',
       `This state directory is a copy. Clean the worktree up from the original, ${quote(original)}.`,
     );
+  if (isRunning(record.shipment))
+    return blocked('in_use', `A ${record.shipment.action} is running in the worktree.`);
   const sessionId =
-    record.value === 'preparing' ? record.sessionId : host.sessionIn(owner, record.path);
+    record.value === 'preparing'
+      ? record.sessionId
+      : host
+          .sessionsIn(owner, record.path)
+          .findLast((each) => !close || !host.descendsFrom(each, record.sessionId));
   if (sessionId)
     return blocked(
       'in_use',
@@ -76,16 +82,13 @@ function checkInUse(workspace: CleanupContext, record: WorktreeRecord): Blocked 
 }
 
 /** Checks the worktree's admin directory, which is deleted along with it. */
-function checkAdminDirectory(record: WorktreeRecord): Blocked | undefined {
+function checkAdminDirectory(record: WorktreeRecord, discard = false): Blocked | undefined {
   const admin = adminDirectory(record);
   const isFilled = (name: string): boolean =>
     existsSync(`${admin}/${name}/.`) && readdirSync(`${admin}/${name}`).length > 0;
   if (pathExists(`${admin}/locked`))
     return blocked('locked', 'The worktree is locked. Run "git worktree unlock" first.');
-  if (
-    IN_PROGRESS_MARKERS.some((name) => pathExists(`${admin}/${name}`)) ||
-    isFilled('refs/worktree')
-  )
+  if (!discard && (isMerging(admin) || isMidOperation(admin) || isFilled('refs/worktree')))
     return blocked(
       'unfinished_operation',
       'A rebase, merge or similar git operation is in progress in the worktree. Finish or abort it.',
@@ -139,6 +142,19 @@ async function checkUnsavedFiles(git: Git, record: WorktreeRecord): Promise<Bloc
     : undefined;
 }
 
+async function checkCopies(
+  workspace: CleanupContext,
+  record: WorktreeRecord,
+): Promise<Blocked | undefined> {
+  const changed = await changedCopies(workspace, record);
+  return changed.length > 0
+    ? blocked(
+        'changed_copies',
+        `Ignored files that were copied into the worktree have changed: ${summarizePaths(changed)}. Copy them back to your checkout, or delete them.`,
+      )
+    : undefined;
+}
+
 /** A worktree nested in an ignored directory does not show up in `git status`. */
 async function checkNestedWorktree(
   git: Git,
@@ -155,10 +171,13 @@ async function checkNestedWorktree(
     : undefined;
 }
 
-/** Looks for commits on the worktree's HEAD or branch that no other branch, tag or remote has. */
+/**
+ * Looks for commits on the worktree's HEAD or branch that no other branch, tag or remote has, and
+ * that were not squashed into a commit that one has.
+ */
 async function checkUnreachableCommits(
   git: Git,
-  { branch, path }: WorktreeRecord,
+  { branch, path, merged }: WorktreeRecord,
   keepBranch: boolean,
 ): Promise<Blocked | undefined> {
   const names = [`worktrees/${basename(path)}/HEAD`, `refs/heads/${branch}`];
@@ -171,6 +190,9 @@ async function checkUnreachableCommits(
   ];
   const count = async (commit: string | undefined): Promise<number> =>
     commit ? Number(await git.text(['rev-list', '--count', commit, '--not', ...others, '--'])) : 0;
+  const squash =
+    merged && (await git.resolveCommit(merged.head)) && (await git.resolveCommit(merged.commit));
+  if (merged && squash && (await count(squash)) === 0) others.push(merged.head);
   const onBranch = await count(tip);
   const detached = head === tip ? 0 : await count(head);
   if (onBranch + detached === 0) return undefined;
@@ -185,7 +207,7 @@ async function checkUnreachableCommits(
 export async function findCleanupBlocker(
   workspace: CleanupContext,
   record: WorktreeRecord,
-  keepBranch: boolean,
+  { keepBranch, discard, close = discard }: CleanupOptions,
 ): Promise<Blocked | undefined> {
   const { commonDir, path } = record;
   const unreadable = (cause: string): Blocked =>
@@ -193,15 +215,21 @@ export async function findCleanupBlocker(
       'unreadable',
       `Holdfast can't check the worktree for unsaved work (${cause}). Save what you need, and delete ${quote(path)} yourself.`,
     );
-  const withoutGit = checkInUse(workspace, record) ?? checkAdminDirectory(record);
+  const withoutGit = checkInUse(workspace, record, close) ?? checkAdminDirectory(record, discard);
   if (withoutGit) return withoutGit;
+  if (close && !discard && (await isInTurn(workspace, record)))
+    return blocked('in_use', 'The agent is in a turn. Wait for it to end, or cancel it.');
   const files = isInPlace(record) ? path : undefined;
   if (!files && pathExists(path)) return unreadable('its path now goes through a symbolic link');
   if (!existsSync(commonDir)) return files ? unreadable('its repository is gone') : undefined;
   try {
     const found = await Git.use(workspace, { commonDir, gitDir: commonDir, files }, async (git) => {
+      if (discard) return checkNestedWorktree(git, record);
       const unsaved = files
-        ? await checkUnsavedFiles((await trustedWorktreeGit(workspace, git, record)).git, record)
+        ? ((await checkUnsavedFiles(
+            (await trustedWorktreeGit(workspace, git, record)).git,
+            record,
+          )) ?? (await checkCopies(workspace, record)))
         : undefined;
       return (
         unsaved ??
@@ -210,7 +238,7 @@ export async function findCleanupBlocker(
       );
     });
     // A session may have started in the worktree while git was running.
-    return found ?? checkInUse(workspace, record);
+    return found ?? checkInUse(workspace, record, close);
   } catch (error) {
     if (error instanceof GitFailed) return unreadable(error.message);
     throw error;

@@ -1,12 +1,15 @@
-// Computes and pages the diff between a worktree and its base commit.
+// Computes and pages the diff of a worktree's work, or of a part of it.
 import { HoldfastError, quote, revisionConflict } from '../../protocol/errors.js';
 import type { Parsed, Result } from '../../protocol/methods.js';
 import { hashOf } from '../../system/hash.js';
 import type { Fit } from '../read-files.js';
 import type { WorktreeRecord } from '../records.js';
+import type { CheckpointContext } from '../review/checkpoints.js';
+import { needsCheckpoints, resolveRange, type DiffRange } from '../review/diff-range.js';
+import { ReviewStore } from '../review/review-store.js';
 import { checkRelative, Scope } from '../scope.js';
 import { ViewerFilter } from '../viewer-filter.js';
-import { readNewFile, readOldFile } from './changed-file.js';
+import { readNewFile, readStoredFile } from './changed-file.js';
 import {
   adminDirectory,
   isInPlace,
@@ -14,10 +17,9 @@ import {
   assumedUnchangedPaths,
   decodeGitText,
 } from './checkout.js';
-import { FAILED_FOR_VIEWERS, Git, GitFailed } from './git.js';
+import { FAILED_FOR_VIEWERS, Git, GitFailed, nulTerminated } from './git.js';
 import { PatchCache, type Patch } from './patch-cache.js';
 import { explainDownloadFailure, trustedWorktreeGit } from './settings/trusted-git.js';
-import type { TrustContext } from './settings/trust-record.js';
 
 const MAX_FILES = 1000;
 const FILES_PER_STAT_PAGE = 5000;
@@ -85,10 +87,6 @@ function parseDiff(output: Buffer): { changes: Change[]; bytes: Buffer } | undef
   return { changes, bytes: output.subarray(position) };
 }
 
-function nulTerminated(items: string[]): Buffer {
-  return Buffer.from(items.map((item) => `${item}\0`).join(''), 'latin1');
-}
-
 /**
  * Returns a git that uses a copy of the index, extended with every file that is not ignored. The
  * agent's own index is not touched.
@@ -131,12 +129,13 @@ async function excludeFromDiff(git: Git, changes: Change[]): Promise<void> {
 
 async function runDiff(
   git: Git,
-  { baseCommit, path: top }: WorktreeRecord,
+  { from, to, baseCommit }: DiffRange,
+  top: string,
   pathspec: string,
   viewerFilter?: ViewerFilter,
 ): Promise<Patch> {
   for (let attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
-    const result = await git.run([...DIFF, baseCommit, '--', pathspec]);
+    const result = await git.run([...DIFF, ...(to ? ['--cached'] : []), from, '--', pathspec]);
     const truncated = result.outcome === 'overflow';
     // `outcome` is git's exit code, or a string that says why git was killed.
     const succeeded = result.outcome === 0;
@@ -149,7 +148,7 @@ async function runDiff(
       const files = changes.map(({ file }) => file);
       // A truncated patch does not cover every file.
       const revision = hashOf(truncated ? hashOf(bytes) + JSON.stringify(files) : bytes);
-      return { bytes, truncated, revision, files };
+      return { bytes, truncated, revision, files, baseCommit };
     }
     await excludeFromDiff(
       git,
@@ -160,36 +159,40 @@ async function runDiff(
 }
 
 function computePatch(
-  context: TrustContext,
+  context: CheckpointContext,
   record: WorktreeRecord,
   pathspec: string,
-  isViewer: boolean,
-  side?: 'old' | 'new',
+  params: Parsed<'worktree.diff'>,
 ): Promise<Patch> {
   const { commonDir, path } = record;
+  // The gateway sets `restricted` on a viewer's call.
+  const { side, restricted: isViewer } = params;
+  const review = new ReviewStore(context, record);
+  const store = needsCheckpoints(params) && review.state.lastId > 0 ? review.objects : undefined;
   const viewerFilter = isViewer ? new ViewerFilter(context, path) : undefined;
-  return Git.use(context, { commonDir, gitDir: commonDir, files: path }, async (repositoryGit) => {
-    const trusted = await trustedWorktreeGit(context, repositoryGit, record);
-    try {
-      const patch = await runDiff(
-        await withFullIndex(trusted.git, record, pathspec),
-        record,
-        pathspec,
-        viewerFilter,
-      );
-      if (!side) return patch;
-      // Only a file in the diff can be read, so a viewer gets nothing that the diff hides.
-      const file = patch.files.find((each) => each.path === pathspec);
-      if (!file || file.status === (side === 'old' ? 'added' : 'deleted'))
-        throw new HoldfastError('not_found', `The diff has no ${side} ${quote(pathspec)}.`);
-      const bytes = await (side === 'old'
-        ? readOldFile(trusted.git, record.baseCommit, pathspec)
-        : readNewFile(new Scope(path, context.host.settings), pathspec));
-      return { bytes, truncated: false, revision: hashOf(bytes), files: [file] };
-    } catch (error) {
-      throw explainDownloadFailure(error, trusted);
-    }
-  }).catch((error: unknown) => {
+  return Git.use(
+    context,
+    { commonDir, gitDir: commonDir, files: path, store },
+    async (repositoryGit) => {
+      const trusted = await trustedWorktreeGit(context, repositoryGit, record);
+      try {
+        const range = await resolveRange(trusted.git, record, review, params);
+        const git = range.to ?? (await withFullIndex(range.git, record, pathspec));
+        const patch = await runDiff(git, range, path, pathspec, viewerFilter);
+        if (!side) return patch;
+        // Only a file in the diff can be read, so a viewer gets nothing that the diff hides.
+        const file = patch.files.find((each) => each.path === pathspec);
+        if (!file || file.status === (side === 'old' ? 'added' : 'deleted'))
+          throw new HoldfastError('not_found', `The diff has no ${side} ${quote(pathspec)}.`);
+        const bytes = await (side === 'old' || range.to
+          ? readStoredFile(git, side === 'old' ? range.from : ':0', pathspec)
+          : readNewFile(new Scope(path, context.host.settings), pathspec));
+        return { ...patch, bytes, truncated: false, revision: hashOf(bytes), files: [file] };
+      } catch (error) {
+        throw explainDownloadFailure(error, trusted);
+      }
+    },
+  ).catch((error: unknown) => {
     if (isViewer && error instanceof GitFailed)
       throw new HoldfastError(error.code, FAILED_FOR_VIEWERS);
     throw error;
@@ -237,12 +240,12 @@ function pageOf(
 }
 
 export async function diffWorktree(
-  context: TrustContext,
+  context: CheckpointContext,
   record: WorktreeRecord,
   params: Parsed<'worktree.diff'>,
   fit: Fit,
 ): Promise<Result<'worktree.diff'>> {
-  const { path, offset, expectedRevision, knownRevision, side, restricted } = params;
+  const { path, offset, expectedRevision, knownRevision, side, restricted, turnId, since } = params;
   const pathspec = checkRelative(path ?? '.');
   const { value: state } = record;
   if (state !== 'ready' || !isInPlace(record))
@@ -250,16 +253,14 @@ export async function diffWorktree(
       'invalid_lifecycle',
       state === 'preparing' ? 'The worktree is being prepared.' : 'The worktree has been removed.',
     );
-  // The gateway sets `restricted` on a viewer's call.
-  const isViewer = restricted === true;
-  const key = `${record.id} ${isViewer} ${side} ${pathspec}`;
+  const key = JSON.stringify([record.id, restricted, side, turnId, since, pathspec]);
   const cached = offset > 0 ? patches.find(key, expectedRevision) : undefined;
-  const patch = cached ?? (await computePatch(context, record, pathspec, isViewer, side));
-  const { files, revision, truncated } = patch;
+  const patch = cached ?? (await computePatch(context, record, pathspec, params));
+  const { files, revision, truncated, baseCommit } = patch;
   if (expectedRevision !== undefined && expectedRevision !== revision)
     throw revisionConflict('The diff', revision);
 
-  const about = { baseCommit: record.baseCommit, revision, truncated, fileCount: files.length };
+  const about = { baseCommit, revision, truncated, fileCount: files.length };
   if (revision === knownRevision) return { ...about, unchanged: true, files: [], patch: '' };
 
   const maxBytes = context.host.settings['limits.read'];

@@ -204,6 +204,18 @@ export interface GitLocation {
   profile?: string;
   /** For filters, hooks and downloads, which may need the caller's programs, keys or proxy. */
   callerEnv?: Record<string, string>;
+  /** A directory of Holdfast's own that git may write to. A sandbox sees it at another path. */
+  store?: string;
+  /** In a sandbox: a further directory to mount, and paths that must not change. */
+  also?: string;
+  readOnly?: string[];
+}
+
+const STORE_IN_SANDBOX = '/holdfast-store';
+
+/** Joins paths that have one character per byte, as git's `-z` options read them. */
+export function nulTerminated(items: Iterable<string>): Buffer {
+  return Buffer.from([...items].map((item) => `${item}\0`).join(''), 'latin1');
 }
 
 export class Git {
@@ -229,17 +241,19 @@ export class Git {
     const directory = `${layout.trash}/${newId('git')}`;
     const profile = chooseProfile(location.profile, settings);
     const roots = ownerRoots(owner, settings['sessions.roots']);
-    const also = location.files ? [location.files] : [];
+    const { files, store, readOnly } = location;
+    const also = [files, location.also].filter((each) => each !== undefined);
     disk.writeUsingReserve(() => mkdirSync(directory, { mode: 0o700 }));
     try {
       const sandbox = profile
         ? SessionSandbox.plan(
             profile,
-            { directory, cwd: location.commonDir, also, roots },
+            { directory, cwd: location.commonDir, also, readOnly, roots },
             settings,
           )
         : undefined;
       sandbox?.createFiles();
+      if (store) sandbox?.record.mounts.push({ at: STORE_IN_SANDBOX, from: store, kind: 'write' });
       const scratch = sandbox
         ? { pathForGit: '/tmp', pathOnHost: `${directory}/sandbox/tmp` }
         : { pathForGit: directory, pathOnHost: directory };
@@ -247,6 +261,11 @@ export class Git {
     } finally {
       await rm(directory, { recursive: true, force: true });
     }
+  }
+
+  /** The path of `location.store`, as git sees it. */
+  get store(): string {
+    return this.sandbox ? STORE_IN_SANDBOX : (this.location.store ?? '');
   }
 
   /**
@@ -285,6 +304,12 @@ export class Git {
       cwd: files ?? commonDir,
     };
     return run(this.owner, this.sandbox?.wrap(helper) ?? helper, options);
+  }
+
+  /** Runs a shell script where git would run. Throws `GitFailed` if it fails. */
+  async script(source: string, args: string[] = [], options?: RunOptions): Promise<void> {
+    const result = await this.runProgram('/bin/sh', ['-ec', source, 'sh', ...args], options);
+    if (result.outcome !== 0) throw new GitFailed(result);
   }
 
   /**
@@ -344,6 +369,29 @@ export class Git {
    */
   async fields(args: string[], options?: RunOptions): Promise<string[]> {
     return (await this.text(args, options, 'latin1')).split('\0').slice(0, -1);
+  }
+
+  /** For a command that answers by its exit code, with 1 for no. */
+  async test(args: string[]): Promise<boolean> {
+    const result = await this.run(args);
+    if (result.outcome !== 0 && result.outcome !== 1) throw new GitFailed(result);
+    return result.outcome === 0;
+  }
+
+  /** A commit is its own ancestor. */
+  isAncestor(ancestor: string, commit: string): Promise<boolean> {
+    return this.test(['merge-base', '--is-ancestor', ancestor, commit]);
+  }
+
+  /** Returns `undefined` if the commits are unrelated, or one does not exist. */
+  async mergeBase(one: string, other: string): Promise<string | undefined> {
+    const { outcome, stdout } = await this.run(['merge-base', '--end-of-options', one, other]);
+    return outcome === 0 ? stdout.toString().trim() : undefined;
+  }
+
+  /** Returns `undefined` if HEAD is detached. */
+  async currentBranch(): Promise<string | undefined> {
+    return (await this.text(['branch', '--show-current'])) || undefined;
   }
 
   /** Returns the id of the commit that a name refers to, or `undefined` if there is none. */

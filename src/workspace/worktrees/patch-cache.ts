@@ -4,7 +4,10 @@ import type { Result } from '../../protocol/methods.js';
 const MAX_BYTES = 128 << 20;
 const IDLE_MS = 60_000;
 
-export interface Patch extends Pick<Result<'worktree.diff'>, 'revision' | 'truncated' | 'files'> {
+export interface Patch extends Pick<
+  Result<'worktree.diff'>,
+  'revision' | 'truncated' | 'files' | 'baseCommit'
+> {
   bytes: Buffer;
 }
 

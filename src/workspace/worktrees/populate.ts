@@ -1,14 +1,16 @@
 // Populates a new worktree like `git worktree add`: checks out its files, and runs the
-// post-checkout hook.
+// post-checkout hook. In between it copies the included files.
 import { existsSync, symlinkSync } from 'node:fs';
 import { HoldfastError } from '../../protocol/errors.js';
 import type { Parsed } from '../../protocol/methods.js';
 import { chooseProfile } from '../../sandbox/session-sandbox.js';
 import { isWithin } from '../../system/paths.js';
 import type { WorktreeRecord } from '../records.js';
+import type { CheckpointContext } from '../review/checkpoints.js';
 import { adminDirectory, decodeGitText } from './checkout.js';
 import { Git, GitFailed, LONG_TIMEOUT_MS } from './git.js';
 import type { Repository } from './find-repository.js';
+import { copyIncludedFiles } from './included-files.js';
 import { activeSettings, subsectionOf } from './settings/config.js';
 import { missingFrom, checkTrust, runsCommand, type TrustCheck } from './settings/check-trust.js';
 import {
@@ -95,7 +97,7 @@ async function runHook(
 
 /** Returns a warning for the user if a filter or the hook was not run. */
 export async function populate(
-  context: TrustContext,
+  context: CheckpointContext,
   repositoryGit: Git,
   source: Repository,
   record: WorktreeRecord,
@@ -127,6 +129,7 @@ export async function populate(
   } catch (error) {
     throw explainDownloadFailure(error, trusted);
   }
+  const uncopied = await copyIncludedFiles(context, source, record);
   const skipped = await runHook(context, source, record, trusted, params);
-  return warnings.concat(skipped ?? []).join(' ') || undefined;
+  return warnings.concat(uncopied ?? [], skipped ?? []).join(' ') || undefined;
 }

@@ -28,7 +28,7 @@ export async function worktreeOptions(
         'refs/heads',
       ]);
       known.branches = names.split('\n').filter(Boolean);
-      known.currentBranch = (await git.text(['branch', '--show-current'])) || undefined;
+      known.currentBranch = await git.currentBranch();
       const active = await activeSettings(git);
       const { untrusted } = await checkTrust(
         workspace,

@@ -1,26 +1,30 @@
-// Creates, recovers and removes a workspace's worktrees, driven by the worktree chart.
+// Creates, recovers and erases a workspace's worktrees, driven by the worktree chart.
 import { existsSync, lstatSync, mkdirSync, readFileSync } from 'node:fs';
-import { rename } from 'node:fs/promises';
+import { rename, rm } from 'node:fs/promises';
 import { basename, join, resolve } from 'node:path';
 import type { StateValue } from 'xstate';
 import { ChartDriver } from '../../../machines/driver.js';
 import { worktreeMachine, type WorktreeInput } from '../../../machines/worktree.js';
+import { chooseProfile } from '../../sandbox/session-sandbox.js';
 import { because } from '../../protocol/error-causes.js';
-import { HoldfastError, quote } from '../../protocol/errors.js';
-import type { Call, Parsed, Result } from '../../protocol/methods.js';
+import { HoldfastError } from '../../protocol/errors.js';
+import type { Parsed } from '../../protocol/methods.js';
 import type { Worktree } from '../../protocol/workspace.js';
 import { keyedLimit } from '../../system/keyed-limit.js';
 import { newId } from '../../system/new-id.js';
 import { newDirectoryPath, slugify } from '../directories.js';
 import type { WorkspaceEntry, WorktreeRecord } from '../records.js';
 import type { WorkspaceStore } from '../workspace-store.js';
-import { findCleanupBlocker, type CleanupContext } from './cleanup-blockers.js';
+import { ReviewStore } from '../review/review-store.js';
+import type { CleanupContext } from './cleanup-blockers.js';
+import { exclusively, type ExclusiveContext } from './exclusive.js';
+import { existingWorktrees } from './worktree-rows.js';
 import { pathExists } from '../path-exists.js';
 import { adminDirectory, isInPlace } from './checkout.js';
 import { Git, GitFailed, filterEnv, removeTrees, type GitContext } from './git.js';
 import { markUsed, originalStateDirectory, wasUsed } from './ownership.js';
 import { populate } from './populate.js';
-import { resolveBaseCommit } from './base-commit.js';
+import { resolveBaseBranch, resolveBaseCommit } from './base-commit.js';
 import { repositoryOf } from './find-repository.js';
 import { ensureTrustRecord } from './settings/trust-record.js';
 import type { OwnerContext } from '../host.js';
@@ -29,6 +33,7 @@ import type { OwnerContext } from '../host.js';
 const REMOVED_KEPT = 256;
 
 export type WorktreeWorkspace = CleanupContext &
+  ExclusiveContext &
   OwnerContext<'hasSession'> &
   Pick<WorkspaceStore, 'id' | 'table' | 'rows' | 'commit' | 'runOnce' | 'requireUsable' | 'scope'>;
 
@@ -38,13 +43,13 @@ const chart = new ChartDriver(worktreeMachine);
  * Changes to a repository are serialized. git fails on a half-created worktree, and two concurrent
  * cleanups could each rely on the other's branch to keep their commits.
  */
-const serializeByRepository = keyedLimit(1);
+export const serializeByRepository = keyedLimit(1);
 
 /**
  * Sends an input to a worktree's chart, and stores and returns the updated record. It commits even if
  * the chart ignores the input, since `record` or `commit` may carry other changes, such as a receipt.
  */
-function send(
+export function send(
   workspace: Pick<WorkspaceStore, 'rows' | 'commit'>,
   record: WorktreeRecord,
   input: WorktreeInput,
@@ -70,7 +75,7 @@ export function worktreeFacts(
   workspace: Pick<WorkspaceStore, 'id'>,
   record: WorktreeRecord,
 ): Worktree {
-  const { id, sessionId, path, branch, baseCommit, createdAt, value, warning } = record;
+  const { id, sessionId, path, branch, baseCommit, baseBranch, createdAt, value, warning } = record;
   const publicState =
     value === 'ready' && !isInPlace(record)
       ? 'missing'
@@ -80,25 +85,18 @@ export function worktreeFacts(
   // The chart's remaining states have the same names in the protocol.
   const state = publicState as Worktree['state'];
   const workspaceId = workspace.id;
-  return { id, sessionId, workspaceId, path, branch, baseCommit, state, createdAt, warning };
-}
-
-export function existingWorktrees(workspace: Pick<WorkspaceStore, 'rows'>): WorktreeRecord[] {
-  return workspace.rows('worktrees').filter(({ value }) => value !== 'removed');
-}
-
-export function requireWorktree(
-  workspace: Pick<WorkspaceStore, 'table' | 'requireUsable'>,
-  worktreeId: string,
-): WorktreeRecord {
-  workspace.requireUsable();
-  const record = workspace.table('worktrees').get(worktreeId);
-  if (record) return record;
-  throw new HoldfastError(
-    'not_found',
-    `The workspace has no worktree ${quote(worktreeId)}. worktree.list shows the existing worktrees.`,
-    because('no_such_object', { kind: 'worktree' }),
-  );
+  return {
+    id,
+    sessionId,
+    workspaceId,
+    path,
+    branch,
+    baseCommit,
+    baseBranch,
+    state,
+    createdAt,
+    warning,
+  };
 }
 
 /**
@@ -117,7 +115,7 @@ function wasMoved(record: WorktreeRecord): boolean {
  * Unregisters the worktree from git, after renaming its directory so that nobody sees it half
  * deleted. Idempotent.
  */
-async function detach(workspace: GitContext, record: WorktreeRecord): Promise<void> {
+export async function detach(workspace: GitContext, record: WorktreeRecord): Promise<void> {
   const { path, commonDir, branch } = record;
   if (pathExists(path)) await rename(path, `${path}.removed`);
   if (!existsSync(commonDir) || wasMoved(record)) return;
@@ -133,9 +131,18 @@ async function detach(workspace: GitContext, record: WorktreeRecord): Promise<vo
   );
 }
 
+/** Removes what `detach` has left: the renamed directory, and the checkpoints. */
+export async function removeRemains(
+  workspace: WorktreeWorkspace,
+  record: WorktreeRecord,
+): Promise<void> {
+  await removeTrees(workspace.owner, `${record.path}.removed`);
+  await rm(new ReviewStore(workspace, record).directory, { recursive: true, force: true });
+}
+
 async function erase(workspace: WorktreeWorkspace, record: WorktreeRecord): Promise<void> {
   await serializeByRepository(record.commonDir, () => detach(workspace, record));
-  await removeTrees(workspace.owner, `${record.path}.removed`);
+  await removeRemains(workspace, record);
   send(workspace, record, { type: 'erased' });
 }
 
@@ -158,9 +165,15 @@ export async function prepareWorktree(
   const { name, cwdRelative, worktree, callerEnv } = params;
   const repository = { ...(await repositoryOf(workspace, cwdRelative)), callerEnv };
   await ensureTrustRecord(workspace, repository);
-  const { commonDir, top, prefix } = repository;
-  const baseCommit = await Git.use(workspace, repository, (git) =>
-    resolveBaseCommit(workspace, git, repository, worktree?.baseRef),
+  const { commonDir, gitDir, top, prefix } = repository;
+  const [baseCommit, baseBranch] = await Git.use(
+    workspace,
+    repository,
+    async (git) =>
+      [
+        await resolveBaseCommit(workspace, git, repository, worktree?.baseRef),
+        await resolveBaseBranch(git, worktree?.baseRef),
+      ] as const,
   );
   const limit = settings['limits.worktrees'];
   if (existingWorktrees(workspace).length >= limit)
@@ -183,7 +196,10 @@ export async function prepareWorktree(
     path,
     branch,
     baseCommit,
+    baseBranch,
     commonDir,
+    source: { top, gitDir },
+    sandbox: chooseProfile(params.sandbox, settings) ?? null,
     value,
     filtered: true,
     home: workspace.host.layout.home,
@@ -235,62 +251,15 @@ export async function recoverWorktrees(workspace: WorktreeWorkspace): Promise<vo
           : pathExists(record.path);
       return send(workspace, record, { type: 'recover', keep });
     });
+  // A shipment may wait for a person, so this is not awaited.
+  for (const { id } of existingWorktrees(workspace).filter(({ value }) => value === 'ready'))
+    exclusively(workspace, id, () => {}).catch((error: unknown) =>
+      workspace.host.log.error(
+        { err: error, worktreeId: id },
+        'failed to complete a revert or a shipment',
+      ),
+    );
   await Promise.all(
     interrupted.filter(({ value }) => value !== 'ready').map((record) => erase(workspace, record)),
   );
-}
-
-export async function inspectWorktree(
-  workspace: WorktreeWorkspace,
-  { worktreeId, keepBranch, restricted }: Parsed<'worktree.inspect'>,
-): Promise<Result<'worktree.inspect'>> {
-  const record = requireWorktree(workspace, worktreeId);
-  const exists = record.value === 'ready' || record.value === 'preparing';
-  const blocked = exists ? await findCleanupBlocker(workspace, record, keepBranch) : undefined;
-  return {
-    worktree: worktreeFacts(workspace, record),
-    canCleanup: record.value !== 'removed' && !blocked,
-    ...blocked,
-    // Viewers don't get the reason, since it names files and may quote git.
-    ...(restricted && { reason: undefined }),
-  };
-}
-
-export async function cleanUpWorktree(
-  workspace: WorktreeWorkspace,
-  call: Call<'worktree.cleanup'>,
-): Promise<Result<'worktree.cleanup'>> {
-  const { worktreeId, keepBranch } = call.params;
-  const { replayed } = await workspace.runOnce(call, async (commit) => {
-    let record = requireWorktree(workspace, worktreeId);
-    await serializeByRepository(record.commonDir, async () => {
-      record = requireWorktree(workspace, worktreeId);
-      // An earlier cleanup failed. If the files are still there, they may have changed, so check
-      // them again.
-      if (record.value === 'removing')
-        record = send(
-          workspace,
-          { ...record, keepBranch: record.keepBranch || keepBranch },
-          { type: 'recover', keep: pathExists(record.path) },
-        );
-      if (record.value === 'ready' || record.value === 'preparing') {
-        const { cleanupBlocker, reason } =
-          (await findCleanupBlocker(workspace, record, keepBranch)) ?? {};
-        if (cleanupBlocker)
-          throw new HoldfastError('invalid_lifecycle', `Cleanup is blocked. ${reason}`, {
-            cleanupBlocker,
-          });
-        record = send(workspace, { ...record, keepBranch }, { type: 'worktree.cleanup' });
-      }
-      if (record.value === 'removed') return;
-      await detach(workspace, record).catch((error: unknown) => {
-        send(workspace, record, { type: 'recover', keep: pathExists(record.path) });
-        throw error;
-      });
-    });
-    await removeTrees(workspace.owner, `${record.path}.removed`);
-    send(workspace, record, { type: 'erased' }, (entry) => commit(entry, {}));
-    return {};
-  });
-  return { worktree: worktreeFacts(workspace, requireWorktree(workspace, worktreeId)), replayed };
 }

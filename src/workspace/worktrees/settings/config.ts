@@ -72,6 +72,22 @@ export function subsectionOf(key: string): string {
   return key.slice(key.indexOf('.') + 1, key.lastIndexOf('.'));
 }
 
+/** Returns the value in effect, as text. A key without a value is `true`. */
+export function valueOf(settings: GitSetting[], key: string): string | undefined {
+  const found = settings.findLast((each) => decodeGitText(each.key) === key);
+  return found && decodeGitText(found.value ?? 'true');
+}
+
+/** Returns `undefined` if the key is not set, or is not a boolean. */
+export function booleanOf(settings: GitSetting[], key: string): boolean | undefined {
+  const value = valueOf(settings, key);
+  if (value === undefined) return undefined;
+  return (
+    /^(?:true|yes|on|[1-9]\d*)$/i.test(value) ||
+    (/^(?:false|no|off|0|)$/i.test(value) ? false : undefined)
+  );
+}
+
 export function expandHome(path: string): string {
   return path.replace(/^(?:~|\$HOME|\$\{HOME\})(?=\/)/, () => homedir());
 }

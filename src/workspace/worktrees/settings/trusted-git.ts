@@ -13,7 +13,7 @@ import { ensureTrustRecord, type TrustContext } from './trust-record.js';
 export const HOW_TO_TRUST =
   'An agent may have made that change. If it is yours, run "holdfast worktree trust".';
 
-function summarizeKeys(settings: GitSetting[]): string {
+export function summarizeKeys(settings: GitSetting[]): string {
   const keys = keysOf(settings);
   const more = keys.length > 3 ? ` and ${keys.length - 3} more` : '';
   return keys.slice(0, 3).map(quote).join(', ') + more;
@@ -21,6 +21,8 @@ function summarizeKeys(settings: GitSetting[]): string {
 
 export interface TrustedGit extends TrustCheck {
   git: Git;
+  /** The settings that git itself would use now, trusted or not. */
+  current: GitSetting[];
 }
 
 /**
@@ -60,7 +62,11 @@ export async function trustedWorktreeGit(
     owner: context.owner,
   });
   const callerEnv = source ? undefined : { ...record.env, ...readCallerEnvironment(session) };
-  return { ...trust, git: withPrivateConfig(git.with({ callerEnv }), trust.allowed, branch) };
+  return {
+    ...trust,
+    current,
+    git: withPrivateConfig(git.with({ callerEnv }), trust.allowed, branch),
+  };
 }
 
 /**
