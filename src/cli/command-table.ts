@@ -5,11 +5,13 @@ import { agentAnswer, agentApprove, agentDeny } from './commands/agent/answer.js
 import { agentAttach } from './commands/agent/attach.js';
 import { agentCancel } from './commands/agent/cancel.js';
 import { agentCatalog } from './commands/agent/catalog.js';
+import { agentCompare } from './commands/agent/compare.js';
 import { agentExport } from './commands/agent/export.js';
 import { agentLogin } from './commands/agent/login.js';
 import { agentOutput } from './commands/agent/output.js';
 import { agentPrompt } from './commands/agent/prompt.js';
 import { agentQueue } from './commands/agent/queue.js';
+import { agentRevert } from './commands/agent/revert.js';
 import { agentRun } from './commands/agent/run.js';
 import { agentSet } from './commands/agent/set.js';
 import { agentCommand, agentCommands } from './commands/agent/slash-commands.js';
@@ -67,13 +69,17 @@ import {
   workspaceRepair,
   workspaceRm,
 } from './commands/workspace.js';
+import { worktreeCleanup } from './commands/worktree/cleanup.js';
+import { worktreeComment } from './commands/worktree/comment.js';
+import { worktreeDiff, worktreeTurns } from './commands/worktree/diff.js';
+import { worktreeLs, worktreePath } from './commands/worktree/ls.js';
 import {
-  worktreeCleanup,
-  worktreeDiff,
-  worktreeLs,
-  worktreePath,
-  worktreeTrust,
-} from './commands/worktree.js';
+  worktreeCommit,
+  worktreeMerge,
+  worktreePush,
+  worktreeUpdate,
+} from './commands/worktree/ship.js';
+import { worktreeTrust } from './commands/worktree/trust.js';
 
 /** The commands under each heading of `holdfast --help`. */
 export const SECTIONS: Record<string, CliCommand[]> = {
@@ -110,6 +116,8 @@ export const SECTIONS: Record<string, CliCommand[]> = {
     agentDeny,
     agentAnswer,
     agentCancel,
+    agentRevert,
+    agentCompare,
     agentQueue,
     agentSet,
     agentCommands,
@@ -136,6 +144,12 @@ export const SECTIONS: Record<string, CliCommand[]> = {
     worktreeLs,
     worktreePath,
     worktreeDiff,
+    worktreeTurns,
+    worktreeComment,
+    worktreeCommit,
+    worktreeMerge,
+    worktreeUpdate,
+    worktreePush,
     worktreeCleanup,
     worktreeTrust,
     extensionPublish,
@@ -167,7 +181,7 @@ export const PARENT_SUMMARIES: Partial<Record<string, string>> = {
   agent: 'run coding agents and answer their requests',
   task: 'list and cancel the tasks that an agent started',
   workspace: 'register directories and access their files',
-  worktree: "review and remove agents' git worktrees",
+  worktree: "review, merge and remove agents' git worktrees",
   extension: 'manage packages of skills and MCP servers',
   notify: 'test and list the receivers of notifications',
   node: 'list, drain and forget the nodes of a fleet',

@@ -4,8 +4,10 @@ import type { Outcome } from '../protocol/conditions.js';
 import { codeOf, HoldfastError } from '../protocol/errors.js';
 import type { InboxItem } from '../protocol/inbox.js';
 import type { MethodName, Params, Result } from '../protocol/methods.js';
-import type { SessionFacts } from '../protocol/session.js';
+import type { AgentFacts, SessionFacts } from '../protocol/session.js';
+import type { Worktree } from '../protocol/workspace.js';
 import { agentHandle, type AgentHandle } from './agent-handle.js';
+import { listComparison, startComparison, type CompareParams } from './comparison.js';
 import { followInbox, markSeen, type Inbox, type InboxFilter } from './inbox.js';
 import { MethodInvoker, type CallOptions } from './method-invoker.js';
 import {
@@ -15,6 +17,7 @@ import {
   type TerminalHandle,
 } from './session-handle.js';
 import type { RequestSender } from './transport.js';
+import { worktreeHandle, type WorktreeHandle } from './worktree-handle.js';
 
 /** Describes the token with which a client connected to a gateway. */
 export interface Login extends Pick<
@@ -49,6 +52,15 @@ export interface Client {
     params: Params<'agent.create'>,
     options?: CallOptions,
   ): Promise<AgentHandle & { turnId?: string }>;
+  /**
+   * Gives one prompt to several agents, each in a new worktree. With `name`, the sessions are
+   * called `NAME-AGENT`. Starts all of them or none.
+   */
+  compare(params: CompareParams, options?: CallOptions): Promise<[AgentHandle, ...AgentHandle[]]>;
+  /** Lists the sessions of a comparison, whose id `comparisonOf` returns. */
+  comparison(comparisonId: string, options?: CallOptions): Promise<AgentFacts[]>;
+  /** Returns a handle for a worktree from `worktree.list`, or for that of an agent's `facts`. */
+  worktree(source: Worktree | SessionFacts): WorktreeHandle;
   /** Looks up an agent session by id or name. */
   agent(target: string, options?: CallOptions): Promise<AgentHandle>;
   /** Looks up a session of either kind by id or name. */
@@ -96,6 +108,14 @@ export function createClient(sender: RequestSender, owner: string, login?: Login
       const { session, turnId } = await invoker.call('agent.create', params, options);
       return Object.assign(agentHandle(sessionHandle(invoker, session)), { turnId });
     },
+    async compare(params, options) {
+      const handleOf = (facts: AgentFacts): AgentHandle =>
+        agentHandle(sessionHandle(invoker, facts));
+      const [first, ...others] = await startComparison(invoker, params, options);
+      return [handleOf(first), ...others.map(handleOf)];
+    },
+    comparison: (comparisonId, options) => listComparison(invoker, comparisonId, options),
+    worktree: (source) => worktreeHandle(invoker, source),
     agent: async (target, options) => agentHandle(await findSession(target, options)),
     session: findSession,
     async *list(filter = {}, options) {

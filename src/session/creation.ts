@@ -13,6 +13,7 @@ import { realPath } from '../system/paths.js';
 import { requireStartDirectory, ownerRoots } from '../config/session-roots.js';
 import type { SessionServices } from './session-services.js';
 import { chooseProfile, SessionSandbox } from '../sandbox/session-sandbox.js';
+import { guardedGitPaths } from '../sandbox/guarded-git-paths.js';
 import { sequenceEvents } from './session-store.js';
 
 /** What a task inherits from the agent that starts it. */
@@ -68,10 +69,9 @@ export function resolveStartDirectory(
   const top = inherited?.workspace?.path ?? binding?.root;
   // A commit in a worktree writes to its repository.
   const also = binding?.commonDir ? [binding.commonDir] : [];
-  const guarded = also.flatMap((each) => [`${each}/config`, `${each}/hooks`]);
   const sandbox = SessionSandbox.plan(
     profile,
-    { directory, cwd: top ?? cwd, also, readOnly: guarded, roots },
+    { directory, cwd: top ?? cwd, also, readOnly: also.flatMap(guardedGitPaths), roots },
     settings,
   );
   const { workspace, also: [repository] = [] } = sandbox.record;

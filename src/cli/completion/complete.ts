@@ -28,6 +28,8 @@ type ValueKind = Lookup['kind'] | 'files' | 'directories';
 const KINDS_BY_NAME = new Map<string, ValueKind>([
   ['session', 'sessions'],
   ['sessions', 'sessions'],
+  ['worktree', 'sessions'],
+  ['worktrees', 'sessions'],
   ['directory', 'directories'],
   ['file', 'files'],
   ['path', 'files'],

@@ -29,7 +29,7 @@ type SettingsFor = (options: Lookup['options']) => Promise<Settings>;
 
 /** These commands fail on a session of the other kind. */
 function kindFor(command: string): SessionFacts['kind'] | undefined {
-  if (/^(?:agent|task) /.test(command)) return 'agent';
+  if (/^(?:agent|task|worktree) /.test(command)) return 'agent';
   return /^(?:close|rm|rename|inspect|events|open)$/.test(command) ? undefined : 'terminal';
 }
 

@@ -57,6 +57,8 @@ export class ActionPrompter {
     private readonly context: PrompterContext,
     private readonly agent: AgentHandle,
     private readonly view: Pick<TurnView, 'note' | 'promptLine'>,
+    /** Set `namesAgents` if the actions of other agents than `agent` and its children are shown. */
+    private readonly options: { namesAgents?: boolean } = {},
   ) {
     this.#listening = isInteractive(context);
     if (!this.#listening) return;
@@ -119,15 +121,18 @@ export class ActionPrompter {
 
   /** The action may belong to a child agent. */
   async #sourceOf({ sessionId }: Action): Promise<{ agent: AgentHandle; subject: string }> {
-    if (sessionId === this.agent.id) return { agent: this.agent, subject: 'The agent' };
-    const agent = await this.context.agent(sessionId);
-    return { agent, subject: `Its child ${printable(agent.facts.title)}` };
+    const agent = sessionId === this.agent.id ? this.agent : await this.context.agent(sessionId);
+    if (this.options.namesAgents) return { agent, subject: nameOf(agent.facts) };
+    const subject =
+      agent === this.agent ? 'The agent' : `Its child ${printable(agent.facts.title)}`;
+    return { agent, subject };
   }
 
   async #printInstructions(action: Action): Promise<void> {
     const { agent, subject } = await this.#sourceOf(action);
     const details = await detailsOf(agent, action, paintFor(process.stderr));
-    await this.view.note(describeAction(subject, action, details, nameOf(this.agent.facts)));
+    const { facts } = this.options.namesAgents ? agent : this.agent;
+    await this.view.note(describeAction(subject, action, details, nameOf(facts)));
   }
 
   async #askNext(): Promise<void> {

@@ -23,6 +23,7 @@ const EQUIVALENTS = new Map(
     'worktree.list': '"holdfast worktree ls"',
     'worktree.options': '"git branch"',
     'agent.recheck': '"holdfast call agent.recheck"',
+    baseBranch: '--into or --from',
     commandId: 'id (--id)',
     keepBranch: '--keep-branch',
     monitorId: 'monitor id',
@@ -44,6 +45,7 @@ const OPTIONS_BY_PARAM = new Map(
   Object.entries({
     afterEventId: ['after'],
     approvalMode: ['mode'],
+    baseBranch: ['into', 'from'],
     baseRef: ['base'],
     checkIntervalMs: ['checkEvery'],
     count: ['everyChecks'],

@@ -11,10 +11,14 @@ const AGE_UNITS = [
   ['s', 1000],
 ] as const;
 
+/** In the largest unit that fits, rounded down. */
+export function formatDuration(durationMs: number): string {
+  const [unit, ms] = AGE_UNITS.find(([, each]) => durationMs >= each) ?? ['s', Infinity];
+  return `${Math.floor(durationMs / ms)}${unit}`;
+}
+
 export function ageOf(time: number): string {
-  const age = Math.max(0, Date.now() - time);
-  const [unit, ms] = AGE_UNITS.find(([, each]) => age >= each) ?? ['s', Infinity];
-  return `${Math.floor(age / ms)}${unit}`;
+  return formatDuration(Math.max(0, Date.now() - time));
 }
 
 function rawDetailOf(facts: SessionFacts): string | undefined {

@@ -12,6 +12,8 @@ import type { Lookup } from './lookup.js';
 
 const LIST_CONCURRENCY = 16;
 
+export const WORKTREE_ID_HELP = "Refer to a worktree by its session's name, its branch or its id.";
+
 export async function allWorkspaces(lookup: Lookup): Promise<Workspace[]> {
   const client = await lookup.client();
   const all: Workspace[] = [];

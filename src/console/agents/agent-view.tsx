@@ -41,14 +41,7 @@ export function AgentView({ facts }: { facts: AgentFacts }): ReactNode {
             workspace &&
             worktree && {
               name: 'Changes',
-              panel: (
-                <Changes
-                  sessionId={sessionId}
-                  workspaceId={workspace.workspaceId}
-                  worktreeId={worktree.id}
-                  version={phase}
-                />
-              ),
+              panel: <Changes facts={facts} />,
             },
           seesFiles && {
             name: 'Files',

@@ -3,6 +3,7 @@ import { LoaderCircle } from 'lucide-react';
 import { useEffect, useRef, type ReactNode } from 'react';
 import { Home } from '../home/home.js';
 import { Nodes } from '../nodes/nodes.js';
+import { Compare } from '../review/compare.js';
 import { Button } from '../components/button.js';
 import { ErrorBoundary, Problem } from '../components/states.js';
 import { Panes } from '../navigation/panes.js';
@@ -70,6 +71,8 @@ export function App(): ReactNode {
           >
             {view === 'session' ? (
               <Panes sessionIds={sessionIds} />
+            ) : currentRoute.view === 'compare' ? (
+              <Compare key={currentRoute.comparisonId} comparisonId={currentRoute.comparisonId} />
             ) : view === 'nodes' ? (
               <Nodes />
             ) : (

@@ -2,7 +2,15 @@
 //
 // All the text is in the page, so the browser can find, select and anchor it. In a long text, a
 // block stays one text node until it is scrolled to.
-import { memo, useMemo, useState, type CSSProperties, type ReactNode } from 'react';
+import {
+  createContext,
+  memo,
+  useContext,
+  useMemo,
+  useState,
+  type CSSProperties,
+  type ReactNode,
+} from 'react';
 import { Button } from './button.js';
 import { blocksOf, colorBlock, newKeyMaker, type CodeBlock, type CodeRow } from './code-rows.js';
 import { renderTokens } from './code.js';
@@ -19,6 +27,9 @@ const EAGER_ROWS = 1000;
 const LINE_LENGTH = { first: 5000, step: 100_000 };
 
 const MARKERS = { added: '+', removed: '-', context: ' ', hunk: '', remark: '' };
+
+/** Renders what belongs under a row, such as comments. */
+export const UnderRow = createContext<((row: CodeRow) => ReactNode) | undefined>(undefined);
 
 /** Emoji and some scripts need their joiners and variation selectors. */
 function escapeInFile(text: string): string {
@@ -39,22 +50,26 @@ function Row({ row, tokens }: { row: CodeRow; tokens?: Token[] }): ReactNode {
   const { text, kind, oldLine, newLine } = row;
   const [length, setLength] = useState(LINE_LENGTH.first);
   const marker = kind && MARKERS[kind];
+  const under = useContext(UnderRow)?.(row);
   return (
-    <div className={`code-row ${kind ?? ''}`} data-old={oldLine} data-new={newLine}>
-      {marker && <span className="marker">{marker}</span>}
-      {renderTokens(tokens ?? [{ text: text.slice(0, length) }], escaperOf(row))}
-      {text.length > length && (
-        <button
-          type="button"
-          className="line-rest"
-          data-repeats
-          onClick={() => setLength(length + LINE_LENGTH.step)}
-        >
-          Show more: {pluralize(text.length - length, 'character')} left
-        </button>
-      )}
-      {'\n'}
-    </div>
+    <>
+      <div className={`code-row ${kind ?? ''}`} data-old={oldLine} data-new={newLine}>
+        {marker && <span className="marker">{marker}</span>}
+        {renderTokens(tokens ?? [{ text: text.slice(0, length) }], escaperOf(row))}
+        {text.length > length && (
+          <button
+            type="button"
+            className="line-rest"
+            data-repeats
+            onClick={() => setLength(length + LINE_LENGTH.step)}
+          >
+            Show more: {pluralize(text.length - length, 'character')} left
+          </button>
+        )}
+        {'\n'}
+      </div>
+      {under}
+    </>
   );
 }
 

@@ -10,6 +10,12 @@ export function StatusIcon({ status }: Pick<ChangedFile, 'status'>): ReactNode {
   return <Icon className={`is-${status}`} size={15} role="img" aria-label={status} />;
 }
 
+export function totalOf(files: ChangedFile[]): { additions: number; deletions: number } {
+  const sum = (count: 'additions' | 'deletions'): number =>
+    files.reduce((total, file) => total + (file[count] ?? 0), 0);
+  return { additions: sum('additions'), deletions: sum('deletions') };
+}
+
 export function LineCounts({
   additions,
   deletions = 0,

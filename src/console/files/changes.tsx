@@ -1,60 +1,92 @@
 // The Changes tab: the tree of files that differ in an agent's worktree, and one file's diff.
-import { ChevronDown, ChevronUp, FileCheck, GitBranch } from 'lucide-react';
-import { useCallback, useLayoutEffect, useMemo, useRef, useState, type ReactNode } from 'react';
+import type { AgentFacts } from 'holdfast/browser';
+import { ChevronDown, ChevronUp, Dot, FileCheck, GitBranch } from 'lucide-react';
+import { useLayoutEffect, useMemo, useRef, useState, type ReactNode } from 'react';
 import { Button } from '../components/button.js';
 import { pluralize } from '../components/format.js';
 import { Empty, Loading, Problem } from '../components/states.js';
+import { ReviewBar } from '../review/review-bar.js';
+import { useScope, type Scope } from '../review/scope.js';
+import { ShipStatus } from '../review/ship-status.js';
+import { ReviewContext, useMarkReviewed, useReview, useUncommitted } from '../review/use-review.js';
 import { messageOf } from '../state/errors.js';
-import { useApp, useQuery } from '../state/hooks.js';
+import { useApp } from '../state/hooks.js';
 import { usePlace } from '../state/place.js';
-import { LineCounts, StatusIcon } from './change-marks.js';
+import { LineCounts, StatusIcon, totalOf } from './change-marks.js';
 import { collapseRows, rowsOfChanges, type ChangeRow } from './change-rows.js';
 import { Explorer, FileHead, TreeSearch } from './explorer.js';
-import { useFollowed, type Load } from './follow.js';
 import { OpenChange } from './open-change.js';
 import { ancestorsOf, displayName } from './paths.js';
 import { usePlaceSet } from './place-set.js';
-import { readDiff, type DiffContent, type Worktree } from './read-diff.js';
+import { readDiff, type DiffContent, type DiffSource } from './read-diff.js';
 import { Tree } from './tree.js';
+import { useDiff } from './use-diff.js';
 import { useDownload } from './use-download.js';
-
-const MAX_FILES = 50_000;
 
 const NO_ROWS: ReadonlySet<string> = new Set();
 
-function RowLabel({ name, file }: ChangeRow): ReactNode {
+function RowLabel({
+  name,
+  file,
+  isUncommitted,
+}: ChangeRow & { isUncommitted?: boolean }): ReactNode {
   return (
     <>
       {file && <StatusIcon status={file.status} />}
       <span className="clipped name">{displayName(name)}</span>
+      {isUncommitted && (
+        <Dot
+          className="uncommitted"
+          size={15}
+          strokeWidth={6}
+          role="img"
+          aria-label="uncommitted"
+        />
+      )}
       {file && <LineCounts {...file} />}
     </>
   );
 }
 
-function Summary({ files, fileCount, baseCommit }: DiffContent): ReactNode {
-  const sum = (count: 'additions' | 'deletions'): number =>
-    files.reduce((total, file) => total + (file[count] ?? 0), 0);
+function Summary({
+  files,
+  fileCount,
+  baseCommit,
+  isOfCheckpoint,
+}: DiffContent & { isOfCheckpoint: boolean }): ReactNode {
   return (
     <div className="line change-summary">
       <span className="spacer">
-        <strong>{pluralize(fileCount, 'file')}</strong> since <code>{baseCommit.slice(0, 8)}</code>
+        <strong>{pluralize(fileCount, 'file')}</strong>
+        {!isOfCheckpoint && (
+          <>
+            {' '}
+            since <code>{baseCommit.slice(0, 8)}</code>
+          </>
+        )}
         {fileCount > files.length && `. These are the first ${files.length.toLocaleString('en')}.`}
       </span>
-      <LineCounts additions={sum('additions')} deletions={sum('deletions')} />
+      <LineCounts {...totalOf(files)} />
     </div>
   );
 }
 
 interface BrowserProps {
   sessionId: string;
-  worktree: Worktree;
+  source: DiffSource;
   changes: DiffContent;
+  uncommitted?: ReadonlySet<string>;
   /** Shown above the tree. */
   children: ReactNode;
 }
 
-function ChangeBrowser({ sessionId, worktree, changes, children }: BrowserProps): ReactNode {
+function ChangeBrowser({
+  sessionId,
+  source,
+  changes,
+  uncommitted,
+  children,
+}: BrowserProps): ReactNode {
   const { client } = useApp();
   const { files } = changes;
   const [openPath, setOpenPath] = usePlace(sessionId, 'changes.open');
@@ -103,7 +135,7 @@ function ChangeBrowser({ sessionId, worktree, changes, children }: BrowserProps)
   const onBack = (): void => setOpenPath(undefined);
   const download = useDownload('Download the patch', 'changes.patch', async (signal) => {
     const options = { maxOffset: Infinity, signal };
-    const { bytes, truncated } = await readDiff(client, { ...worktree, format: 'raw' }, options);
+    const { bytes, truncated } = await readDiff(client, { ...source, format: 'raw' }, options);
     if (!truncated) return [bytes];
     throw new Error('The patch is larger than 32 MiB. Run “git diff” in the worktree instead.');
   });
@@ -116,7 +148,10 @@ function ChangeBrowser({ sessionId, worktree, changes, children }: BrowserProps)
       </div>
       {download.problem}
       {children}
-      <Summary {...changes} />
+      <Summary
+        {...changes}
+        isOfCheckpoint={source.turnId !== undefined || typeof source.since === 'number'}
+      />
       {rows.length === 0 ? (
         <p className="hint">No changed file matches. Try fewer letters.</p>
       ) : (
@@ -128,7 +163,7 @@ function ChangeBrowser({ sessionId, worktree, changes, children }: BrowserProps)
           onMove={({ id }) => setActiveId(id)}
           onActivate={activate}
         >
-          {(row) => <RowLabel {...row} />}
+          {(row) => <RowLabel {...row} isUncommitted={uncommitted?.has(row.id)} />}
         </Tree>
       )}
     </>
@@ -136,7 +171,7 @@ function ChangeBrowser({ sessionId, worktree, changes, children }: BrowserProps)
   return (
     <Explorer isOpen={openPath !== undefined} side={side}>
       {file && (
-        <OpenChange key={path} {...{ sessionId, worktree, file, changes, onBack }}>
+        <OpenChange key={path} {...{ sessionId, source, file, changes, onBack }}>
           {paths.length > 1 && (
             <>
               <Button icon={ChevronUp} label="Previous file" data-repeats {...stepperOf(-1)} />
@@ -149,7 +184,7 @@ function ChangeBrowser({ sessionId, worktree, changes, children }: BrowserProps)
         <>
           <FileHead path={openPath} about="Unchanged" onBack={onBack} />
           <Empty icon={FileCheck} title="No changes in this file">
-            It no longer differs from the base commit.
+            It is not among the changes that are shown.
           </Empty>
         </>
       )}
@@ -157,40 +192,61 @@ function ChangeBrowser({ sessionId, worktree, changes, children }: BrowserProps)
   );
 }
 
-interface Props extends Worktree {
-  sessionId: string;
-  /** A change means that files have probably changed. */
-  version: unknown;
+function NoChanges({ scope, warning }: { scope: Scope; warning?: string }): ReactNode {
+  if (scope === 'all')
+    return (
+      <Empty icon={GitBranch} title="No changes yet">
+        What the agent edits in its worktree shows here, committed or not. {warning}
+      </Empty>
+    );
+  const titles = { new: 'Nothing is new', uncommitted: 'Everything is committed' };
+  return (
+    <Empty
+      icon={FileCheck}
+      title={
+        scope === 'new' || scope === 'uncommitted' ? titles[scope] : 'That turn changed no file'
+      }
+    >
+      Choose “All work” to see the rest.
+    </Empty>
+  );
 }
 
-export function Changes({ sessionId, workspaceId, worktreeId, version }: Props): ReactNode {
-  const { client } = useApp();
-  const load = useCallback<Load<DiffContent>>(
-    (previous, signal) =>
-      readDiff(
-        client,
-        { workspaceId, worktreeId, format: 'stat' },
-        { maxOffset: MAX_FILES, previous, signal },
-      ),
-    [client, workspaceId, worktreeId],
-  );
-  const { data: changes, error, reload } = useFollowed(load, { version, polls: true });
-  const { worktrees } = useQuery('worktree.list', { workspaceId }).data ?? {};
-  const warning = worktrees?.find(({ id }) => id === worktreeId)?.warning;
-  const problem = error !== undefined && <Problem retry={reload}>{messageOf(error)}</Problem>;
-  if (!changes) return problem || <Loading what="the changes" />;
-  if (changes.fileCount === 0)
+export function Changes({ facts }: { facts: AgentFacts }): ReactNode {
+  const { sessionId } = facts;
+  const review = useReview(facts);
+  const { scope, source } = useScope(review);
+  const {
+    data: changes,
+    error,
+    reload,
+  } = useDiff(review.isRemoved ? undefined : source, { version: review.version, polls: true });
+  const uncommitted = useUncommitted(review, changes?.revision);
+  useMarkReviewed(review, Boolean(changes?.fileCount) && (scope === 'all' || scope === 'new'));
+  if (review.isRemoved)
     return (
-      problem || (
-        <Empty icon={GitBranch} title="No changes yet">
-          What the agent edits in its worktree shows here, committed or not. {warning}
-        </Empty>
-      )
+      <Empty icon={GitBranch} title="The worktree has been removed">
+        What was merged or pushed is in the repository.
+      </Empty>
     );
+  const warning = review.worktree?.warning;
+  const problem = error !== undefined && <Problem retry={reload}>{messageOf(error)}</Problem>;
   return (
-    <ChangeBrowser {...{ sessionId, changes }} worktree={{ workspaceId, worktreeId }}>
-      {problem}
-      {warning && <p className="hint">{warning}</p>}
-    </ChangeBrowser>
+    <ReviewContext value={review}>
+      <div className="changes">
+        <ReviewBar uncommitted={uncommitted?.size} />
+        <ShipStatus />
+        {!changes ? (
+          problem || <Loading what="the changes" />
+        ) : changes.fileCount === 0 ? (
+          problem || <NoChanges {...{ scope, warning }} />
+        ) : (
+          <ChangeBrowser key={scope} {...{ sessionId, source, changes, uncommitted }}>
+            {problem}
+            {warning && <p className="hint">{warning}</p>}
+          </ChangeBrowser>
+        )}
+      </div>
+    </ReviewContext>
   );
 }

@@ -1,50 +1,28 @@
 // One changed file of the Changes tab: its diff, or its picture before and after.
 import { FileQuestion, FileText } from 'lucide-react';
-import { useCallback, useMemo, useState, type ReactNode } from 'react';
-import { CodeLines } from '../components/code-lines.js';
+import { useState, type ReactNode } from 'react';
 import { formatBytes } from '../components/format.js';
 import { MAX_IMAGE_BYTES } from '../components/image-canvas.js';
 import { Empty, Loading, Problem } from '../components/states.js';
-import { languageOf } from '../components/syntax.js';
+import { CommentButton, CommentedDiff } from '../review/comments.js';
 import { messageOf } from '../state/errors.js';
 import { useApp } from '../state/hooks.js';
 import { LineCounts } from './change-marks.js';
 import { FileHead, Notes } from './explorer.js';
 import { FileBody } from './file-body.js';
-import { useFollowed, type Load } from './follow.js';
-import { parsePatch } from './parse-patch.js';
 import { imageKindOf } from './paths.js';
 import { Picture, PreviewSwitch } from './picture.js';
-import { readDiff, type ChangedFile, type DiffContent, type Worktree } from './read-diff.js';
-import { MAX_TEXT_BYTES } from './read-file.js';
+import { readDiff, type ChangedFile, type DiffContent, type DiffSource } from './read-diff.js';
+import { useDiff, usePatch, type DiffTarget } from './use-diff.js';
 import { useDownload } from './use-download.js';
 
 const STATUS_LABELS = { added: 'Added', modified: 'Modified', deleted: 'Deleted' };
 
-interface Target extends Worktree {
-  path: string;
-  side?: 'old' | 'new';
-}
-
-function useDiffOf(
-  { workspaceId, worktreeId, path, side }: Target,
-  options: Parameters<typeof useFollowed>[1],
-): ReturnType<typeof useFollowed<DiffContent>> {
-  const { client } = useApp();
-  const load = useCallback<Load<DiffContent>>(
-    (previous, signal) =>
-      readDiff(
-        client,
-        { workspaceId, worktreeId, path, side, format: 'raw' },
-        { maxOffset: side ? MAX_IMAGE_BYTES : MAX_TEXT_BYTES, previous, signal },
-      ),
-    [client, workspaceId, worktreeId, path, side],
-  );
-  return useFollowed(load, options);
-}
-
-function SidePicture({ version, ...target }: Target & { version?: string }): ReactNode {
-  const { data, error, reload } = useDiffOf(target, { version, polls: false });
+function SidePicture({
+  version,
+  ...target
+}: DiffTarget & { path: string; version?: string }): ReactNode {
+  const { data, error, reload } = useDiff(target, { version, polls: false });
   const title = target.side === 'old' ? 'Before' : 'After';
   if (error !== undefined) return <Problem retry={reload}>{messageOf(error)}</Problem>;
   if (!data) return <Loading what="the image" />;
@@ -58,7 +36,7 @@ function SidePicture({ version, ...target }: Target & { version?: string }): Rea
 
 interface Props {
   sessionId: string;
-  worktree: Worktree;
+  source: DiffSource;
   file: ChangedFile;
   /** All the changes. This file's diff is checked when they change. */
   changes: Pick<DiffContent, 'revision' | 'truncated'>;
@@ -68,19 +46,16 @@ interface Props {
 }
 
 export function OpenChange(props: Props): ReactNode {
-  const { sessionId, worktree, file, changes, onBack, children } = props;
+  const { sessionId, source, file, changes, onBack, children } = props;
   const { client } = useApp();
   const { path, status } = file;
-  const target = { ...worktree, path };
+  const target = { ...source, path };
   // The revision of a truncated patch does not cover every file.
-  const { data, error, reload } = useDiffOf(target, {
+  const { data, error, reload } = useDiff(target, {
     version: changes.revision,
     polls: changes.truncated,
   });
-  const patch = useMemo(
-    () => data && parsePatch(new TextDecoder().decode(data.bytes), data.isCut),
-    [data],
-  );
+  const patch = usePatch(data);
   const download = useDownload(
     status === 'deleted' ? 'Download the deleted file' : 'Download the file',
     path,
@@ -106,7 +81,7 @@ export function OpenChange(props: Props): ReactNode {
     if (patch?.rows.length)
       return (
         <>
-          <CodeLines rows={patch.rows} language={languageOf(path)} numbered fills />
+          <CommentedDiff path={path} rows={patch.rows} />
           {patch.continues && (
             <p className="caution">The diff continues. Download the patch to read it all.</p>
           )}
@@ -133,6 +108,7 @@ export function OpenChange(props: Props): ReactNode {
     <>
       <FileHead {...{ path, about, onBack }}>
         {imageKind === 'svg' && <PreviewSwitch on={previews} onChange={setPreviews} />}
+        {patch && !showsPictures && <CommentButton path={path} rows={patch.rows} />}
         {children}
         {download.button}
       </FileHead>

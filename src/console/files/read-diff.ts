@@ -4,7 +4,11 @@ import { joinBytes } from './read-file.js';
 
 type Page = Result<'worktree.diff'>;
 
-export type Worktree = Pick<Params<'worktree.diff'>, 'workspaceId' | 'worktreeId'>;
+/** A worktree, and which of its changes to show. */
+export type DiffSource = Pick<
+  Params<'worktree.diff'>,
+  'workspaceId' | 'worktreeId' | 'turnId' | 'since'
+>;
 export type ChangedFile = Page['files'][number];
 
 export interface DiffContent extends Pick<Page, 'baseCommit' | 'revision' | 'truncated'> {

@@ -8,7 +8,7 @@ import {
   SessionChanged,
   type Confirmed,
 } from '../sessions/operations.js';
-import type { Mutate } from '../state/actions.js';
+import type { Mutate, MutateByMethod } from '../state/actions.js';
 import { messageOf } from '../state/errors.js';
 import type { AppState } from '../state/login.js';
 import { setSelected } from './selection.js';
@@ -43,7 +43,7 @@ export async function runBulk(
   const runOne = async (target: Confirmed): Promise<void> => {
     if (stop.aborted) return;
     let isBegun = false;
-    const begin: Mutate = (method, params) => {
+    const begin: MutateByMethod = (method, params) => {
       isBegun = true;
       return mutate(method, params);
     };

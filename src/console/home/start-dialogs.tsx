@@ -1,5 +1,5 @@
 // The dialogs that start a terminal or an agent.
-import type { Result, SessionFacts } from 'holdfast/browser';
+import { comparisonOf, type Result, type SessionFacts } from 'holdfast/browser';
 import { Bot } from 'lucide-react';
 import { useState, type ReactNode } from 'react';
 import { MODES } from '../agents/agent-settings.js';
@@ -11,8 +11,8 @@ import { showModal } from '../app/modal.js';
 import type { Mutate } from '../state/actions.js';
 import { Refusal } from '../state/errors.js';
 import { login } from '../state/login.js';
-import { activePane, showSession } from '../state/route.js';
-import { useQuery } from '../state/hooks.js';
+import { activePane, compareHref, go, showSession } from '../state/route.js';
+import { useApp, useQuery } from '../state/hooks.js';
 import { takeOverOnArrival } from '../terminals/keyboard-control.js';
 import {
   locationOf,
@@ -33,7 +33,7 @@ function NewTerminal({ initial, close }: Props): ReactNode {
   const location = useStartLocation(initial);
   const run = async (field: Fields, mutate: Mutate, signal: AbortSignal): Promise<void> => {
     const [command, title] = [field('command'), field('title')];
-    const sessionId = await location.start(
+    const { sessionId } = await location.start(
       (place) => mutate('terminal.start', { ...place, title, command }),
       signal,
     );
@@ -86,7 +86,21 @@ function ModelField({ models }: Pick<Catalog['agents'][number], 'models'>): Reac
   );
 }
 
+function RivalFields({ agentIds }: { agentIds: string[] }): ReactNode {
+  return (
+    <div className="line wraps" role="group" aria-label="Compare it with">
+      <span className="hint">Compare it with</span>
+      {agentIds.map((agentId) => (
+        <label key={agentId} className="check">
+          <input type="checkbox" name={`rival ${agentId}`} /> {agentId}
+        </label>
+      ))}
+    </div>
+  );
+}
+
 function NewAgent({ initial, close }: Props): ReactNode {
+  const { client } = useApp();
   const location = useStartLocation(initial);
   const catalog = useQuery('agent.catalog', {}, useNodeStates());
   const agents = useEverListed(
@@ -97,6 +111,7 @@ function NewAgent({ initial, close }: Props): ReactNode {
   const [chosen, choose] = useState<string>();
   const [planMode, setPlanMode] = useState(false);
   const agent = (agents.find(({ item }) => item.agentId === chosen) ?? agents[0])?.item;
+  const others = agents.flatMap(({ item, gone }) => (gone || item === agent ? [] : item.agentId));
   const modes = MODES.filter(([mode]) => mode !== 'auto');
   const run = async (field: Fields, mutate: Mutate, signal: AbortSignal): Promise<void> => {
     const [agentId = '', modelId] = [agent?.agentId, field('model')];
@@ -105,8 +120,12 @@ function NewAgent({ initial, close }: Props): ReactNode {
       throw new Refusal(`${agentId} no longer offers that model.`, ['model', 'agent']);
     if (planMode && !agent?.planMode)
       throw new Refusal(`${agentId} has no plan mode, so it can't only plan.`, ['agent', 'plan']);
+    const rivals = others.filter((each) => field(`rival ${each}`));
+    if (rivals.length > 0 && modelId)
+      throw new Refusal('Agents that are compared each use their default model.', ['model']);
+    if (rivals.length > 0 && !field('text'))
+      throw new Refusal('Agents that are compared need a prompt.', ['text']);
     const params = {
-      agentId,
       modelId,
       planMode,
       text: field('text'),
@@ -115,12 +134,16 @@ function NewAgent({ initial, close }: Props): ReactNode {
       trust: field('trust') ? true : undefined,
       worktree: field('worktree') ? {} : undefined,
     };
-    const sessionId = await location.start(
-      (place) => mutate('agent.create', { ...place, ...params }),
-      signal,
-      agentId,
-    );
-    showSession(sessionId);
+    const create: Parameters<typeof location.start>[0] = async (place) => {
+      if (rivals.length === 0) return mutate('agent.create', { ...place, ...params, agentId });
+      const compared = { ...place, ...params, agentIds: [agentId, ...rivals] };
+      const [first] = await mutate.using(() => client.compare(compared, { signal }));
+      return { session: first.facts };
+    };
+    const session = await location.start(create, signal, agentId);
+    const comparisonId = comparisonOf(session);
+    if (comparisonId) go(compareHref(comparisonId));
+    else showSession(session.sessionId);
   };
   if (catalog.data && !agent)
     return (
@@ -169,9 +192,13 @@ function NewAgent({ initial, close }: Props): ReactNode {
       )}
       {location.fields}
       {location.inWorkspace ? (
-        <label className="check">
-          <input type="checkbox" name="worktree" /> Give it a git worktree and a branch of its own
-        </label>
+        <>
+          {' '}
+          <label className="check">
+            <input type="checkbox" name="worktree" /> Give it a git worktree and a branch of its own
+          </label>
+          {others.length > 0 && <RivalFields agentIds={others} />}
+        </>
       ) : (
         <p className="hint">
           For a git worktree of its own, choose a workspace. <code>holdfast workspace add</code>{' '}

@@ -81,12 +81,12 @@ interface LocationForm {
   /** Includes the title, which shares their grid. */
   fields: ReactNode;
   inWorkspace: boolean;
-  /** Calls `send` with the location's params, if a node would accept them. Returns the session's id. */
+  /** Calls `send` with the location's params, if a node would accept them. */
   start(
     send: (params: LocationParams) => Promise<{ session: SessionFacts }>,
     signal: AbortSignal,
     agentId?: string,
-  ): Promise<string>;
+  ): Promise<SessionFacts>;
 }
 
 export function useStartLocation(initial: StartLocation): LocationForm {
@@ -200,7 +200,7 @@ export function useStartLocation(initial: StartLocation): LocationForm {
         throw error;
       });
       app.overview.note(session);
-      return session.sessionId;
+      return session;
     },
   };
 }

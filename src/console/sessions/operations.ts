@@ -1,6 +1,6 @@
 // Performs a close, archive, unarchive or delete, unless the session changed after it was confirmed.
 import type { SessionFacts } from 'holdfast/browser';
-import type { Mutate } from '../state/actions.js';
+import type { MutateByMethod } from '../state/actions.js';
 import { hasCode } from '../state/errors.js';
 import type { AppState } from '../state/login.js';
 import { changeSince, isDone, queuedIn, type OperationType } from './operation-plan.js';
@@ -29,7 +29,7 @@ export class SessionChanged extends Error {
 
 export async function performOperation(
   { client, overview }: AppState,
-  mutate: Mutate,
+  mutate: MutateByMethod,
   type: OperationType,
   { sessionId, lifecycle }: SessionFacts,
 ): Promise<void> {
@@ -52,7 +52,7 @@ export async function performOperation(
 /** If `signal` aborts during the check, the session is left alone. */
 export async function performIfUnchanged(
   app: AppState,
-  mutate: Mutate,
+  mutate: MutateByMethod,
   type: OperationType,
   confirmed: Confirmed,
   signal: AbortSignal,

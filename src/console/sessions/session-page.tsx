@@ -1,6 +1,6 @@
 // A session's page: its heading, and the view for its kind.
-import type { SessionFacts } from 'holdfast/browser';
-import { Columns2, GitBranch, SearchX, Share2, X } from 'lucide-react';
+import { comparisonOf, type SessionFacts } from 'holdfast/browser';
+import { Columns2, GitBranch, GitCompare, SearchX, Share2, X } from 'lucide-react';
 import { useState, type ReactNode } from 'react';
 import { AgentView } from '../agents/agent-view.js';
 import { Badge, KindIcon } from '../components/badge.js';
@@ -8,7 +8,7 @@ import { Button } from '../components/button.js';
 import { Empty, Loading, Problem } from '../components/states.js';
 import { showModal } from '../app/modal.js';
 import { showPalette } from '../navigation/palette.js';
-import { closePane, HOME, sessionHref } from '../state/route.js';
+import { closePane, compareHref, go, HOME, sessionHref } from '../state/route.js';
 import { useMarkSeen } from '../state/seen.js';
 import { isLive, LOST_REASONS, statusOf } from '../state/status.js';
 import { useApp } from '../state/hooks.js';
@@ -39,7 +39,7 @@ function ClosePane({ sessionId }: { sessionId: string }): ReactNode {
 function Heading({ facts, split }: { facts: SessionFacts; split: boolean }): ReactNode {
   const { can } = useApp();
   const { sessionId, title, kind, node, cwd, worktree, parentId } = facts;
-  const parent = useListedFacts(parentId);
+  const [parent, comparisonId] = [useListedFacts(parentId), comparisonOf(facts)];
   return (
     <div className="line">
       {parentId && can.browse && (
@@ -60,6 +60,11 @@ function Heading({ facts, split }: { facts: SessionFacts; split: boolean }): Rea
       </span>
       <span className="spacer" />
       <span className="session-tools">
+        {can.browse && comparisonId && (
+          <Button icon={GitCompare} onClick={() => go(compareHref(comparisonId))}>
+            <span className="terse">Compare</span>
+          </Button>
+        )}
         {can.operate && can.browse && (
           <Button
             icon={Share2}

@@ -9,10 +9,15 @@ import { login, connectionError, type AppState } from './login.js';
 import { onLeavingView } from './route.js';
 
 /** Calls a method that changes something, once the services are reachable. */
-export type Mutate = <Name extends MethodName>(
+export type MutateByMethod = <Name extends MethodName>(
   method: Name,
   params: Params<Name>,
 ) => Promise<Result<Name>>;
+
+export interface Mutate extends MutateByMethod {
+  /** The same for an SDK helper, which makes its own calls. `about` may name their session. */
+  using<T>(send: () => Promise<T>, about?: object): Promise<T>;
+}
 
 /** The body of an action. Its queries should use `signal`. */
 export type ActionWork = (mutate: Mutate, signal: AbortSignal) => Promise<unknown>;
@@ -93,15 +98,18 @@ export async function performAction(
   // After a navigation, a mutation is still completed unless there is an outage.
   const leave = (): void => (hasMutated ? onOutage(quit, signal) : quit());
   const entry = { id: ++lastId, name, cancel };
-  const mutate: Mutate = async (method, params) => {
+  const using: Mutate['using'] = async (send, about = {}) => {
     if (!hasMutated && !closing) pendingActions.set([...pendingActions.get(), entry]);
     hasMutated = true;
-    await waitUntilReachable(client, params, signal);
+    await waitUntilReachable(client, about, signal);
     inFlight++;
-    const result = await client.call(method, params, { signal }).finally(() => inFlight--);
+    const result = await send().finally(() => inFlight--);
     completed++;
     return result;
   };
+  const call: MutateByMethod = (method, params) =>
+    using(() => client.call(method, params, { signal }), params);
+  const mutate = Object.assign(call, { using });
 
   const onClosing = (): void => (closing?.reason === CANCELLED ? cancel() : quit());
   closing?.addEventListener('abort', onClosing, { signal });

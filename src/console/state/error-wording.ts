@@ -97,6 +97,7 @@ const MISSING_OBJECTS: Record<string, Wording> = {
   'login method': ['The agent no longer offers that login method.', 'method'],
   action: ['The agent is no longer waiting for that answer.'],
   'follow-up': ['That follow-up is no longer queued. It may have run already.'],
+  checkpoint: ['That checkpoint is not kept: it failed, or newer ones have replaced it.'],
   item: ['That content is no longer stored.'],
   blob: ['The file did not reach the node. Try again.'],
 };

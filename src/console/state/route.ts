@@ -3,7 +3,10 @@
 import { Observable } from './observable.js';
 import { readStored, writeStored } from './storage.js';
 
-type Route = { view: 'home' | 'nodes' } | { view: 'session'; sessionId: string; besideId?: string };
+type Route =
+  | { view: 'home' | 'nodes' }
+  | { view: 'compare'; comparisonId: string }
+  | { view: 'session'; sessionId: string; besideId?: string };
 
 export const GATEWAY_URL = location.origin + location.pathname;
 
@@ -16,7 +19,13 @@ export function sessionHref(sessionId: string, besideId?: string): string {
   return `#/sessions/${sessionId}${besideId ? `/beside/${besideId}` : ''}`;
 }
 
+export function compareHref(comparisonId: string): string {
+  return `#/compare/${comparisonId}`;
+}
+
 export function parseRoute(href: string): Route {
+  const [, comparisonId] = /^#\/compare\/([\w-]{1,64})$/.exec(href) ?? [];
+  if (comparisonId) return { view: 'compare', comparisonId };
   const [, sessionId, besideId] = SESSION_HREF.exec(href) ?? [];
   if (!sessionId) return { view: href === NODES ? 'nodes' : 'home' };
   return { view: 'session', sessionId, besideId: besideId === sessionId ? undefined : besideId };

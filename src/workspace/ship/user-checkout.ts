@@ -1,6 +1,7 @@
 // Finds the checkout that has a shipment's base branch, and checks that a merge would lose nothing there.
 import { existsSync } from 'node:fs';
 import { quote } from '../../protocol/errors.js';
+import { guardedGitPaths } from '../../sandbox/guarded-git-paths.js';
 import { realPath } from '../../system/paths.js';
 import type { ShipmentRecord } from '../records.js';
 import { statOf } from '../review/snapshot.js';
@@ -8,7 +9,7 @@ import { isMerging, isMidOperation, parentsOf, pathIn } from '../worktrees/check
 import { repositoryAt, repositoryOf } from '../worktrees/find-repository.js';
 import { Git } from '../worktrees/git.js';
 import { withPrivateConfig } from '../worktrees/settings/private-config.js';
-import { guardedPaths, sandboxOf } from '../worktrees/worktree-git.js';
+import { sandboxOf } from '../worktrees/worktree-git.js';
 import { existingWorktrees } from '../worktrees/worktree-rows.js';
 import { ShipFailure, type ShipJob } from './ship-job.js';
 
@@ -21,7 +22,7 @@ export function useRepository<T>(
 ): Promise<T> {
   return Git.use(
     workspace,
-    { commonDir, gitDir: commonDir, profile, readOnly: guardedPaths(commonDir) },
+    { commonDir, gitDir: commonDir, profile, readOnly: guardedGitPaths(commonDir) },
     work,
   );
 }
@@ -44,7 +45,7 @@ export function useCheckout<T>(
     gitDir,
     files: top,
     profile,
-    readOnly: guardedPaths(commonDir),
+    readOnly: guardedGitPaths(commonDir),
     callerEnv: gits.git.location.callerEnv,
   };
   return Git.use(workspace, location, (git) =>

@@ -4,6 +4,7 @@ import { mkdirSync, writeFileSync } from 'node:fs';
 import { canSandbox } from '../../sandbox/session-sandbox.js';
 import { readDescription } from '../../store/description.js';
 import type { OwnerContext } from '../host.js';
+import { guardedGitPaths } from '../../sandbox/guarded-git-paths.js';
 import type { WorktreeRecord } from '../records.js';
 import { adminDirectory } from './checkout.js';
 import { Git } from './git.js';
@@ -36,11 +37,6 @@ export function sandboxOf(
   }
   const required = settings['sandbox.required'];
   return !required || (profile && required.includes(profile)) ? profile : required[0];
-}
-
-/** What a sandbox must not change, since git later runs it outside. */
-export function guardedPaths(commonDir: string): string[] {
-  return [`${commonDir}/config`, `${commonDir}/hooks`];
 }
 
 /** Creates a repository with no objects or refs. `commit` is any id, which gives the hash function. */
@@ -89,7 +85,7 @@ export function useWorktreeGit<T>(
       return work({ ...trusted, confined: trusted.git, verbatim: verbatimGit(outer, record) });
     return Git.use(
       context,
-      { ...location, profile, readOnly: guardedPaths(commonDir) },
+      { ...location, profile, readOnly: guardedGitPaths(commonDir) },
       (inner) => {
         const inWorktree = inner.with({ gitDir: adminDirectory(record) });
         const confined = withPrivateConfig(inWorktree, trusted.allowed, branch);

@@ -31,7 +31,7 @@ const FOR_VIEWERS = [
   ...['list', 'get', 'directories', 'files', 'readFile', 'uploadStatus'].map(
     (name) => `workspace.${name}`,
   ),
-  ...['options', 'list', 'inspect', 'diff'].map((name) => `worktree.${name}`),
+  ...['options', 'list', 'inspect', 'diff', 'review'].map((name) => `worktree.${name}`),
   ...['list', 'get', 'settings'].map((name) => `extension.${name}`),
   ...[
     'session.list',

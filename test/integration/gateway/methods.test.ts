@@ -308,7 +308,21 @@ describe.each(Object.keys(TRANSPORTS))('the methods over %s', (transport) => {
     expect((await on('worktree.diff', { worktreeId })).patch).toContain('+set');
     await agent('session.delete');
     expect((await on('worktree.inspect', { worktreeId })).cleanupBlocker).toBe('untracked_files');
+    const { reviewedId } = await on('worktree.markReviewed', { worktreeId });
     rmSync(`${session.cwd}/new`);
+    const { undoId } = await on('worktree.revert', { worktreeId, checkpointId: reviewedId });
+    expect((await on('worktree.revert', { worktreeId, checkpointId: undoId })).files).toEqual([
+      'new',
+    ]);
+    await on('worktree.comment', { worktreeId, add: [{ path: 'new', line: 1, text: 'Why?' }] });
+    expect((await on('worktree.review', { worktreeId })).comments).toHaveLength(1);
+    for (const action of ['commit', 'update', 'merge'])
+      expect((await on(`worktree.${action}`, { worktreeId })).shipment.upToDate).toBe(true);
+    const { shipment } = await on('worktree.push', { worktreeId });
+    expect([shipment.failure.cause, await on('worktree.shipment', { worktreeId })]).toEqual([
+      'refused',
+      { shipment },
+    ]);
     await on('worktree.cleanup', { worktreeId });
     expect((await on('worktree.trust')).changes).toEqual([]);
     expect((await on('workspace.repair')).workspace.state).toBe('ready');

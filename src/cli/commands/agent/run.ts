@@ -1,8 +1,10 @@
 // `holdfast agent run`: creates an agent session, and streams its first turn.
 import { Option } from 'commander';
+import type { AgentHandle } from '../../../client/agent-handle.js';
 import type { ApprovalMode } from '../../../protocol/agent.js';
 import { NAME_PATTERN } from '../../../protocol/names.js';
 import { isInteractive } from '../../conversation/action-prompter.js';
+import { followComparison } from '../../conversation/follow-comparison.js';
 import { followTurn, TURN_EXIT_CODES } from '../../conversation/follow-turn.js';
 import { UsageError } from '../../io/usage-error.js';
 import { parseDuration } from '../../options/option-values.js';
@@ -16,6 +18,8 @@ import {
 } from '../../options/tooling-options.js';
 import { nameOf } from '../../resolve-session.js';
 import type { CliCommand } from '../common/command.js';
+import type { Context } from '../common/context.js';
+import { printComparison } from './compare.js';
 
 interface Options extends PromptOptions, RuleOptions, ToolingOptions {
   model?: string;
@@ -28,15 +32,56 @@ interface Options extends PromptOptions, RuleOptions, ToolingOptions {
   close?: boolean;
 }
 
+async function announceWorktree(
+  context: Context,
+  { facts }: AgentHandle,
+  subject: string,
+): Promise<void> {
+  const { worktree } = facts;
+  if (!worktree) return;
+  if (!context.json)
+    context.notify(`${subject} works on the branch ${worktree.branch}, in ${worktree.path}.`);
+  // The session has started, so failing to fetch a warning must not fail the command.
+  const found = await (
+    await context.client()
+  )
+    .worktree(facts)
+    .call('worktree.inspect')
+    .catch(() => undefined);
+  if (found?.worktree.warning) context.notify(found.worktree.warning);
+}
+
+async function runComparison(
+  context: Context,
+  agents: [AgentHandle, ...AgentHandle[]],
+  { detach, close }: Options,
+): Promise<number | void> {
+  for (const agent of agents) await announceWorktree(context, agent, nameOf(agent.facts));
+  if (detach)
+    return context.print(
+      { sessions: agents.map(({ facts }) => facts) },
+      agents.map(({ id }) => id).join('\n'),
+    );
+  const exitCode = await followComparison(context, agents);
+  await printComparison(context, agents[0]);
+  if (close) await Promise.all(agents.map((agent) => agent.close()));
+  if (isInteractive(context))
+    context.notify(
+      `To see a diff: holdfast worktree diff NAME\nTo keep one: holdfast worktree merge NAME --drop-others`,
+    );
+  return exitCode;
+}
+
 export const agentRun: CliCommand<Options> = {
   usage: 'agent run <agent> [prompt...]',
   summary: 'start a coding agent with a prompt and stream the turn',
-  details: `"holdfast agent catalog" lists the agents. On a terminal, you answer the agent's requests. Ctrl-C cancels the turn; closing the terminal leaves it running.\n\n${TURN_EXIT_CODES}`,
+  details: `"holdfast agent catalog" lists the agents. Several, joined by commas, each get the prompt in a worktree of their own, and their results are compared. On a terminal, you answer the agent's requests. Ctrl-C cancels the turn; closing the terminal leaves it running.\n\n${TURN_EXIT_CODES}`,
   examples: [
     "holdfast agent run qwen --name fix 'Make the tests pass'",
     "git diff | holdfast agent run opencode --plan --close --file - 'Review this'",
     "holdfast agent run qwen --mode auto-edit --allow 'Bash(npm test *)' 'Fix the build'",
     "holdfast agent run qwen --name docs --worktree --setup 'npm ci' -d 'Update the docs'",
+    "holdfast agent run claude,codex --name fix --worktree 'Make the tests pass'",
   ],
   passesExitCode: true,
   configure(command) {
@@ -63,10 +108,13 @@ export const agentRun: CliCommand<Options> = {
   },
   async run(context, [agentId = '', ...words], options) {
     const { name, title, sandbox, env } = options;
-    if (!NAME_PATTERN.test(agentId))
+    const agentIds = agentId.split(',');
+    if (!agentIds.every((each) => NAME_PATTERN.test(each)))
       throw new UsageError(
         'The first argument must be an agent, followed by the prompt. See "holdfast agent catalog".',
       );
+    if (agentIds.length > 1 && !options.worktree)
+      throw new UsageError("Several agents would overwrite each other's files. Add --worktree.");
     const strayRule = words.find((word) => /^(?:Bash|WebFetch)\(.*\)$/.test(word));
     if (strayRule && words.length > 1 && (options.allow ?? options.ask ?? options.deny))
       throw new UsageError(
@@ -77,28 +125,21 @@ export const agentRun: CliCommand<Options> = {
     const prompt = await promptOf(words, options);
     const client = await context.client({ retryForever: true, human: isInteractive(context) });
     const tooling = await toolingParams(context, options);
-    const creating = client
-      .createAgent({
-        ...{ ...prompt, ...tooling, agentId, name, title, sandbox, env, labels: options.label },
-        ...{ node: options.node, nodeLabels: options.nodeLabel },
-        ...{ modelId: options.model, approvalMode: options.mode, planMode: options.plan },
-        ...{ turnTimeoutMs: options.timeout, approvalTimeoutMs: options.approvalTimeout },
-        ...{ effort: options.effort, trust: options.trust },
-        permissionRules,
-        callerEnv: local ? ownEnvironment(tooling.cwd, false) : undefined,
-      })
-      .then(async (agent) => {
-        const { worktree, workspace } = agent.facts;
-        if (worktree && !context.json)
-          context.notify(`The agent works on the branch ${worktree.branch}, in ${worktree.path}.`);
-        if (worktree && workspace) {
-          const ids = { workspaceId: workspace.workspaceId, worktreeId: worktree.id };
-          // The session has started, so failing to fetch a warning must not fail the command.
-          const found = await client.call('worktree.inspect', ids).catch(() => undefined);
-          if (found?.worktree.warning) context.notify(found.worktree.warning);
-        }
-        return agent;
-      });
+    const params = {
+      ...{ ...prompt, ...tooling, name, title, sandbox, env, labels: options.label },
+      ...{ node: options.node, nodeLabels: options.nodeLabel },
+      ...{ modelId: options.model, approvalMode: options.mode, planMode: options.plan },
+      ...{ turnTimeoutMs: options.timeout, approvalTimeoutMs: options.approvalTimeout },
+      ...{ effort: options.effort, trust: options.trust },
+      permissionRules,
+      callerEnv: local ? ownEnvironment(tooling.cwd, false) : undefined,
+    };
+    if (agentIds.length > 1)
+      return runComparison(context, await client.compare({ ...params, agentIds }), options);
+    const creating = client.createAgent({ ...params, agentId }).then(async (agent) => {
+      await announceWorktree(context, agent, 'The agent');
+      return agent;
+    });
     if (options.detach) {
       const { id, turnId, facts } = await creating;
       return context.print({ turnId, session: facts }, id);

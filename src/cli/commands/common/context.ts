@@ -2,6 +2,7 @@
 import { agentHandle, type AgentHandle } from '../../../client/agent-handle.js';
 import type { Client } from '../../../client/client.js';
 import type { SessionHandle, TerminalHandle } from '../../../client/session-handle.js';
+import type { WorktreeHandle } from '../../../client/worktree-handle.js';
 import { loadSettings } from '../../../config/load-settings.js';
 import type { Settings } from '../../../config/settings.js';
 import { LocalServices } from '../../../local/local-services.js';
@@ -10,6 +11,7 @@ import { userName } from '../../../system/user-name.js';
 import { StandardOutput } from '../../io/output.js';
 import { UsageError } from '../../io/usage-error.js';
 import type { Lookup } from '../../options/lookup.js';
+import { resolveWorktree } from '../../options/resolve-workspace.js';
 import type { Purpose } from '../../partial-names.js';
 import { resolveSession, terminalOf, type LookupOptions } from '../../resolve-session.js';
 
@@ -127,5 +129,9 @@ export class Context extends StandardOutput implements Lookup {
 
   async agent(target: string | undefined, options?: ClientOptions): Promise<AgentHandle> {
     return agentHandle(await this.session(target, options));
+  }
+
+  async worktree(target: string | undefined, options?: ClientOptions): Promise<WorktreeHandle> {
+    return (await this.client(options)).worktree(await resolveWorktree(this, target));
   }
 }

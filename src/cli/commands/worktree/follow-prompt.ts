@@ -1,0 +1,20 @@
+// Streams the turn that a review's comments or a conflict have started.
+import type { SentPrompt } from '../../../client/worktree-handle.js';
+import { followTurn } from '../../conversation/follow-turn.js';
+import type { Context } from '../common/context.js';
+
+/** Returns the turn's exit code, or `undefined` if the prompt is waiting in the queue. */
+export async function followPrompt(
+  context: Context,
+  sessionId: string,
+  send: () => Promise<SentPrompt>,
+): Promise<number | undefined> {
+  const agent = await context.agent(sessionId);
+  const after = agent.facts.lastSeq;
+  const sent = await send();
+  const { turnId } = sent;
+  if (turnId) return followTurn(context, Promise.resolve({ agent, turnId, after }));
+  context.notify('The agent is in a turn, so the prompt is queued.');
+  await context.print(sent);
+  return undefined;
+}
