@@ -5,7 +5,7 @@ import type { Client } from '../client/client.js';
 import { ofKind, type SessionHandle, type TerminalHandle } from '../client/session-handle.js';
 import { codeOf, HoldfastError, quote } from '../protocol/errors.js';
 import { IdPrefixes } from '../protocol/id-prefixes.js';
-import { isSessionId, NAME_PATTERN } from '../protocol/names.js';
+import { NAME_PATTERN } from '../protocol/names.js';
 import type { SessionFacts } from '../protocol/session.js';
 import { realPath } from '../system/paths.js';
 import type { Named, Purpose } from './partial-names.js';
@@ -101,7 +101,7 @@ function partialNameFinder(
 ): (target: string) => Promise<string> {
   let allNames: Promise<Named[]> | undefined;
   return async (target) => {
-    if (target === '' || isSessionId(target)) throw notFound(target);
+    if (target === '' || /^(?:term|agent)_[0-9a-f]{8,}$/.test(target)) throw notFound(target);
     const { chooseByPrefix, isTypedAtPrompt, listNames, suggestNames } =
       await import('./partial-names.js');
     if (purpose !== 'end' && NAME_PATTERN.test(target)) {

@@ -3,7 +3,7 @@ import { withoutCredentials } from '../protocol/address.js';
 import type { Caller } from '../protocol/caller.js';
 import { CLIENT_TRAITS } from '../protocol/client-traits.js';
 import { isLate, type NoReplyReason, type Reply } from '../protocol/codec.js';
-import { DEADLINE_MS } from '../protocol/defaults.js';
+import { DEADLINE_MS, ENTER_WAIT_MS } from '../protocol/defaults.js';
 import { codeOf, HoldfastError, messageOf, type ErrorBody } from '../protocol/errors.js';
 import { isSessionId } from '../protocol/names.js';
 import { ANY } from '../protocol/subjects.js';
@@ -73,6 +73,13 @@ export function requesterOptions({
   };
 }
 
+/** How long the node may take over a request that it has accepted in time. */
+function workMsOf(method: string, params: RawParams): number {
+  if (CLIENT_TRAITS[method]?.slow || params.worktree || params.answer) return MAX_WORK_MS;
+  const enterMs = params.enter || params.newlineIsEnter ? ENTER_WAIT_MS : 0;
+  return enterMs + Math.min(Number(params.timeoutMs ?? params.waitMs) || 0, MAX_WORK_MS);
+}
+
 function errorFrom({ code, message, details }: ErrorBody): HoldfastError {
   return new HoldfastError(code, message, details);
 }
@@ -128,12 +135,8 @@ export class Requester implements RequestSender {
         isSessionId(sessionId)
           ? sessionId
           : ANY;
-      const workMs =
-        CLIENT_TRAITS[method]?.slow || params.worktree || params.answer
-          ? MAX_WORK_MS
-          : Math.min(Number(timeoutMs ?? waitMs) || 0, MAX_WORK_MS);
       const deadlineMs = DEADLINES_MS[lateAttempts] ?? DEADLINE_MS;
-      const attemptMs = Math.max(baseTimeoutMs, 1.5 * deadlineMs) + workMs;
+      const attemptMs = Math.max(baseTimeoutMs, 1.5 * deadlineMs) + workMsOf(method, params);
       const send = (to: string): Promise<Reply | NoReplyReason> =>
         this.connection.request(to, method, params, attemptMs, signal, deadlineMs);
       const [sentAt, connected] = [steadyNow(), !this.connection.closed];

@@ -9,6 +9,9 @@ export const FIRST_PAGE = 'first';
 /** How long after being sent a request may still start to take effect. */
 export const DEADLINE_MS = 2000;
 
+/** A write whose Enter is delayed replies after this long, even if Enter is still queued. */
+export const ENTER_WAIT_MS = 2000;
+
 /**
  * How long the idempotency key of a call by name stays bound to the session it first resolved to.
  */

@@ -65,6 +65,11 @@ export async function seen(session, pattern, from = 0) {
   return outcome;
 }
 
+/** Waits until `attach`, running in this session, has taken its hint off the screen. */
+export function hintGone(window) {
+  return expect.poll(async () => (await window.screen()).text).not.toContain('Ctrl-\\ detaches');
+}
+
 export function failsWith(promise, code, message = '') {
   return expect(promise).rejects.toMatchObject({ code, message: expect.stringContaining(message) });
 }

@@ -3,6 +3,7 @@
 // such programs, and waits for the delayed Enter.
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { KeeperLink } from '../../keeper/client/keeper-link.js';
+import { ENTER_WAIT_MS } from '../../protocol/defaults.js';
 import { steadyNow } from '../../system/clock.js';
 import { readArguments } from '../../system/process-identity.js';
 import type { ActivityWatch } from '../activity/activity-watch.js';
@@ -16,12 +17,6 @@ import type { ShellTracker } from '../shell/shell-tracker.js';
 import type { TerminalStore } from '../stored-state.js';
 
 const POLL_MS = 20;
-
-/**
- * The write replies after this long even if Enter is still queued, because a client retries after 5
- * s.
- */
-const MAX_WAIT_MS = 2000;
 
 export interface DelayedEnterDeps {
   readonly store: Pick<TerminalStore, 'state' | 'commit' | 'runInBackground'>;
@@ -60,7 +55,7 @@ export async function waitForDelayedEnter(
   timeoutMs: number,
   signal: AbortSignal | undefined,
 ): Promise<void> {
-  const deadline = steadyNow() + Math.min(timeoutMs, MAX_WAIT_MS);
+  const deadline = steadyNow() + Math.min(timeoutMs, ENTER_WAIT_MS);
   while (steadyNow() < deadline && !signal?.aborted) {
     await sleep(POLL_MS);
     // The write has succeeded, even if the program has since ended or the keeper has disconnected.

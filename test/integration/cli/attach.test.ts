@@ -7,6 +7,7 @@ import {
   eventOf,
   EXIT,
   failsWith,
+  hintGone,
   onScreen,
   reached,
   seen,
@@ -142,7 +143,8 @@ describeWith(['vim', 'python3'], 'attach to a full-screen program', () => {
     await shell.write({ text: 'ohere\x1b', until: onScreen('here') });
     await stack.restartSupervisor();
     const { terminal } = await onTerminal(['attach', '--read-only', shell.id]);
-    await reached(terminal, onScreen('here'));
+    await seen(terminal, 'detaches');
+    await hintGone(terminal);
     const shown = async (session) => {
       await reached(session, { kind: 'quiet', durationMs: 300 });
       const { cells, cursor, modes } = await session.screen({ format: 'cells' });

@@ -97,6 +97,10 @@ describe('the CLI', () => {
     await cli('send', ['s', 'echo $((9 * 9))', '--match', '81'], '81');
     await Promise.all([
       cli('ls', [], 'running'),
+      cli('inbox', ['--json'], '"items"'),
+      cli('completion', ['bash'], 'complete'),
+      cli('notify ls', ['--json'], '"entries":[]'),
+      cli('notify test', [], '', 1),
       cli('logs', ['s'], '42'),
       cli('events', ['s'], 'command_finished'),
       cli('screen', ['s'], '81'),
@@ -112,7 +116,13 @@ describe('the CLI', () => {
     await cli('lease', ['s', 'acquire'], '');
     await cli('signal', ['s', 'interrupt'], '');
 
-    used.push('attach', 'mcp');
+    used.push('attach', 'dashboard', 'mcp');
+    const dashboard = await stack.client.start({
+      argv: [process.execPath, CLI, 'dashboard', ...login],
+      env: { HOME: scratch.user },
+    });
+    await seen(dashboard, '81');
+    await dashboard.close();
     const window = await stack.client.start({
       argv: [process.execPath, CLI, 'attach', ...login, 's'],
       env: { HOME: scratch.user },
@@ -213,8 +223,10 @@ describe('the CLI', () => {
     await other.killSupervisor('SIGTERM');
     await cli('node forget', ['spare'], 'spare is forgotten');
 
-    await cli('close', ['s'], '');
-    await cli('rm', ['s'], '');
+    await cli('rename', ['s', 't'], '');
+    await cli('close', ['t'], '');
+    await cli('prune', ['--dry-run', '--json'], '"dryRun":true');
+    await cli('rm', ['t'], '');
     expect([...new Set(used)].sort()).toEqual(
       COMMANDS.map(({ usage }) => usage.replace(/ [<[].*/, '')).sort(),
     );

@@ -4,7 +4,7 @@ import { describe, expect, it } from 'vitest';
 import { holdfast, sharedStack } from '../../support/fixtures.js';
 import { sharedGateway } from '../../support/gateway.js';
 import { CLI } from '../../support/scratch.js';
-import { failsWith, match, onScreen, reached } from '../../support/sessions.js';
+import { failsWith, hintGone, match, onScreen, reached, seen } from '../../support/sessions.js';
 
 const stack = sharedStack();
 const gateway = sharedGateway(stack);
@@ -58,6 +58,8 @@ describe('a true-colour screen', () => {
       ...size,
     });
     await reached(window, onScreen('READY'));
+    await seen(window, 'detaches');
+    await hintGone(window);
     expectPicture(await window.screen({ format: 'cells' }), size);
     await window.close();
   });
