@@ -2,6 +2,7 @@
 import { availableParallelism, cpus } from 'node:os';
 import { agent } from './agent.js';
 import { busyEcho } from './busy-echo.js';
+import { checkpoint } from './checkpoint.js';
 import { webConsole } from './console.js';
 import { consoleLog } from './console-log.js';
 import { copies } from './copies.js';
@@ -40,6 +41,7 @@ const BENCHMARKS = {
   gateway,
   copies,
   agent,
+  checkpoint,
   memory,
   console: webConsole,
   'console-log': consoleLog,

@@ -76,7 +76,8 @@ export function requesterOptions({
 /** How long the node may take over a request that it has accepted in time. */
 function workMsOf(method: string, params: RawParams): number {
   if (CLIENT_TRAITS[method]?.slow || params.worktree || params.answer) return MAX_WORK_MS;
-  const enterMs = params.enter || params.newlineIsEnter ? ENTER_WAIT_MS : 0;
+  const mayEndInEnter = method === 'terminal.write' && (params.enter || params.data === undefined);
+  const enterMs = mayEndInEnter ? ENTER_WAIT_MS : 0;
   return enterMs + Math.min(Number(params.timeoutMs ?? params.waitMs) || 0, MAX_WORK_MS);
 }
 

@@ -5,7 +5,7 @@ import { parentsOf, pathIn, summarizePaths } from '../worktrees/checkout.js';
 import { LONG_TIMEOUT_MS, nulTerminated, type Git } from '../worktrees/git.js';
 import { withBaseIndex } from './base-index.js';
 import type { FileEntry, Manifest } from './review-store.js';
-import { statOf, type SnapshotJob } from './snapshot.js';
+import { statOf, withRealParents, type SnapshotJob } from './snapshot.js';
 
 const SYMLINK_MODE = '120000';
 const PATHS_PER_COMMAND = 200;
@@ -44,8 +44,9 @@ export async function filesInTheWay(
   const written = new Set(
     [...stored.keys(), ...pristine.keys()].filter((path) => !current.get(path)?.exact),
   );
-  const [files, directories]: [string[], string[]] = [[], []];
-  for (const path of new Set([...written, ...[...written].flatMap(parentsOf)])) {
+  const [files, directories, repositories]: [string[], string[], string[]] = [[], [], []];
+  const candidates = new Set([...written, ...[...written].flatMap(parentsOf)]);
+  for (const path of await withRealParents(record.path, [...candidates])) {
     const stats = await statOf(pathIn(record.path, path));
     if (stats && !stats.isDirectory()) files.push(path);
     else if (stats && written.has(path)) directories.push(path);
@@ -54,11 +55,14 @@ export async function filesInTheWay(
     const names = directories
       .splice(0, PATHS_PER_COMMAND)
       .map((each) => Buffer.from(each, 'latin1').toString());
-    files.push(
-      ...(await withBaseIndex(gits.git).fields(['ls-files', '-z', '--others', '--', ...names])),
+    const args = ['ls-files', '-z', '--others', '--', ...names];
+    files.push(...(await withBaseIndex(gits.git).fields(args)));
+    // With an index, git overlooks a repository that has taken a tracked file's place.
+    const env = { GIT_INDEX_FILE: `${gits.git.scratch.pathForGit}/none` };
+    repositories.push(
+      ...(await gits.git.fields(args, { env })).filter((path) => path.endsWith('/')),
     );
   }
-  const repositories = files.filter((path) => path.endsWith('/'));
   if (repositories.length > 0)
     throw new HoldfastError(
       'invalid_lifecycle',
@@ -129,14 +133,11 @@ async function removeAdded(
   const others: string[] = [];
   for (const path of added) {
     const stats = unignored.has(path) ? undefined : await statOf(pathIn(record.path, path));
-    const parents = stats
-      ? await Promise.all(parentsOf(path).map((each) => statOf(pathIn(record.path, each))))
-      : [];
     const isNewer =
       stats &&
       !stats.isDirectory() &&
       stats.birthtimeMs > targetAt &&
-      parents.every((each) => each?.isDirectory());
+      (await withRealParents(record.path, [path])).length > 0;
     if (unignored.has(path) || isNewer) others.push(path);
   }
   await removeFiles(gits.confined, others);

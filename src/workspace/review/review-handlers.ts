@@ -23,6 +23,9 @@ type ReviewContext = ExclusiveContext & Pick<WorkspaceStore, 'runOnce'>;
 /** Another client may still be showing what is new since an earlier look. */
 const LOOKS_KEPT = 4;
 
+/** All the comments must fit in one reply, and in one prompt. */
+const MAX_COMMENT_BYTES = 128 << 10;
+
 export function describeReview(
   workspace: ReviewContext,
   { worktreeId, restricted }: Parsed<'worktree.review'>,
@@ -54,7 +57,7 @@ function outcomeOf({ id: undoId, revert }: Checkpoint): Result<'worktree.revert'
   if (revert?.result) return { undoId, ...revert.result, movedBranch: revert.movesBranch };
   throw new HoldfastError(
     'internal',
-    `The revert stopped midway. ${revert?.error} Remove the cause, and then repeat or undo the revert.`,
+    `The revert stopped midway. Repeat or undo it once the cause is gone: ${revert?.error}`,
     { undoId },
   );
 }
@@ -135,11 +138,15 @@ export async function changeComments(
         ...state.comments.filter(({ commentId }) => !replaced.has(commentId)),
         ...added,
       ];
-      if (comments.length <= MAX_COMMENTS) return { comments };
+      const bytes = Buffer.byteLength(JSON.stringify(comments));
+      if (comments.length <= MAX_COMMENTS && bytes <= MAX_COMMENT_BYTES) return { comments };
       throw new HoldfastError(
         'capacity_exceeded',
-        `A worktree can have ${MAX_COMMENTS} unsent comments. Send them first.`,
-        because('limit_reached', { kind: 'comment', limit: MAX_COMMENTS }),
+        `A worktree can have ${MAX_COMMENTS} unsent comments, of 128 KiB in all. Send them first.`,
+        because('limit_reached', {
+          kind: 'comment',
+          limit: Math.min(MAX_COMMENTS, state.comments.length),
+        }),
       );
     });
     return commit({}, {});

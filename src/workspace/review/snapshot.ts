@@ -47,7 +47,7 @@ export interface SnapshotJob {
 /** Returns `undefined` if there is nothing at the path. */
 export function statOf(path: string | Buffer): Promise<BigIntStats | undefined> {
   return lstat(path, { bigint: true }).catch((error: unknown) => {
-    if (codeOf(error) === 'ENOENT' || codeOf(error) === 'ENOTDIR') return undefined;
+    if (['ENOENT', 'ENOTDIR', 'ELOOP'].includes(codeOf(error) ?? '')) return undefined;
     throw error;
   });
 }
@@ -59,7 +59,7 @@ function stampOf(stats: BigIntStats | undefined, scannedAt: number): string | un
 }
 
 /** Leaves out the paths that lead through a symbolic link. */
-async function withRealParents(top: string, paths: string[]): Promise<string[]> {
+export async function withRealParents(top: string, paths: string[]): Promise<string[]> {
   const isDirectory = new Map<string, boolean>();
   for (const parent of new Set(paths.flatMap(parentsOf)))
     isDirectory.set(parent, Boolean((await statOf(pathIn(top, parent)))?.isDirectory()));

@@ -54,10 +54,9 @@ it('shows turns and what is new, takes comments, and reverts', async () => {
   await cli('worktree comment fix notes.txt:9 Why', /ends at line 2/, { status: 1 });
   await cli('worktree comment fix typo.txt:1 Why', /typo\.txt/, { status: 1 });
   await cli('worktree comment fix a:1 Mistaken', /^1 +a:1 +Mistaken\n$/);
-  await cli(
-    'worktree comment fix --rm 1 --send notes.txt:2 Say it louder',
-    /comment\.[^]*\n\nnotes\.txt:2\n> two\nSay it louder\n$/,
-  );
+  await cli('worktree comment fix --rm 1 --send notes.txt:2 Say it louder', /^I reviewed/);
+
+  await cli('agent export fix', /\n\nnotes\.txt:2\n> two\nSay it louder\n/);
 
   await cli('agent revert fix --undo', /no revert to undo/, { status: 1 });
   await cli('agent revert fix --turn 2', /^a\n.*before turn 2.*--undo/);
@@ -71,7 +70,9 @@ it('offers to have a conflict resolved, and clears the worktrees that are merged
   await Promise.all([start('one', 'echo agent > notes.txt'), start('two', 'echo b > b')]);
   commitAll(cwd, { 'notes.txt': 'user\n' });
   await cli('worktree merge one', /conflicts with main in "notes\.txt".*--resolve/, { status: 1 });
-  await cli('worktree update one --resolve', /- notes\.txt[^]*run the update again/, { status: 1 });
+  await cli('worktree update one --resolve', /^Your work conflicts[^]*run the update again/, {
+    status: 1,
+  });
   await cli('worktree merge two --drop-others', /not part of a comparison/, { status: 2 });
   await cli('worktree merge two --squash -m Add', /^Merged into main/);
   await cli('worktree cleanup --merged', /Kept holdfast\/two-.*Close it first/);
@@ -113,9 +114,9 @@ it('starts all the agents of a comparison or none, and asks for the approvals of
   const prompt = script(shell('make'), { sh: 'echo a > a' });
   await user.run(
     `cd ${cwd}; holdfast agent run scripted,scripted -n try --worktree '${prompt}'`,
-    /try-scripted(-2)? wants[^]*\? *$/m,
+    /try-scripted(-2)? asks[^]*Allow it\? \S+\s*$/,
   );
-  await user.press('y\r', /try-scripted(-2)? wants[^]*try-scripted(-2)? wants[^]*\? *$/m);
+  await user.press('y\r', /try-scripted(-2)? asks[^]*try-scripted(-2)? asks[^]*Allow it\? \S+\s*$/);
   await user.press(
     'y\r',
     /try-scripted +completed +1 +\+1 -0.*\ntry-scripted-2 +completed +1 /,

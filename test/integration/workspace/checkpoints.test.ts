@@ -92,9 +92,7 @@ describe('checkpoints', () => {
   it('drop the oldest at their bound, and go with the worktree', async () => {
     const made = await agentWithRepository(stack);
     const { workspaceId } = made.repository;
-    const [store] = readdirSync(stack.scratch.home, { recursive: true })
-      .filter((each) => each.endsWith(workspaceId) && each.startsWith('workspaces'))
-      .map((each) => `${stack.scratch.home}/${each}/reviews/${made.id}`);
+    const store = `${stack.scratch.home}/workspaces/${workspaceId}.me/reviews/${made.id}`;
     let previous;
     for (let at = 0; at < 8; at++) {
       previous = treeOf(made.path);

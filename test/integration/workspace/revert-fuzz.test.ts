@@ -81,7 +81,10 @@ function vacate(top, name) {
 }
 
 function apply(top, [kind, name, argument]) {
-  const [at, stats] = [`${top}/${name}`, name && isReal(top, name)];
+  const [at, stats] = [
+    `${top}/${name}`,
+    name && isReal(top, name) ? statOf(`${top}/${name}`) : undefined,
+  ];
   if (kind === 'write')
     writeFileSync(stats?.isFile() && stats.mode & 0o200 ? at : vacate(top, name), argument);
   if (kind === 'link') symlinkSync(argument, vacate(top, name));

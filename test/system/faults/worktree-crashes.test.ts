@@ -1,6 +1,6 @@
 // Kills the supervisor, and git with it, at each step of a checkpoint, a revert and a merge. A stand-in
 // on the PATH runs the real git, and stops each worktree at a different step, so many share one crash.
-import { existsSync, mkdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, readFileSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import { basename } from 'node:path';
 import { expect, it } from 'vitest';
 import { findProgram } from '../../../src/system/find-program.js';
@@ -27,7 +27,7 @@ const WRITES = 'add commit merge checkout checkout-index reset read-tree update-
 const standIn = (control) => `#!/bin/sh
 real='${findProgram('git', process.env.PATH)}'
 plan=${control}/$(basename "$PWD")
-step() { echo >> $plan/steps; [ $(wc -l < $plan/steps) -lt $(cat $plan/stop) ] || { echo $$ >> $plan/stopped; exec sleep 600; }; }
+step() { [ -e $plan/stop ] || return; echo >> $plan/steps; [ $(wc -l < $plan/steps) -lt $(cat $plan/stop) ] || { echo $$ >> $plan/stopped; exec sleep 600; }; }
 [ -e $plan/stop ] && for word in ${WRITES}; do
   case " $* " in *" $word "*) [ -e $plan/steps ] || step; $real "$@"; code=$?; step; exit $code ;; esac
 done
@@ -75,8 +75,8 @@ async function atEachStep(prepare) {
       60_000,
     );
     await stack.killSupervisor();
+    for (const { plan } of cases) rmSync(`${plan}/stop`);
     for (const { plan } of cases.filter(isStopped)) {
-      writeFileSync(`${plan}/stop`, '1000');
       for (const pid of readFileSync(`${plan}/stopped`, 'utf8').trim().split('\n'))
         sendSignal(Number(pid), 'SIGKILL');
     }
