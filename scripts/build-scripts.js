@@ -35,6 +35,19 @@ function writeCodeCache(script, cache, flag = '') {
   return promisify(execFile)(process.execPath, args, { env });
 }
 
+/** Building the protocol's schemas would slow every short command down. */
+function requireNoEagerZod({ metafile }, entryPoint) {
+  const importers = new Map([[entryPoint, undefined]]);
+  for (const [file, importer] of importers) {
+    for (const { path, kind } of metafile.inputs[file]?.imports ?? []) {
+      if (kind === 'dynamic-import' || importers.has(path)) continue;
+      if (path.includes('node_modules/zod/'))
+        throw new Error(`${importer} imports ${file}, so every command would load zod`);
+      importers.set(path, file);
+    }
+  }
+}
+
 export async function buildScripts(common) {
   const commonJs = {
     ...common,
@@ -57,6 +70,8 @@ export async function buildScripts(common) {
     build({
       ...precompiled,
       entryPoints: { command: 'src/cli/main.ts' },
+      // Loading takes time in proportion to the size. Only the services log stack traces.
+      minify: true,
       external: [...common.external, ...Object.values(SERVICE_CODE).map((path) => `*/${path}`)],
     }),
     build({ ...precompiled, ...withLoaders('services', { main: 'cli/main.js', ...SERVICE_CODE }) }),
@@ -73,6 +88,8 @@ export async function buildScripts(common) {
       },
     }),
   ]);
+  for (const entryPoint of ['src/cli/main.ts', 'src/client/connect.ts'])
+    requireNoEagerZod(results[0], entryPoint);
   for (const path of ['command', 'services', 'shard'].map((name) => `dist/${name}.cjs`))
     if (readFileSync(path).some((byte) => byte > 0x7f)) throw new Error(`${path} is not ASCII`);
   chmodSync('dist/holdfast.cjs', 0o755);

@@ -10,6 +10,7 @@ const CAMPAIGNS = [
     'test/integration/supervisor/bad-calls',
     'test/integration/agent/frames-fuzz',
     'test/integration/workspace/git-fuzz',
+    'test/integration/workspace/revert-fuzz',
     'test/integration/system/shell-quoting',
   ],
   [100_000, 'test/integration/agent/shell-rules'],

@@ -10,11 +10,11 @@ import { takeDashboardPicture } from './dashboard-picture.js';
 const [directory] = process.argv.slice(2);
 const FOR_DOCS = {
   dark: ['home', 'log', 'split'],
-  light: ['agent', 'changes'],
+  light: ['agent', 'changes', 'compare'],
   phone: ['control'],
 };
 /** The docs show these views in a taller window. */
-const HEIGHTS = { home: 1240, agent: 1240 };
+const HEIGHTS = { home: 1240, agent: 1240, compare: 560 };
 const looks = directory
   ? { ...LOOKS, 'dark-phone': { ...LOOKS.phone, colorScheme: 'dark' } }
   : LOOKS;

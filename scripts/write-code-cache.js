@@ -15,6 +15,8 @@ process.on('exit', () => writeFileSync(new URL(`${cache}.cache`, url), script.cr
 if (name === 'command') {
   // Nothing listens at this address, so the command fails after it has loaded the client.
   process.argv.push('ls', '--nats', '127.0.0.1:0');
+  // Validating any map or list of settings runs most of the code that the others need.
+  process.env.HOLDFAST_AGENTS = JSON.stringify({ agent: { command: '/agent', args: ['--acp'] } });
   process.on('exit', () => (process.exitCode = 0));
   run();
 } else {

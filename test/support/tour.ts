@@ -1,10 +1,11 @@
 // A demo project with real terminals and scripted agents, and a tour of every view of it in the web
 // console. Used for screenshots and accessibility tests.
 import { mkdirSync } from 'node:fs';
-import { own, SCRIPTED, shell } from './scripted.js';
+import { own, script, SCRIPTED, shell } from './scripted.js';
 import { commitAll, git, writeFiles } from './workspaces.js';
 
-export const CODER = { coder: { command: process.execPath, args: [SCRIPTED] } };
+const DEFINITION = { command: process.execPath, args: [SCRIPTED] };
+export const CODER = { coder: DEFINITION, helper: DEFINITION };
 
 /** The demo runs more agents than a small machine allows by default. */
 export const SCENE_SETTINGS = { LIMITS_AGENT_PROCESSES: '16' };
@@ -140,6 +141,30 @@ const SUITE = String.raw`for part in cart checkout orders prices refunds search;
 done
 printf '\e[31m2 failed\e[0m, \e[32m28 passed\e[0m\n'; exit 1`;
 
+const ROUNDINGS = [
+  { 'src/charge.js': BEFORE.replace('order);', '{ ...order, total: Math.round(order.total) });') },
+  {
+    'src/charge.js': `import { inCents } from './money.js';\n\n${BEFORE.replace('order);', 'inCents(order));')}`,
+    'src/money.js':
+      'export function inCents(order) {\n  return { ...order, total: Math.round(order.total) };\n}\n',
+  },
+];
+
+/** Two agents that got the same task, with a comment on one's work. */
+async function stageComparison(client, workspaceId) {
+  const rivals = await client.compare({
+    ...{ agentIds: ['coder', 'helper'], name: 'cents', title: 'Round totals to whole cents' },
+    ...{ workspaceId, text: script({ tokens: { inputTokens: 9200, outputTokens: 310 } }) },
+  });
+  for (const [at, rival] of rivals.entries()) {
+    await rival.wait();
+    writeFiles(rival.facts.cwd, ROUNDINGS[at]);
+  }
+  const add = [{ path: 'src/money.js', line: 2, text: 'Refunds need this too.' }];
+  await client.worktree(rivals[1].facts).call('worktree.comment', { add });
+  return rivals[0].facts.labels.compare;
+}
+
 export async function stage({ client, scratch }) {
   const path = scratch.path('shop');
   mkdirSync(path);
@@ -176,6 +201,7 @@ export async function stage({ client, scratch }) {
   await program('Lint', 'lint');
   const suite = await run('Integration tests', 'bash ~/bin/suite', { pty: false });
   await (await agent('notes', 'Write the release notes', 'Done.')).wait();
+  const comparisonId = await stageComparison(client, workspaceId);
   const [fixing, slow, planning, exporting, moving] = Object.keys(SCRIPTS);
   const planner = await agent('cart', 'Speed up the cart', slow);
   await planner.wait();
@@ -222,11 +248,12 @@ export async function stage({ client, scratch }) {
   await spare.wait({ kind: 'prompt' });
   for (const command of ['git status --short --branch', 'ls --color', 'bash check'])
     await spare.write({ text: `${command}\n`, until: { kind: 'prompt' } });
-  return { fixer, planner, asker, parent, terminal, suite, spare };
+  return { fixer, planner, asker, parent, terminal, suite, spare, comparisonId };
 }
 
 /** Returns a function per view. Call them in order; each resolves once its view has loaded. */
-export function viewsOf(page, { fixer, planner, asker, parent, terminal, suite, spare }) {
+export function viewsOf(page, scene) {
+  const { fixer, planner, asker, parent, terminal, suite, spare, comparisonId } = scene;
   const visit = (hash) => () => page.evaluate((to) => (globalThis.location.hash = to), hash);
   const press =
     (name, role = 'button') =>
@@ -310,7 +337,14 @@ export function viewsOf(page, { fixer, planner, asker, parent, terminal, suite, 
       press('charge.js', 'treeitem'),
       sees('Idempotency-Key'),
     ],
-    plan: [visit(`/sessions/${planner.id}`), sees('Cache the prices'), sees('profile.txt')],
+    compare: [visit(`/compare/${comparisonId}`), sees('Math.round'), sees('Send 1 comment')],
+    merge: [press('Merge'), sees('Squash')],
+    plan: [
+      key('Escape'),
+      visit(`/sessions/${planner.id}`),
+      sees('Cache the prices'),
+      sees('profile.txt'),
+    ],
     question: [
       visit(`/sessions/${asker.id}`),
       press('CSV', 'radio'),

@@ -3,7 +3,6 @@ import { fstatSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { TerminalHandle } from '../../../client/session-handle.js';
 import { streamEnd } from '../../../protocol/lifecycle.js';
-import { STREAMS } from '../../../protocol/session.js';
 import { paintFor } from '../../conversation/styles.js';
 import { GATHER_MS, OutputPrinter, type ReadPosition } from '../../io/output-printer.js';
 import type { Output } from '../../io/output.js';
@@ -46,7 +45,7 @@ function stderrGoesElsewhere(): boolean {
 /** Returns the position where the last lines of each stream start. */
 async function tailsOf(session: TerminalHandle, tailLines: number): Promise<ReadPosition> {
   const [cursor = 0, stderrCursor] = await Promise.all(
-    STREAMS.map(async (stream) => {
+    (['stdout', 'stderr'] as const).map(async (stream) => {
       const { gap, range } = await session.read({ stream, tailLines, format: 'raw', peek: true });
       return (gap ?? range).start;
     }),
