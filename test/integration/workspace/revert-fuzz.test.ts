@@ -132,7 +132,8 @@ it(
       }
       await worktree.call('worktree.cleanup', { discard: true });
     });
-    await fc.assert(property, { numRuns: Math.ceil(RUNS / 16) });
+    // Shrinking a failure would take minutes.
+    await fc.assert(property, { numRuns: Math.ceil(RUNS / 16), endOnFailure: true });
   },
   RUNS * 2000,
 );
