@@ -14,7 +14,7 @@ const FOR_DOCS = {
   phone: ['control'],
 };
 /** The docs show these views in a taller window. */
-const HEIGHTS = { home: 1240, agent: 1240, compare: 560 };
+const HEIGHTS = { home: 1240, agent: 1240, compare: 680 };
 const looks = directory
   ? { ...LOOKS, 'dark-phone': { ...LOOKS.phone, colorScheme: 'dark' } }
   : LOOKS;

@@ -39,6 +39,7 @@ function RowLabel({
           className="uncommitted"
           size={15}
           strokeWidth={6}
+          fill="currentColor"
           role="img"
           aria-label="uncommitted"
         />

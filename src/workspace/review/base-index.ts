@@ -1,6 +1,7 @@
 // The private git index that a worktree's checkpoints are compared with. It has the base commit's
 // files, and is written once, so a checkpoint costs one scan and no write of a large index.
 import { lstatSync, lutimesSync } from 'node:fs';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { pathExists } from '../path-exists.js';
 import type { WorktreeRecord } from '../records.js';
 import { adminDirectory, assumedUnchangedPaths } from '../worktrees/checkout.js';
@@ -24,6 +25,13 @@ export function withStoredObjects(git: Git, directory = git.store): Git {
   return git.with({
     env: { GIT_OBJECT_DIRECTORY: directory, GIT_ALTERNATE_OBJECT_DIRECTORIES: alternates },
   });
+}
+
+/** git compares file times by the second, so it would miss a `chmod` in the second of the checkout. */
+async function waitForNextSecond(indexPath: string): Promise<void> {
+  // The kernel's clock for files lags by a few milliseconds.
+  const nextSecond = (Math.floor(lstatSync(indexPath).mtimeMs / 1000) + 1) * 1000 + 20;
+  await sleep(Math.min(Math.max(nextSecond - Date.now(), 0), TIME_GRAIN_MS));
 }
 
 /** Starts from the worktree's own index, whose file times spare git from reading every file. */
@@ -51,6 +59,7 @@ export async function ensureBaseIndex(
     await drafting.text([...full, 'update-index', option, '-z', '--stdin'], {
       input: nulTerminated(overlooked),
     });
+  await waitForNextSecond(`${adminDirectory(record)}/index`);
   await git.script('mv -- "$1" "$2"', [draft, `${git.store}/index`]);
 }
 

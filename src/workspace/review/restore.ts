@@ -5,7 +5,8 @@ import { parentsOf, pathIn, summarizePaths } from '../worktrees/checkout.js';
 import { LONG_TIMEOUT_MS, nulTerminated, type Git } from '../worktrees/git.js';
 import { withBaseIndex } from './base-index.js';
 import type { FileEntry, Manifest } from './review-store.js';
-import { statOf, withRealParents, type SnapshotJob } from './snapshot.js';
+import { statOf, withRealParents } from './scan.js';
+import type { SnapshotJob } from './snapshot.js';
 
 const SYMLINK_MODE = '120000';
 const PATHS_PER_COMMAND = 200;

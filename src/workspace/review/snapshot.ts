@@ -2,17 +2,10 @@
 // that have changed since the last snapshot, and lists them all in a manifest. Nothing is written to
 // the repository, its index or its refs.
 import type { BigIntStats } from 'node:fs';
-import { lstat } from 'node:fs/promises';
 import pLimit from 'p-limit';
-import { codeOf, HoldfastError, quote } from '../../protocol/errors.js';
+import { HoldfastError, quote } from '../../protocol/errors.js';
 import type { WorktreeRecord } from '../records.js';
-import {
-  adminDirectory,
-  decodeGitText,
-  isMerging,
-  parentsOf,
-  pathIn,
-} from '../worktrees/checkout.js';
+import { adminDirectory, decodeGitText, isMerging, pathIn } from '../worktrees/checkout.js';
 import { LONG_TIMEOUT_MS, nulTerminated, type Git } from '../worktrees/git.js';
 import type { WorktreeGit } from '../worktrees/worktree-git.js';
 import {
@@ -23,9 +16,11 @@ import {
   withStoredObjects,
 } from './base-index.js';
 import type { FileEntry, Manifest, ReviewStore, Snapshot } from './review-store.js';
+import { listIndex, statOf, touchedFiles, withRealParents } from './scan.js';
 
 const MAX_FILES = 100_000;
 const CONCURRENT_STATS = 64;
+const SUBMODULE_MODE = '160000';
 
 /** What the last snapshot found, so that the next reads only what has changed. */
 export interface LastScan {
@@ -44,26 +39,10 @@ export interface SnapshotJob {
   maxBytes: number;
 }
 
-/** Returns `undefined` if there is nothing at the path. */
-export function statOf(path: string | Buffer): Promise<BigIntStats | undefined> {
-  return lstat(path, { bigint: true }).catch((error: unknown) => {
-    if (['ENOENT', 'ENOTDIR', 'ELOOP'].includes(codeOf(error) ?? '')) return undefined;
-    throw error;
-  });
-}
-
 /** Changes when the file does. A file that has just changed could change again unnoticed, so has none. */
 function stampOf(stats: BigIntStats | undefined, scannedAt: number): string | undefined {
   if (!stats || stats.ctimeMs > scannedAt - TIME_GRAIN_MS) return undefined;
   return [stats.ino, stats.size, stats.mtimeNs, stats.ctimeNs].join();
-}
-
-/** Leaves out the paths that lead through a symbolic link. */
-export async function withRealParents(top: string, paths: string[]): Promise<string[]> {
-  const isDirectory = new Map<string, boolean>();
-  for (const parent of new Set(paths.flatMap(parentsOf)))
-    isDirectory.set(parent, Boolean((await statOf(pathIn(top, parent)))?.isDirectory()));
-  return paths.filter((path) => parentsOf(path).every((parent) => isDirectory.get(parent)));
 }
 
 /** A file that git ignores is still the agent's work once it has been added by force. */
@@ -121,10 +100,7 @@ async function storeFiles(
       timeoutMs: LONG_TIMEOUT_MS,
     },
   );
-  const lines = await indexed.fields(['ls-files', '-z', '--stage']);
-  return new Map(
-    lines.map((line) => [line.slice(line.indexOf('\t') + 1), line.split(' ', 2).join(' ')]),
-  );
+  return listIndex(indexed);
 }
 
 function requireWithinBounds(files: Map<string, BigIntStats>, maxBytes: number): void {
@@ -147,17 +123,8 @@ export async function takeSnapshot(
   const last = store.read<LastScan>('last-scan');
   const previous: Manifest = last ? store.readManifest(last.manifestId) : new Map();
   const [base, scannedAt] = [withBaseIndex(gits.git), Date.now()];
-  const strictly = ['-c', 'core.trustctime=true', '-c', 'core.checkStat=default'];
   const [touched, untracked, staged, head] = await Promise.all([
-    base.fields([
-      ...strictly,
-      'diff-files',
-      '-z',
-      '--raw',
-      '--no-abbrev',
-      '--no-renames',
-      '--ignore-submodules=all',
-    ]),
+    touchedFiles(base, record),
     base.fields(['ls-files', '-z', '--others', '--exclude-standard']),
     stagedFiles(job, last?.staged, scannedAt),
     readHead(job),
@@ -167,12 +134,9 @@ export async function takeSnapshot(
   const manifest: Manifest = new Map();
   for (const [path, entry] of previous) if (entry.base) manifest.set(path, { base: entry.base });
   const deleted = new Set<string>();
-  for (let at = 0; at < touched.length; at += 2) {
-    // A status reads `:<old mode> <new mode> <old id> <new id> M`.
-    const [mode, , id, , letter] = touched[at]?.slice(1).split(' ') ?? [];
-    const path = touched[at + 1] ?? '';
-    if (mode !== '160000') manifest.set(path, { base: `${mode} ${id}` });
-    if (letter === 'D') deleted.add(path);
+  for (const { path, entry, isDeleted } of touched) {
+    if (!entry.startsWith(SUBMODULE_MODE)) manifest.set(path, { base: entry });
+    if (isDeleted) deleted.add(path);
   }
   // git lists a nested repository with a trailing slash.
   for (const path of untracked) if (!path.endsWith('/')) manifest.set(path, {});

@@ -4,7 +4,7 @@ import { createReadStream } from 'node:fs';
 import { buffer } from 'node:stream/consumers';
 import type { ShipmentRecord } from '../records.js';
 import { checkOut, removeFiles } from '../review/restore.js';
-import { statOf } from '../review/snapshot.js';
+import { statOf } from '../review/scan.js';
 import { decodeGitText, pathIn } from '../worktrees/checkout.js';
 import { LONG_TIMEOUT_MS, nulTerminated, type Git } from '../worktrees/git.js';
 

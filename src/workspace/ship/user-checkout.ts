@@ -4,7 +4,7 @@ import { quote } from '../../protocol/errors.js';
 import { guardedGitPaths } from '../../sandbox/guarded-git-paths.js';
 import { realPath } from '../../system/paths.js';
 import type { ShipmentRecord } from '../records.js';
-import { statOf } from '../review/snapshot.js';
+import { statOf } from '../review/scan.js';
 import { isMerging, isMidOperation, parentsOf, pathIn } from '../worktrees/checkout.js';
 import { repositoryAt, repositoryOf } from '../worktrees/find-repository.js';
 import { Git } from '../worktrees/git.js';

@@ -9,7 +9,7 @@ import { pathExists } from '../path-exists.js';
 import type { WorktreeRecord } from '../records.js';
 import type { CheckpointContext } from '../review/checkpoints.js';
 import { ReviewStore } from '../review/review-store.js';
-import { statOf } from '../review/snapshot.js';
+import { statOf } from '../review/scan.js';
 import { Scope } from '../scope.js';
 import { adminDirectory, decodeGitText, parentsOf, pathIn, summarizePaths } from './checkout.js';
 import type { Repository } from './find-repository.js';
