@@ -49,7 +49,9 @@ export const shipmentMachine = setup({
     // Both of these put the worktree back on its branch.
     returning: { on: { done: 'landing', failed: 'failed' } },
     aborting: { on: { done: 'failed', failed: 'failed' } },
-    landing: { on: { done: 'completed', failed: 'failed' } },
+    landing: { on: { done: 'following', failed: 'failed' } },
+    // After a squash, the worktree's branch moves to it. The work is merged whatever happens here.
+    following: { on: { done: 'completed', failed: 'completed' } },
     completed: {},
     failed: {},
   },

@@ -2,11 +2,13 @@
 import { HoldfastError } from '../protocol/errors.js';
 import type { Params } from '../protocol/methods.js';
 import type { AgentFacts, SessionFacts } from '../protocol/session.js';
+import { headOf } from '../system/truncate-text.js';
 import type { CallOptions, MethodInvoker } from './method-invoker.js';
 import { worktreeHandle } from './worktree-handle.js';
 
 const LABEL = 'compare';
 const MAX_AGENTS = 8;
+const TITLE_LENGTH = 120;
 
 export type CompareParams = Omit<Params<'agent.create'>, 'agentId' | 'idempotencyKey'> & {
   /** Two to eight. An agent may be listed more than once. */
@@ -38,12 +40,24 @@ export async function startComparison(
   const [random = 0] = crypto.getRandomValues(new Uint32Array(1));
   const comparisonId = random.toString(16).padStart(8, '0');
   const names = namesFor(agentIds, params.name, comparisonId);
+  const task =
+    params.title ??
+    headOf(
+      /\S.*/.exec(typeof params.text === 'string' ? params.text : '')?.[0] ?? 'Compare',
+      TITLE_LENGTH,
+    );
   const shared = { ...params, labels: { ...params.labels, [LABEL]: comparisonId } };
   const outcomes = await Promise.allSettled(
     agentIds.map((agentId, at) =>
       invoker.call(
         'agent.create',
-        { ...shared, worktree: params.worktree ?? {}, agentId, name: names[at] },
+        {
+          ...shared,
+          worktree: params.worktree ?? {},
+          agentId,
+          name: names[at],
+          title: `${agentId}: ${task}`,
+        },
         options,
       ),
     ),

@@ -100,6 +100,10 @@ export const worktree = z.object({
   branch: z.string(),
   baseCommit: z.string(),
   baseBranch: z.string().optional().describe('The branch that the worktree came from, if any.'),
+  mergedAs: z
+    .string()
+    .optional()
+    .describe("The base branch's commit after the last `worktree.merge` that had work."),
   state: z
     .enum(['preparing', 'ready', 'missing', 'removing', 'removed'])
     .describe(

@@ -15,7 +15,7 @@ export interface WorkspaceState {
   removedAt?: number;
 }
 
-export interface WorktreeRecord extends Omit<Worktree, 'state' | 'workspaceId'> {
+export interface WorktreeRecord extends Omit<Worktree, 'state' | 'workspaceId' | 'mergedAs'> {
   /** The state of the worktree's chart. */
   value: StateValue;
   /** The repository's common git directory, which all its worktrees share. */
@@ -34,8 +34,11 @@ export interface WorktreeRecord extends Omit<Worktree, 'state' | 'workspaceId'> 
   source?: { top: string; gitDir: string };
   /** The agent's sandbox profile, or `null`. Absent from the first release's records. */
   sandbox?: string | null;
-  /** The last merge: the worktree's commit then, and the base branch's commit that has its work. */
-  merged?: { head: string; commit: string };
+  /**
+   * The last merge: the worktree's commit after it, the base branch's commit that has its work, and
+   * the newest commit that the two shared apart from that work.
+   */
+  merged?: { head: string; commit: string; shared: string };
   shipment?: ShipmentRecord;
 }
 
@@ -43,6 +46,8 @@ export interface ShipmentRecord extends Omit<Shipment, 'state' | 'commit'> {
   /** The state of the shipment's chart. */
   value: StateValue;
   message: string;
+  /** The message is the caller's own. */
+  hasMessage?: boolean;
   squash?: boolean;
   noVerify?: boolean;
   /** The worktree's branch, its commit before the current step, and the base branch's commit. */
@@ -55,6 +60,10 @@ export interface ShipmentRecord extends Omit<Shipment, 'state' | 'commit'> {
   result?: string;
   /** A merge may have begun in the worktree. */
   changesWorktree?: true;
+  /** git was killed while it was writing the worktree's files. */
+  isTorn?: boolean;
+  /** The files that were edited meanwhile, and the checkpoint that has them, by the step that found them. */
+  edits?: Partial<Record<'returning' | 'following', { paths: string[]; manifestId?: string }>>;
   /** Holdfast signs the commits afterwards, because the sandbox has no keys. */
   signsOutside?: boolean;
   /** The checkout that has the base branch, once the change to its files may have begun. */

@@ -1,5 +1,5 @@
 // The Changes tab: the tree of files that differ in an agent's worktree, and one file's diff.
-import type { AgentFacts } from 'holdfast/browser';
+import type { AgentFacts, Worktree } from 'holdfast/browser';
 import { ChevronDown, ChevronUp, Dot, FileCheck, GitBranch } from 'lucide-react';
 import { useLayoutEffect, useMemo, useRef, useState, type ReactNode } from 'react';
 import { Button } from '../components/button.js';
@@ -193,11 +193,17 @@ function ChangeBrowser({
   );
 }
 
-function NoChanges({ scope, warning }: { scope: Scope; warning?: string }): ReactNode {
+function NoChanges({ scope, worktree }: { scope: Scope; worktree?: Worktree }): ReactNode {
+  if (scope === 'all' && worktree?.mergedAs)
+    return (
+      <Empty icon={FileCheck} title="All the work is merged">
+        Choose a turn to see what it changed.
+      </Empty>
+    );
   if (scope === 'all')
     return (
       <Empty icon={GitBranch} title="No changes yet">
-        What the agent edits in its worktree shows here, committed or not. {warning}
+        What the agent edits in its worktree shows here, committed or not. {worktree?.warning}
       </Empty>
     );
   const titles = { new: 'Nothing is new', uncommitted: 'Everything is committed' };
@@ -240,7 +246,7 @@ export function Changes({ facts }: { facts: AgentFacts }): ReactNode {
         {!changes ? (
           problem || <Loading what="the changes" />
         ) : changes.fileCount === 0 ? (
-          problem || <NoChanges {...{ scope, warning }} />
+          problem || <NoChanges scope={scope} worktree={review.worktree} />
         ) : (
           <ChangeBrowser key={scope} {...{ sessionId, source, changes, uncommitted }}>
             {problem}

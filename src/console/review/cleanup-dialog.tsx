@@ -31,7 +31,7 @@ function CleanupDialog({ review, close }: { review: Review; close(): void }): Re
   const { client } = useApp();
   const { facts, ids, refresh } = review;
   const inspection = useQuery('worktree.inspect', { ...ids, close: true });
-  const { cleanupBlocker, reason, merged } = inspection.data ?? {};
+  const { cleanupBlocker, reason } = inspection.data ?? {};
   const rivals = useRivals(review);
   const [discard, setDiscard] = useState(false);
   const canDiscard =
@@ -58,7 +58,9 @@ function CleanupDialog({ review, close }: { review: Review; close(): void }): Re
           </p>
         )}
       </QueryView>
-      {reason && <p className="caution">{reason.replace(' (keepBranch)', '')}</p>}
+      {reason && (
+        <p className="caution">{reason.replace(/ \((?:keepBranch|worktree\.commit)\)/, '')}</p>
+      )}
       {canDiscard && (
         <label className="check">
           <input
@@ -69,7 +71,7 @@ function CleanupDialog({ review, close }: { review: Review; close(): void }): Re
           Throw its work away, for good
         </label>
       )}
-      {merged && !cleanupBlocker && rivals.length > 0 && (
+      {review.worktree?.mergedAs && !cleanupBlocker && rivals.length > 0 && (
         <label className="check">
           <input type="checkbox" name="rivals" /> Also throw away the work of{' '}
           {new Intl.ListFormat('en').format(rivals.map(agentLabel))}, for good

@@ -177,7 +177,7 @@ function SendDialog({ review, close }: { review: Review; close(): void }): React
 export function SendComments(): ReactNode {
   const review = useCurrentReview();
   const count = review.comments?.length;
-  if (!review.handle || !count) return null;
+  if (!review.handle || !count || review.facts.lifecycle !== 'running') return null;
   return (
     <Button icon={Send} onClick={() => showModal((close) => <SendDialog {...{ review, close }} />)}>
       Send {pluralize(count, 'comment')}

@@ -49,7 +49,7 @@ function FileDiff({ file, revision }: { file: ChangedFile; revision: string }): 
 }
 
 function FileDiffs({ files, fileCount, revision }: DiffContent): ReactNode {
-  if (fileCount === 0) return <p className="hint">It has changed no file.</p>;
+  if (fileCount === 0) return <p className="hint">It has no work to merge.</p>;
   return (
     <>
       {files.slice(0, FILES_SHOWN).map((file) => (
@@ -141,7 +141,7 @@ export function Compare({ comparisonId }: { comparisonId: string }): ReactNode {
     );
   return (
     <div className="compare">
-      <h1 className="clipped">{title}</h1>
+      <h1 className="clipped">{title?.replace(`${agents[0]?.agentId}: `, '')}</h1>
       <div className="compare-columns">
         {agents.map((facts) => (
           <Column key={facts.sessionId} initial={facts} />

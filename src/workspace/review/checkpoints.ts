@@ -49,10 +49,11 @@ export function addCheckpoint(
   return checkpoint;
 }
 
-/** Keeps whatever is in the worktree, before a recovery overwrites some of it. */
-export async function checkpointForRecovery(job: SnapshotJob): Promise<void> {
+/** Keeps whatever is in the worktree, before a recovery overwrites some of it. Returns the manifest's id. */
+export async function checkpointForRecovery(job: SnapshotJob): Promise<string> {
   const { snapshot, newBytes } = await takeSnapshot(job);
   addCheckpoint(job.store, { reason: 'recovery', snapshot }, newBytes);
+  return snapshot.manifestId;
 }
 
 function notKept(message: string): HoldfastError {

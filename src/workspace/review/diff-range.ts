@@ -24,26 +24,15 @@ export function needsCheckpoints({ turnId, since }: RangeParams): boolean {
   return turnId !== undefined || typeof since === 'number';
 }
 
-/** The commit after which the work is the worktree's own. Merging the base branch in moves it. */
-async function startOfOwnWork(
+/** The commit after which the work is the worktree's own, and is not yet in the base branch. */
+export async function startOfOwnWork(
   git: Git,
   { baseCommit, baseBranch }: WorktreeRecord,
 ): Promise<string> {
-  if (!baseBranch) return baseCommit;
-  const merges = await git.run([
-    'rev-list',
-    '-n16',
-    '--first-parent',
-    '--merges',
-    `${baseCommit}..HEAD`,
-    '--',
-  ]);
-  for (const merge of merges.stdout.toString().split('\n').filter(Boolean)) {
-    const shared = await git.mergeBase(`${merge}^2`, `refs/heads/${baseBranch}`);
-    if (shared && shared !== baseCommit && (await git.isAncestor(baseCommit, shared)))
-      return shared;
-  }
-  return baseCommit;
+  const shared = baseBranch && (await git.mergeBase('HEAD', `refs/heads/${baseBranch}`));
+  const isLater =
+    shared && shared !== baseCommit && (await git.mergeBase(baseCommit, shared)) === baseCommit;
+  return isLater ? shared : baseCommit;
 }
 
 /** Returns a git whose index has the checkpoint's files. */

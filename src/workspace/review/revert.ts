@@ -3,7 +3,7 @@
 import { HoldfastError, messageOf } from '../../protocol/errors.js';
 import type { WorktreeRecord } from '../records.js';
 import { adminDirectory, decodeGitText, isMidOperation } from '../worktrees/checkout.js';
-import { LONG_TIMEOUT_MS } from '../worktrees/git.js';
+import { LONG_TIMEOUT_MS, nulTerminated } from '../worktrees/git.js';
 import { removeStaleLocks } from '../worktrees/stale-locks.js';
 import { updateWorktree, type WorktreeRows } from '../worktrees/worktree-rows.js';
 import {
@@ -40,16 +40,26 @@ async function mustMoveBranch(
   if (!now.head || !target.head || now.ref !== target.ref) return false;
   if (now.head === target.head) return now.mergeHead !== target.mergeHead;
   if (!(await git.resolveCommit(target.head))) return false;
-  if (now.mergeHead !== target.mergeHead) return true;
-  if (await git.text(['rev-list', '-n1', '--merges', `${target.head}...${now.head}`, '--']))
-    return true;
-  if (!record.baseBranch) return false;
-  const baseBranch = `refs/heads/${record.baseBranch}`;
+  const { baseBranch, merged } = record;
+  const has = async (head = '', commit = ''): Promise<boolean> =>
+    (await git.mergeBase(commit, head)) === commit;
   const [shared, sharedThen] = await Promise.all(
-    [now.head, target.head].map((each) => git.mergeBase(each, baseBranch)),
+    [now.head, target.head].map(
+      (each) => baseBranch && git.mergeBase(each, `refs/heads/${baseBranch}`),
+    ),
   );
-  // The worktree's own commits are in the base branch after a merge.
-  return shared !== sharedThen && shared !== record.merged?.head;
+  if (merged && (await has(now.head, merged.head)) && !(await has(target.head, merged.head))) {
+    // Moving the branch can't take back work that is merged. Changing the files can, if that is all.
+    if (shared === merged.head && (await has(target.head, merged.shared))) return false;
+    throw new HoldfastError(
+      'invalid_lifecycle',
+      `Nothing was reverted. That work has been merged into ${baseBranch}, and going back would undo other work there too. Use "git revert" in your checkout.`,
+    );
+  }
+  if (now.mergeHead !== target.mergeHead || shared !== sharedThen) return true;
+  return Boolean(
+    await git.text(['rev-list', '-n1', '--merges', `${target.head}...${now.head}`, '--']),
+  );
 }
 
 /** Takes a snapshot that includes every file that a restore of `target` would replace. */
@@ -93,7 +103,7 @@ async function apply(
 ): Promise<RevertRecord> {
   const { store, gits, record } = job;
   const target = checkpointById(store.state, revert.targetId);
-  const { manifestId, head, mergeHead, baseCommit } = target.snapshot;
+  const { manifestId, head, mergeHead, unmerged, baseCommit } = target.snapshot;
   const end = (ending: Partial<RevertRecord>, note: string): RevertRecord => {
     const ended = { ...revert, ...ending };
     store.addNote(note);
@@ -115,6 +125,14 @@ async function apply(
           mergeHead,
           adminDirectory(record),
         ]);
+      if (unmerged) {
+        const removals = unmerged.map((entry) =>
+          entry.replace(/^[^\t]*/, `0 ${'0'.repeat(head.length)}`),
+        );
+        await gits.confined.text(['update-index', '-z', '--index-info'], {
+          input: nulTerminated([...removals, ...unmerged]),
+        });
+      }
       updateWorktree(context, record.id, { baseCommit });
     }
     const result = {

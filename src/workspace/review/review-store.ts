@@ -31,6 +31,8 @@ export interface Snapshot {
   /** The full name of HEAD's branch, or `HEAD`. */
   ref?: string;
   mergeHead?: string;
+  /** During a merge, the index's entries for its conflicts, as `git ls-files` gives them. */
+  unmerged?: string[];
 }
 
 export interface Checkpoint {

@@ -19,6 +19,7 @@ import type { FileEntry, Manifest, ReviewStore, Snapshot } from './review-store.
 import { listIndex, statOf, touchedFiles, withRealParents } from './scan.js';
 
 const MAX_FILES = 100_000;
+const MAX_UNMERGED = 300;
 const CONCURRENT_STATS = 64;
 const SUBMODULE_MODE = '160000';
 
@@ -63,7 +64,7 @@ async function stagedFiles(
 async function readHead({
   gits: { git },
   record,
-}: SnapshotJob): Promise<Pick<Snapshot, 'head' | 'ref' | 'mergeHead'>> {
+}: SnapshotJob): Promise<Pick<Snapshot, 'head' | 'ref' | 'mergeHead' | 'unmerged'>> {
   const { outcome, stdout } = await git.run([
     'rev-parse',
     'HEAD',
@@ -76,7 +77,8 @@ async function readHead({
   const mergeHead = isMerging(adminDirectory(record))
     ? await git.resolveCommit('MERGE_HEAD')
     : undefined;
-  return { head, ref, mergeHead };
+  const unmerged = mergeHead ? await git.fields(['ls-files', '-z', '--unmerged']) : undefined;
+  return { head, ref, mergeHead, unmerged: unmerged?.slice(0, MAX_UNMERGED) };
 }
 
 /** Stores the files through a temporary index. Returns each one's `MODE OID`, unless it has gone. */

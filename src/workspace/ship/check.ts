@@ -8,11 +8,10 @@ import { requireIdleAgent } from '../worktrees/require-idle.js';
 import { booleanOf, subsectionOf, valueOf } from '../worktrees/settings/config.js';
 import { HOW_TO_TRUST, summarizeKeys } from '../worktrees/settings/trusted-git.js';
 import { updateWorktree } from '../worktrees/worktree-rows.js';
+import { requireNoConflicts } from './conflicts.js';
 import { invisibleHooksWarning, outsideSettings } from './sandboxed-settings.js';
 import { hasOutside, ShipFailure, worktreeHead, type ShipJob, type ShipStep } from './ship-job.js';
 import { findCheckout, requireCleanCheckout } from './user-checkout.js';
-
-const PATHS_PER_COMMAND = 200;
 
 function refuse(message: string, paths?: string[]): never {
   throw new ShipFailure('refused', message, paths);
@@ -32,11 +31,6 @@ async function requireOwnRepository({ workspace, record, profile }: ShipJob): Pr
     );
 }
 
-export async function unmergedPaths({ gits }: ShipJob): Promise<string[]> {
-  const lines = await gits.git.fields(['ls-files', '-z', '--unmerged']);
-  return [...new Set(lines.map((line) => line.slice(line.indexOf('\t') + 1)))];
-}
-
 async function requireCommittable(job: ShipJob): Promise<void> {
   const { git, untrusted } = job.gits;
   const filters = untrusted.filter(({ key }) => key.startsWith('filter.'));
@@ -51,23 +45,7 @@ async function requireCommittable(job: ShipJob): Promise<void> {
       'The worktree contains other git repositories: FILES. Ignore them, or remove their .git.',
       nested,
     );
-  const marked: string[] = [];
-  for (const unmerged = await unmergedPaths(job); unmerged.length > 0;) {
-    const paths = unmerged.splice(0, PATHS_PER_COMMAND).map(decodeGitText);
-    const { stdout } = await git.run([
-      'grep',
-      '-l',
-      '-z',
-      '--no-textconv',
-      '-E',
-      '^(<{7}|>{7}) ',
-      '--',
-      ...paths,
-    ]);
-    marked.push(...new Set(stdout.toString('latin1').split('\0').slice(0, -1)));
-  }
-  if (marked.length > 0)
-    throw new ShipFailure('conflict', 'The worktree has unresolved conflicts: FILES.', marked);
+  await requireNoConflicts(job);
 }
 
 function chooseRemote({ gits: { current }, record, shipment }: ShipJob, branch: string): string {
@@ -111,7 +89,31 @@ export async function baseCommitOf({ gits, shipment: { baseBranch } }: ShipJob):
   ]);
   return outcome === 0
     ? stdout.toString().trim()
-    : refuse(`The repository has no branch ${quote(baseBranch ?? '')}.`);
+    : refuse(`The repository has no local branch ${quote(baseBranch ?? '')}.`);
+}
+
+/** Refuses a merge whose result would surprise the user. */
+async function requireSoundHistory(job: ShipJob, base: string): Promise<void> {
+  const { git } = job.gits;
+  const { baseCommit, merged } = job.record;
+  const { squash, baseBranch } = job.shipment;
+  const head = await worktreeHead(job);
+  const hasOnly = async (commit: string, one: string, other: string): Promise<boolean> =>
+    (await git.mergeBase(commit, one)) === commit &&
+    (await git.mergeBase(commit, other)) !== commit;
+  if (squash && (await hasOnly(baseCommit, head, base)))
+    refuse(
+      `The worktree began at ${baseCommit.slice(0, 8)}, which ${baseBranch} does not have, so a squash would take in other commits too. Update ${baseBranch} first, or merge without squashing.`,
+    );
+  // git would merge the squashed work again, and miss what has been taken back since.
+  if (
+    merged &&
+    (await hasOnly(merged.head, head, base)) &&
+    (await hasOnly(merged.commit, base, head))
+  )
+    refuse(
+      `The worktree's branch still has commits that were squashed. Commit its work, and run "git rebase --onto ${merged.commit.slice(0, 12)} ${merged.head.slice(0, 12)}" in it.`,
+    );
 }
 
 export const check: ShipStep = async (job) => {
@@ -144,7 +146,7 @@ export const check: ShipStep = async (job) => {
     if (hasOutside(job)) outsideSettings(job, 'pushing');
   } else if (action !== 'commit') {
     if (branch === baseBranch) refuse(`The worktree is on ${baseBranch} itself.`);
-    await baseCommitOf(job);
+    await requireSoundHistory(job, await baseCommitOf(job));
     if (!record.baseBranch) updateWorktree(workspace, record.id, { baseBranch });
   }
   const checkout = action === 'merge' && (await findCheckout(job));

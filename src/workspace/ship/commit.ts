@@ -1,15 +1,21 @@
 // The steps of a shipment that commit the worktree's files, and sign a commit outside the sandbox.
 import { readFileSync } from 'node:fs';
-import { adminDirectory, isMerging, NO_SUBMODULES } from '../worktrees/checkout.js';
+import {
+  adminDirectory,
+  decodeGitText,
+  isMerging,
+  NO_SUBMODULES,
+  summarizePaths,
+} from '../worktrees/checkout.js';
 import { removeStaleLocks } from '../worktrees/stale-locks.js';
 import { baseCommitOf } from './check.js';
 import { failureOf, FIND_HOOKS, runInTerminal, wasKilled } from './git-terminal.js';
 import { OUTSIDE_PRELUDE, outsideRepository } from './sandboxed-settings.js';
-import { worktreeHead, type ShipJob, type ShipStep } from './ship-job.js';
+import { addWarning, worktreeHead, type ShipJob, type ShipStep } from './ship-job.js';
 
 /** What is staged may only undo what is changed, and there is then nothing to commit. */
 const COMMIT = `${FIND_HOOKS}
-git add --all
+printf %s "$SHIP_PATHS" | git add --all --pathspec-from-file=-
 [ -e "$(git rev-parse --git-path MERGE_HEAD)" ] || ! git diff --cached --quiet --no-ext-diff || exit 0
 git -c core.hooksPath="$hooks" commit $SHIP_OPTIONS -m "$SHIP_MESSAGE"`;
 
@@ -23,16 +29,29 @@ export function verifyOption({ shipment }: ShipJob): string {
   return shipment.noVerify ? '--no-verify' : '';
 }
 
-export async function uncommittedPaths({ gits }: ShipJob): Promise<string[]> {
-  const status = await gits.git.fields([
-    'status',
-    '--porcelain',
+/**
+ * A merge changes which commit a submodule should be at, but not its checkout. So a submodule that
+ * is at another commit counts as work only once that has been staged.
+ */
+export async function listUncommitted({
+  gits,
+}: ShipJob): Promise<{ paths: string[]; movedSubmodules: string[] }> {
+  const options = [
+    '--porcelain=v2',
     '-z',
     '--no-renames',
     '--untracked-files=normal',
     NO_SUBMODULES,
-  ]);
-  return status.map((line) => line.slice(3));
+  ];
+  const [paths, movedSubmodules]: [string[], string[]] = [[], []];
+  for (const line of await gits.git.fields(['status', ...options])) {
+    // The path follows this many fields, by the kind of entry.
+    const skipped = { '1': 8, u: 10, '?': 1 }[line.charAt(0)];
+    const path = line.split(' ').slice(skipped).join(' ');
+    if (/^1 .M SC/.test(line)) movedSubmodules.push(path);
+    if (skipped && !line.startsWith('1 .M SC')) paths.push(path);
+  }
+  return { paths, movedSubmodules };
 }
 
 export function unlockWorktree({ gits, record, shipment }: ShipJob): Promise<void> {
@@ -41,15 +60,32 @@ export function unlockWorktree({ gits, record, shipment }: ShipJob): Promise<voi
 
 export const commit: ShipStep = async (job) => {
   const { record, shipment } = job;
+  const { paths, movedSubmodules } = await listUncommitted(job);
+  if (movedSubmodules.length > 0)
+    addWarning(
+      job,
+      `The submodule ${summarizePaths(movedSubmodules)} is checked out at another commit, which was left out. In the worktree, "git submodule update" drops that, and "git add" includes it.`,
+    );
   const isNeeded =
     shipment.terminals.commit ??
-    (job.resumed || isMerging(adminDirectory(record)) || (await uncommittedPaths(job)).length > 0);
-  if (!isNeeded) return;
+    (job.resumed || isMerging(adminDirectory(record)) || paths.length > 0);
+  if (!isNeeded) {
+    if (shipment.hasMessage && !shipment.squash && shipment.action !== 'commit')
+      addWarning(job, 'Everything was committed already, so the message was not used.');
+    return;
+  }
+  const excluded = movedSubmodules.map((path) =>
+    JSON.stringify(`:(exclude,literal)${decodeGitText(path)}`),
+  );
   const script = {
     name: 'commit',
     label: 'git commit',
     source: COMMIT,
-    variables: { MESSAGE: shipment.message, OPTIONS: verifyOption(job) },
+    variables: {
+      MESSAGE: shipment.message,
+      OPTIONS: verifyOption(job),
+      PATHS: ['.', ...excluded].join('\n'),
+    },
   };
   const end = await runInTerminal(job, script);
   if (end.exitCode === 0) return;

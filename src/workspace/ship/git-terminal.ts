@@ -46,19 +46,23 @@ function startParams(
   const env = Object.fromEntries(
     Object.entries(all).map(([name, value = '']) => [`SHIP_${name}`, value]),
   );
-  const common = { title: `${label} (${shipment.branch})`, cwd: record.path };
+  // Lists of sessions show the command, so the script itself is in a variable.
+  const argv = ['/bin/sh', '-ec', 'eval "$SHIP_SCRIPT"'];
+  const common = { title: `${label} (${shipment.branch})`, cwd: record.path, argv };
   if (profile && !outside)
     return {
       ...common,
-      argv: ['/bin/sh', '-ec', [PRELUDE, SANDBOX_PRELUDE, source].join('\n')],
-      env: { ...sandboxEnvironment(job, callerEnv), ...env },
+      env: {
+        ...sandboxEnvironment(job, callerEnv),
+        ...env,
+        SHIP_SCRIPT: [PRELUDE, SANDBOX_PRELUDE, source].join('\n'),
+      },
       sandbox: profile,
     };
   const enter = outside ? ['cd "$SHIP_DIRECTORY"'] : [];
   return {
     ...common,
-    argv: ['/bin/sh', '-ec', [...enter, PRELUDE, source].join('\n')],
-    env,
+    env: { ...env, SHIP_SCRIPT: [...enter, PRELUDE, source].join('\n') },
     callerEnv,
   };
 }

@@ -8,7 +8,7 @@ import { updateWorktree } from '../worktrees/worktree-rows.js';
 import { baseCommitOf } from './check.js';
 import { failureOf, FATAL_EXIT_CODE, runInTerminal, wasKilled } from './git-terminal.js';
 import { repairCheckout } from './repair-checkout.js';
-import { ShipFailure, type ShipJob, type ShipStep } from './ship-job.js';
+import { addWarning, ShipFailure, type ShipJob, type ShipStep } from './ship-job.js';
 import {
   findCheckout,
   requireCleanCheckout,
@@ -110,11 +110,15 @@ async function advanceBase(job: ShipJob, hasLanded: () => Promise<boolean>): Pro
 
 export const land: ShipStep = async (job) => {
   const { workspace, record, gits, profile } = job;
-  const { head = '', result = '', warning, upToDate } = job.shipment;
+  const { head = '', base = '', result = '', upToDate } = job.shipment;
   await advanceBase(job, async () => gits.git.isAncestor(result, await baseCommitOf(job)));
-  updateWorktree(workspace, record.id, { merged: { head, commit: result } });
-  const skipsHook = profile && !upToDate && existsSync(`${record.commonDir}/hooks/post-merge`);
-  const skipped =
-    "The post-merge hook was not run, because it could run the sandboxed agent's code in your checkout.";
-  return { sessionId: undefined, warning: warning ?? (skipsHook ? skipped : undefined) };
+  if (upToDate) return { sessionId: undefined };
+  const shared = (await gits.git.mergeBase(head, base)) ?? base;
+  updateWorktree(workspace, record.id, { merged: { head, commit: result, shared } });
+  if (profile && existsSync(`${record.commonDir}/hooks/post-merge`))
+    addWarning(
+      job,
+      "The post-merge hook was not run, because it could run the sandboxed agent's code in your checkout.",
+    );
+  return { sessionId: undefined };
 };

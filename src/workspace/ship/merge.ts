@@ -1,13 +1,12 @@
 // The steps of a shipment that make a merge commit. That happens in the worktree, where the project's
 // hooks find their tools. For a merge into the base branch, HEAD is detached at that branch meanwhile.
-import { checkpointForRecovery, useSnapshotJob } from '../review/checkpoints.js';
-import { removeFiles } from '../review/restore.js';
+import { existsSync } from 'node:fs';
 import { ReviewStore } from '../review/review-store.js';
-import { LONG_TIMEOUT_MS } from '../worktrees/git.js';
+import { adminDirectory } from '../worktrees/checkout.js';
 import { booleanOf } from '../worktrees/settings/config.js';
 import { updateWorktree } from '../worktrees/worktree-rows.js';
-import { unmergedPaths } from './check.js';
-import { signHead, uncommittedPaths, unlockWorktree, verifyOption } from './commit.js';
+import { listUncommitted, signHead, unlockWorktree, verifyOption } from './commit.js';
+import { unmergedStages } from './conflicts.js';
 import { failureOf, FIND_HOOKS, runInTerminal, wasKilled } from './git-terminal.js';
 import { ShipFailure, worktreeHead, type ShipJob, type ShipStep } from './ship-job.js';
 import { untrackedInTheWay } from './user-checkout.js';
@@ -16,7 +15,7 @@ import { untrackedInTheWay } from './user-checkout.js';
 const DETACH = `${FIND_HOOKS}
 chosen=$(git rev-parse --absolute-git-dir)/holdfast-hooks
 rm -rf "$chosen"; mkdir "$chosen"
-for name in pre-merge-commit pre-commit prepare-commit-msg commit-msg; do
+for name in pre-merge-commit pre-commit prepare-commit-msg commit-msg post-commit; do
   [ -x "$hooks/$name" ] || continue
   printf '#!/bin/sh\\nexec "$SHIP_HOOKS/%s" "$@"\\n' $name >"$chosen/$name"; chmod +x "$chosen/$name"
 done
@@ -56,7 +55,7 @@ export async function isMerged(
 }
 
 async function requireNothingToLose(job: ShipJob, head: string, base: string): Promise<void> {
-  const changed = await uncommittedPaths(job);
+  const { paths: changed } = await listUncommitted(job);
   if (changed.length > 0)
     throw new ShipFailure(
       'refused',
@@ -91,11 +90,19 @@ export const merge: ShipStep = async (job) => {
         ? shipment.message
         : `Merge branch '${branch}'`;
   const variables = { HEAD: head, BASE: base, MESSAGE: message, OPTIONS: verifyOption(job) };
-  const script = { name: 'merge', label: 'git merge', source: SCRIPTS[kind], variables };
+  const script = {
+    name: 'merge',
+    label: squash ? 'git merge --squash' : 'git merge',
+    source: SCRIPTS[kind],
+    variables,
+  };
   const end = await runInTerminal(job, script);
   if (end.exitCode === 0) return;
-  if (wasKilled(end)) await unlockWorktree(job);
-  const conflicts = await unmergedPaths(job);
+  if (wasKilled(end)) {
+    if (existsSync(`${adminDirectory(record)}/index.lock`)) job.save({ isTorn: true });
+    await unlockWorktree(job);
+  }
+  const conflicts = [...(await unmergedStages(job)).keys()];
   if (conflicts.length === 0) throw failureOf(script, end);
   job.save({ sessionId: undefined, output: undefined });
   throw new ShipFailure(
@@ -118,45 +125,4 @@ export const signMerge: ShipStep = async (job) => {
     `The user committed this worktree's work, and merged ${baseBranch} into it. Files may have changed, so read them again before you rely on them.`,
   );
   return { result };
-};
-
-/** Everything was committed before the merge began, so this discards only what the merge wrote. */
-export const returnToBranch: ShipStep = async (job) => {
-  const { workspace, record, gits, shipment } = job;
-  const { changesWorktree, branch = '', head = '', base = '' } = shipment;
-  if (!changesWorktree) return;
-  // Unless somebody has edited a file since. The checkpoint keeps that.
-  await useSnapshotJob(workspace, record, checkpointForRecovery).catch((error: unknown) =>
-    workspace.host.log.warn(
-      { err: error, worktreeId: record.id },
-      'could not checkpoint a worktree after a merge',
-    ),
-  );
-  if (job.resumed) await unlockWorktree(job);
-  await gits.confined.text(
-    ['checkout', '--quiet', '--force', '--no-recurse-submodules', '-B', branch, head, '--'],
-    { timeoutMs: LONG_TIMEOUT_MS },
-  );
-  // A git that was killed may have written files that its index does not list.
-  const theirs = new Set(
-    await gits.git.fields([
-      'diff-tree',
-      '-r',
-      '-z',
-      '--name-only',
-      '--no-renames',
-      '--diff-filter=A',
-      head,
-      base,
-      '--',
-    ]),
-  );
-  const untracked =
-    theirs.size > 0
-      ? await gits.git.fields(['ls-files', '-z', '--others', '--exclude-standard'])
-      : [];
-  await removeFiles(
-    gits.confined,
-    untracked.filter((path) => theirs.has(path)),
-  );
 };

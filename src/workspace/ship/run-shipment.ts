@@ -14,7 +14,8 @@ import { requireWorktree, updateWorktree } from '../worktrees/worktree-rows.js';
 import { check } from './check.js';
 import { commit, signCommit } from './commit.js';
 import { land } from './land.js';
-import { merge, returnToBranch, signMerge } from './merge.js';
+import { merge, signMerge } from './merge.js';
+import { followSquash, returnToBranch } from './move-branch.js';
 import { push } from './push.js';
 import { ShipFailure, shipmentDirectory, type ShipContext, type ShipStep } from './ship-job.js';
 
@@ -28,6 +29,7 @@ const STEPS: Partial<Record<string, ShipStep>> = {
   returning: returnToBranch,
   aborting: returnToBranch,
   landing: land,
+  following: followSquash,
 };
 
 export const shipmentChart = new ChartDriver(shipmentMachine);

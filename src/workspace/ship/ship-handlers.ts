@@ -95,6 +95,7 @@ function newShipment(
   const { firstPrompt } = new ReviewStore(workspace, record).state;
   return {
     ...{ shipmentId: newId('ship'), action, squash, remote, noVerify, terminals: {} },
+    hasMessage: message !== undefined,
     value: shipmentChart.initial({ action }).value,
     message:
       message ?? (firstPrompt?.replace(/\p{Cc}/gu, ' ').trim() || `Work on ${record.branch}`),

@@ -58,6 +58,11 @@ export function shipmentDirectory(
   return `${workspace.directory}/reviews/${worktreeId}/shipment`;
 }
 
+export function addWarning(job: ShipJob, text: string): void {
+  const { warning } = job.shipment;
+  if (!warning?.includes(text)) job.save({ warning: warning ? `${warning} ${text}` : text });
+}
+
 /** Whether signing and pushing need a terminal of their own, outside the agent's sandbox. */
 export function hasOutside({ profile, workspace }: ShipJob): boolean {
   return profile !== undefined && !workspace.host.settings['sandbox.required'];

@@ -26,6 +26,8 @@ import { trustedWorktreeGit } from './settings/trusted-git.js';
 import type { OwnerContext } from '../host.js';
 import type { TrustContext } from './settings/trust-record.js';
 
+const KEEP_OR_DISCARD = 'Commit them (worktree.commit), or discard them.';
+
 const MANUAL_REMOVAL =
   'Save that work, remove the worktree with "git worktree remove --force", and then clean it up.';
 
@@ -116,12 +118,12 @@ async function checkUnsavedFiles(git: Git, record: WorktreeRecord): Promise<Bloc
   if (changed.length > 0)
     return blocked(
       'uncommitted_changes',
-      `The worktree has uncommitted changes: ${summarizePaths(changed)}. Commit or discard them.`,
+      `The worktree has uncommitted changes: ${summarizePaths(changed)}. ${KEEP_OR_DISCARD}`,
     );
   if (untracked.length > 0)
     return blocked(
       'untracked_files',
-      `The worktree has untracked files: ${summarizePaths(untracked)}. Commit or delete them.`,
+      `The worktree has untracked files: ${summarizePaths(untracked)}. ${KEEP_OR_DISCARD}`,
     );
 
   const index = await git.fields(['ls-files', '-z', '-v', '--stage']);

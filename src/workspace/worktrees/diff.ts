@@ -183,7 +183,10 @@ function computePatch(
         // Only a file in the diff can be read, so a viewer gets nothing that the diff hides.
         const file = patch.files.find((each) => each.path === pathspec);
         if (!file || file.status === (side === 'old' ? 'added' : 'deleted'))
-          throw new HoldfastError('not_found', `The diff has no ${side} ${quote(pathspec)}.`);
+          throw new HoldfastError(
+            'not_found',
+            `${quote(pathspec)} is not among the changed files, or has no ${side} side. Paths start at the top of the worktree.`,
+          );
         const bytes = await (side === 'old' || range.to
           ? readStoredFile(git, side === 'old' ? range.from : ':0', pathspec)
           : readNewFile(new Scope(path, context.host.settings), pathspec));

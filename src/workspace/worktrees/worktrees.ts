@@ -93,6 +93,7 @@ export function worktreeFacts(
     branch,
     baseCommit,
     baseBranch,
+    mergedAs: record.merged?.commit,
     state,
     createdAt,
     warning,

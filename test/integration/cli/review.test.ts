@@ -73,6 +73,8 @@ it('offers to have a conflict resolved, and clears the worktrees that are merged
   await cli('worktree update one --resolve', /^Your work conflicts[^]*run the update again/, {
     status: 1,
   });
+  await cli('close one', '');
+  await cli('worktree merge one --resolve', /agent is closed.*git merge main/, { status: 1 });
   await cli('worktree merge two --drop-others', /not part of a comparison/, { status: 2 });
   await cli('worktree merge two --squash -m Add', /^Merged into main/);
   await cli('worktree cleanup --merged', /Kept holdfast\/two-.*Close it first/);
@@ -123,4 +125,10 @@ it('starts all the agents of a comparison or none, and asks for the approvals of
     '--drop-others',
   );
   expect(await user.ending()).toBe('0 restored');
+  await cli('agent revert try-scripted', /^a\n/);
+  await cli(
+    'worktree merge try-scripted --drop-others',
+    /no work to merge, so nothing was removed/,
+    { status: 1 },
+  );
 });

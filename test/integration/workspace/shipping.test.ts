@@ -191,6 +191,104 @@ describe('a merge', () => {
     ]);
   });
 
+  it('after a squash adds only later work, including what that takes back', async () => {
+    const made = await agentWithRepository(stack);
+    const { path } = made.repository;
+    await made.run('echo debug > debug.txt; echo v1 > notes.txt; git add -A; git commit -qm wip');
+    await completes(made, 'merge', { squash: true });
+    await made.run('rm debug.txt; echo v2 > notes.txt');
+    await completes(made, 'merge', { squash: true });
+    expect([git(path, 'ls-files'), read(path, 'notes.txt')]).toEqual([
+      '.gitignore\nnotes.txt',
+      'v2\n',
+    ]);
+    await made.worktree.call('worktree.revert');
+    expect(await made.changed()).toEqual(['added debug.txt', 'modified notes.txt']);
+    await completes(made, 'merge');
+    expect(read(path, 'notes.txt')).toBe('v1\n');
+  });
+
+  it.each(['git merge main', 'git rebase main'])(
+    "can't be reverted over the user's own work, after %s",
+    async (command) => {
+      const made = await agentWithRepository(stack);
+      commitAll(made.repository.path, { 'theirs.txt': '' });
+      await made.run(`echo a > a; git add a; git commit -qm a; ${command}`);
+      expect(await made.changed()).toEqual(['added a']);
+      await completes(made, 'merge');
+      await failsWith(
+        made.worktree.call('worktree.revert'),
+        'invalid_lifecycle',
+        'would undo other work',
+      );
+    },
+  );
+
+  it('does not squash in commits that the base branch lacks, and says if a message is not used', async () => {
+    const repository = await newRepository(stack);
+    git(repository.path, 'branch', 'release');
+    commitAll(repository.path, { 'unreleased.txt': '' });
+    const made = await agentIn(stack, repository);
+    await made.run('echo a > a; git add a; git commit -qm a');
+    await fails(made, 'merge', { cause: 'refused' }, { squash: true, baseBranch: 'release' });
+    expect((await completes(made, 'merge', { message: 'Mine' })).warning).toContain('not used');
+  });
+
+  it('refuses conflicts that are staged, committed, brought back by an undo, or have no markers', async () => {
+    const made = await agentWithRepository(stack, { 'notes.txt': '', 'a.bin': '\0', gone: 'a\n' });
+    const { repository, worktree } = made;
+    await made.run(
+      String.raw`echo agent > notes.txt; printf '\0agent' > a.bin; echo b > gone; git commit -qam x`,
+    );
+    rmSync(`${repository.path}/gone`);
+    commitAll(repository.path, { 'notes.txt': 'user\n', 'a.bin': '\0user' });
+    await made.run('git merge main; git add notes.txt');
+    await fails(made, 'merge', { cause: 'conflict', files: ['notes.txt'] });
+    await made.run('echo both > notes.txt');
+    const { turns } = await made.review();
+    const { undoId } = await worktree.call('worktree.revert', { turnId: turns[1].turnId });
+    await worktree.call('worktree.revert', { checkpointId: undoId });
+    await fails(made, 'merge', { cause: 'conflict', files: ['a.bin', 'gone'] });
+    await made.run('echo "<<<<<<< HEAD" > notes.txt; git commit -qam merged');
+    await fails(made, 'push', { cause: 'conflict', files: ['notes.txt'] });
+    await completes(made, 'merge', { noVerify: true });
+  });
+
+  it("does not take back the user's change to a submodule that the worktree has checked out", async () => {
+    const [library, repository] = [await newRepository(stack), await newRepository(stack)];
+    const submodule = 'git -c protocol.file.allow=always submodule -q';
+    shell(stack, repository.path, `${submodule} add ${library.path} 'my lib'; git commit -qm add`);
+    const made = await agentIn(stack, repository);
+    await made.run(`${submodule} update --init`);
+    const bumped = commitAll(`${repository.path}/my lib`, { newer: '' });
+    commitAll(repository.path);
+    await completes(made, 'update');
+    await made.run('echo b > b');
+    expect((await completes(made, 'merge')).warning).toContain('"my lib"');
+    expect([git(repository.path, 'rev-parse', 'HEAD:my lib'), read(repository.path, 'b')]).toEqual([
+      bumped,
+      'b\n',
+    ]);
+  });
+
+  it.each([0, 1])('keeps what a hook edits during a squash (exit code %i)', async (code) => {
+    const made = await agentWithRepository(stack);
+    const { path } = made.repository;
+    await made.run('echo ugly > a; git add a; git commit -qm a');
+    commitAll(path, { 'theirs.txt': '' });
+    addHooks(`${path}/.git/hooks`, {
+      'pre-commit': `grep -q pretty a || { echo pretty > a; exit ${code}; }`,
+    });
+    const { state, warning } = await made.worktree.ship('merge', { squash: true });
+    expect([state, warning]).toEqual([
+      code ? 'failed' : 'completed',
+      expect.stringContaining('"a" changed'),
+    ]);
+    expect(stateOf(made.path)).toMatchObject({ branch: made.branch, status: 'M a' });
+    await completes(made, 'merge', { squash: true });
+    expect(read(path, 'a')).toBe('pretty\n');
+  });
+
   it('waits for no turn, and two at once both land', async () => {
     const repository = await newRepository(stack);
     const both = await Promise.all([agentIn(stack, repository), agentIn(stack, repository)]);

@@ -139,29 +139,34 @@ it('a revert is completed, and can still be undone', async () => {
   expect(steps).toBeGreaterThan(5);
 }, 240_000);
 
-it("a merge leaves the user's checkout as it was or merged, and the work whole", async () => {
-  const outcomes = new Set();
-  const steps = await atEachStep(async (made) => {
-    const { path, branch, worktree, repository } = made;
-    await made.run(WORK);
-    await made.agent.close();
-    commitAll(repository.path, { 'theirs.txt': 'new\n' });
-    const [before, work] = [stateOf(repository.path), treeOf(path)];
-    const merged = { status: '', tree: { ...work, 'theirs.txt': before.tree['theirs.txt'] } };
-    const check = async ({ state }, where) => {
-      outcomes.add(state);
-      expect([treeOf(path), git(path, 'branch', '--show-current')], where).toEqual([work, branch]);
-      if (state === 'failed') {
-        expect(stateOf(repository.path), where).toEqual(before);
-        expect((await worktree.ship('merge')).state, where).toBe('completed');
-      }
-      const { status, tree } = stateOf(repository.path);
-      expect({ status, tree }, where).toEqual(merged);
-    };
-    return { act: () => worktree.ship('merge'), check };
-  });
-  expect([steps > 5, [...outcomes].sort()]).toEqual([true, ['completed', 'failed']]);
-}, 240_000);
+it.each([false, true])(
+  "a merge leaves the user's checkout as it was or merged, and the work whole (squash: %s)",
+  async (squash) => {
+    const outcomes = new Set();
+    const steps = await atEachStep(async (made) => {
+      const { path, branch, worktree, repository } = made;
+      await made.run(WORK);
+      await made.agent.close();
+      commitAll(repository.path, { 'theirs.txt': 'new\n' });
+      const [before, work] = [stateOf(repository.path), treeOf(path)];
+      const merged = { status: '', tree: { ...work, 'theirs.txt': before.tree['theirs.txt'] } };
+      const check = async ({ state }, where) => {
+        outcomes.add(state);
+        const own = squash && state === 'completed' ? merged.tree : work;
+        expect([treeOf(path), git(path, 'branch', '--show-current')], where).toEqual([own, branch]);
+        if (state === 'failed') {
+          expect(stateOf(repository.path), where).toEqual(before);
+          expect((await worktree.ship('merge', { squash })).state, where).toBe('completed');
+        }
+        const { status, tree } = stateOf(repository.path);
+        expect({ status, tree }, where).toEqual(merged);
+      };
+      return { act: () => worktree.ship('merge', { squash }), check };
+    });
+    expect([steps > 5, [...outcomes].sort()]).toEqual([true, ['completed', 'failed']]);
+  },
+  240_000,
+);
 
 it("a merge whose git dies halfway through the user's files is completed", async () => {
   const { stack, control } = await crashingStack();

@@ -10,7 +10,7 @@ import { UsageError } from '../../io/usage-error.js';
 import { parseWholeNumber } from '../../options/option-values.js';
 import { WORKTREE_ID_HELP } from '../../options/resolve-workspace.js';
 import type { CliCommand } from '../common/command.js';
-import { followPrompt } from './follow-prompt.js';
+import { followPrompt, isAgentRunning } from './follow-prompt.js';
 
 const QUOTE_LENGTH = 500;
 
@@ -86,6 +86,8 @@ export const worktreeComment: CliCommand<Options> = {
     });
     if (rm !== undefined) await remove(worktree, rm);
     if (place !== undefined) await add(worktree, place, words.join(' '), old);
+    if (send && !(await isAgentRunning(await context.client(), worktree)))
+      throw new Error("The comments were not sent, because the worktree's agent is closed.");
     if (detach) return context.print(await worktree.sendComments());
     if (send) return followPrompt(context, worktree.sessionId, () => worktree.sendComments());
     const { comments } = await worktree.call('worktree.review');

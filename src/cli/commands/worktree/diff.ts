@@ -54,6 +54,8 @@ export const worktreeDiff: CliCommand<Options> = {
     const format = stat ? 'stat' : context.json ? 'text' : 'raw';
     const params = { ...range, path, format } as const;
     const diff = await worktree.call('worktree.diff', params);
+    if (path !== undefined && diff.fileCount === 0 && !context.json)
+      context.notify(`Nothing has changed in ${path}. Paths start at the top of the worktree.`);
     const pages = [diff];
     for (let offset = diff.nextOffset; offset !== undefined; offset = pages.at(-1)?.nextOffset)
       pages.push(

@@ -1,7 +1,19 @@
 // Streams the turn that a review's comments or a conflict have started.
-import type { SentPrompt } from '../../../client/worktree-handle.js';
+import type { Client } from '../../../client/client.js';
+import type { SentPrompt, WorktreeHandle } from '../../../client/worktree-handle.js';
+import { codeOf } from '../../../protocol/errors.js';
 import { followTurn } from '../../conversation/follow-turn.js';
 import type { Context } from '../common/context.js';
+
+export async function isAgentRunning(
+  client: Client,
+  { sessionId }: WorktreeHandle,
+): Promise<boolean> {
+  const session = await client.session(sessionId).catch((error: unknown) => {
+    if (codeOf(error) !== 'session_not_found') throw error;
+  });
+  return session?.facts.lifecycle === 'running';
+}
 
 /** Returns the turn's exit code, or `undefined` if the prompt is waiting in the queue. */
 export async function followPrompt(

@@ -13,7 +13,7 @@ import { ownEnvironment } from '../../options/start-options.js';
 import { nameOf, shortId } from '../../resolve-session.js';
 import type { CliCommand } from '../common/command.js';
 import type { Context } from '../common/context.js';
-import { followPrompt } from './follow-prompt.js';
+import { followPrompt, isAgentRunning } from './follow-prompt.js';
 import { followShipment } from './follow-shipment.js';
 
 interface Options {
@@ -69,8 +69,13 @@ async function reportFailure(
 ): Promise<void> {
   const { failure, sessionId, action } = shipment;
   const lines = [failure?.message];
-  const canResolve = failure?.cause === 'conflict' && (action === 'merge' || action === 'update');
+  const isConflict = failure?.cause === 'conflict' && (action === 'merge' || action === 'update');
+  const canResolve = isConflict && (await isAgentRunning(await context.client(), worktree));
   if (canResolve && !resolve) lines.push('To have the agent resolve it, add --resolve.');
+  if (isConflict && !canResolve)
+    lines.push(
+      `The agent is closed, so resolve it yourself: run "git merge ${shipment.baseBranch}" in the worktree.`,
+    );
   if (sessionId) lines.push(`For all of git's output: holdfast logs ${shortId(sessionId)}`);
   context.notify(lines.join(' '));
   if (!canResolve || !resolve) return;
@@ -194,6 +199,10 @@ export const worktreeMerge: CliCommand<Options> = {
         context.notify(`To finish: holdfast worktree cleanup ${target} --close`);
       return 0;
     }
+    if (rivals.length > 0 && !(await worktree.call('worktree.inspect')).worktree.mergedAs)
+      throw new Error(
+        `${target} had no work to merge, so nothing was removed. To drop an agent, use "holdfast worktree cleanup --discard".`,
+      );
     const client = await context.client();
     const removals = [
       { name: target, worktree, params: { close: true } },
