@@ -26,7 +26,10 @@ export function shortId(sessionId: string): string {
 export function terminalOf(session: SessionHandle): TerminalHandle {
   const { kind, name = shortId(session.id) } = session.facts;
   if (kind === 'terminal') return ofKind(session, kind);
-  throw new HoldfastError('unsupported', `${name} is an agent. See "holdfast agent --help".`);
+  throw new HoldfastError(
+    'unsupported',
+    `${name} is an agent. Follow it with "holdfast agent attach ${name}", or see "holdfast agent --help".`,
+  );
 }
 
 async function* listByPrefixes(

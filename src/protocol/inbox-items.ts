@@ -84,7 +84,8 @@ function questionItem(facts: TerminalFacts): Occurrence | undefined {
     kind: 'input',
     at: question.at,
     summary: activity.secret ? 'Needs a password' : 'Needs input',
-    detail: detailOf(question.line.trim()),
+    detail: question.fullScreen ? undefined : detailOf(question.line.trim()),
+    fullScreen: question.fullScreen,
     secret: activity.secret || undefined,
   };
 }

@@ -33,6 +33,10 @@ export const openQuestion = z.object({
   number: z.number().describe("Counts the session's questions, from 1."),
   at: z.number(),
   line: z.string(),
+  fullScreen: z
+    .literal(true)
+    .optional()
+    .describe('Set if `line` is only the last row of a full screen.'),
 });
 
 export const inboxItem = z.object({
@@ -53,6 +57,10 @@ export const inboxItem = z.object({
     .optional()
     .describe('Absent if the item is about a node.'),
   action: action.optional().describe('What to answer with `agent.respond`.'),
+  fullScreen: z
+    .literal(true)
+    .optional()
+    .describe('Set if a full-screen program is waiting for keys.'),
   secret: z.literal(true).optional().describe('Set if the program is asking for a password.'),
 });
 export type InboxItem = z.infer<typeof inboxItem>;

@@ -30,6 +30,7 @@ export interface Question {
   at: number;
   /** The end of the output when the question was detected. */
   cursor?: number;
+  fullScreen?: true;
   /** A full-screen program has only responded to input, so whoever typed has seen its screen. */
   redraw?: true;
 }

@@ -30,7 +30,12 @@ function openQuestion({ store, activity }: Deps): TerminalFacts['question'] {
   // is sampled only on demand, so that sample may never come.
   const awaitsSample = store.description.pty && !activity.isSampled;
   if (activity.current.state !== 'needs_input' && !awaitsSample) return undefined;
-  return { number: questions, at: toDate(question.at), line: question.line };
+  return {
+    number: questions,
+    at: toDate(question.at),
+    line: question.line,
+    fullScreen: question.fullScreen,
+  };
 }
 
 /** Extends `common` in place, because this runs for every reply. */

@@ -90,17 +90,17 @@ export function layOut(scene: Scene): Frame {
   const { host, table, dialog } = scene;
   const { rows, cols: actualCols } = host.size;
   const cols = Math.max(MIN_COLS, actualCols);
-  const statuses = scene.statuses.slice(-Math.max(1, rows >> 3));
+  const statuses = scene.statuses.slice(-Math.max(1, Math.floor(rows / 8)));
   // The header and the keys take a row each.
   const room = Math.max(0, rows - 2 - statuses.length);
   const width = cols - BORDERS.cols;
   const { length } = table.entries;
   const hasPanel = dialog !== undefined || length === 0 || room >= MIN_ROWS_FOR_PREVIEW;
-  let listRoom = hasPanel
-    ? Math.min(length && length + 1, Math.ceil((rows - 2) * LIST_SHARE))
-    : room;
+  const rowsWithHeadings = length > 0 ? length + 1 : 0;
+  let listRoom = hasPanel ? Math.min(rowsWithHeadings, Math.ceil((rows - 2) * LIST_SHARE)) : room;
 
-  let [panel, { keys }]: [Panel | undefined, Pick<Frame, 'keys'>] = [undefined, scene];
+  let panel: Panel | undefined;
+  let { keys } = scene;
   if (dialog && (room <= BORDERS.rows || actualCols < MIN_COLS)) {
     // A dialog that is not drawn accepts no decision.
     [listRoom, keys] = [0, [['Esc', 'too small']]];
@@ -112,6 +112,7 @@ export function layOut(scene: Scene): Frame {
     panel = previewPanel(scene, width, room - listRoom - BORDERS.rows);
   }
 
+  // In a very short list, a session is worth more than the headings.
   const hasHeadings = listRoom > 3 || (listRoom > length && length > 0);
   const height = Math.max(0, listRoom - Number(hasHeadings));
   const severalNodes = host.list.nodes.length > 1;

@@ -27,7 +27,8 @@ export class StatusLines {
   }
 
   fail(error: unknown): void {
-    this.say(errorText(error), 'red');
+    // A dialog has fields, not options.
+    this.say(errorText(error).replace(' Check --cwd.', ''), 'red');
   }
 
   /** Shows the label if the work is slow, and its error if it fails. */

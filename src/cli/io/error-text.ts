@@ -37,6 +37,7 @@ const PHRASES = Object.entries({
   '"cursor" is ': '--from is ',
   '"from" is ': '--from is ',
   'Check "cwd"': 'Check --cwd',
+  'with keys, or mark the text as an answer': 'with --key, or add --answer',
   'pty: false': '--no-pty',
   'with "node"': 'with --node',
 });

@@ -12,14 +12,15 @@ import { fitEnd } from './text-width.js';
 /** Output for a file or a pipe is not fitted, and one long detail would pad every row. */
 const MAX_TEXT_LENGTH = 100;
 
-function commandFor({ kind, session, secret }: InboxItem): string {
+function commandFor({ kind, session, secret, fullScreen }: InboxItem): string {
   if (!session) return 'node ls';
   // The name of a session that has ended may have passed to a newer one.
   const target = (!isFinished(session.lifecycle) && session.name) || shortId(session.sessionId);
   // The table shows only the start of a request. This shows all of it, and how to answer.
   if (kind === 'approval' || kind === 'question') return `agent actions ${target}`;
   if (session.kind === 'agent') return `agent attach ${target}`;
-  if (kind === 'input') return `send ${target} ${secret ? '--secret' : '--answer TEXT'}`;
+  if (kind === 'input' && !fullScreen)
+    return `send ${target} ${secret ? '--secret' : '--answer TEXT'}`;
   return `${isFinished(session.lifecycle) ? 'logs' : 'attach'} ${target}`;
 }
 

@@ -84,6 +84,8 @@ export class Questions {
     if (!activity.isAsking) return;
     const open = question ?? (confidence === 'likely' ? this.#interrupted : undefined);
     if (!open || this.#isAnswered(open) || this.#isSuperseded(open)) this.#emit(activity.current);
+    else if (open.fullScreen && !open.redraw && store.state.lastWrite.at > open.at)
+      store.commit({ set: { question: { ...open, redraw: true } } });
     else if (!question) store.commit({ set: { question: open } });
   }
 
@@ -106,7 +108,9 @@ export class Questions {
   #checkForNewText(question: Question): void {
     const { lastOutputAt, logs, scanner } = this.output;
     const { end } = logs.stdout;
-    const from = this.#checkedTo ?? question.cursor ?? end;
+    // After a restart, what came before the last key has been seen by whoever typed it.
+    const from =
+      this.#checkedTo ?? Math.max(question.cursor ?? end, this.store.state.lastWrite.cursor);
     this.#checkedTo = end;
     if (from >= end) return;
     const textBetween = (start: number, stop: number): string => {
@@ -132,7 +136,8 @@ export class Questions {
     const log = output.logs.stdout;
     const question: Question = { line: lastLine(log), at: steadyNow(), cursor: log.end };
     const isResponse = output.lastOutputAt - store.state.lastWrite.at < WATCHED_MS;
-    if (isResponse && output.scanner?.modes.alternateScreen) question.redraw = true;
+    if (output.scanner?.modes.alternateScreen) question.fullScreen = true;
+    if (isResponse && question.fullScreen) question.redraw = true;
     store.emit([{ type: 'needs_input', data: { activity, line: question.line } }], {
       set: { question, questions: store.state.questions + 1 },
     });

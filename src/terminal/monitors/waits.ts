@@ -99,7 +99,7 @@ class Waiter {
   async #loop(): Promise<Outcome> {
     const { deps, wait } = this;
     const wakesOnOutput =
-      this.#output ?? this.#screen ?? this.#ports ?? wait.isOver ?? this.#needsActivity;
+      [this.#output, this.#screen, this.#ports, wait.isOver].some(Boolean) || this.#needsActivity;
     const notifier = wakesOnOutput ? deps.store.changed : deps.store.transitioned;
     for (;;) {
       const countBefore = notifier.count;

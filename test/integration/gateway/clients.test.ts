@@ -216,6 +216,19 @@ describe('the CLI', () => {
       cli('worktree trust', ['w', '--dry-run'], ''),
     ]);
 
+    await Promise.all([
+      cli('worktree turns', ['b'], 'piped'),
+      cli('worktree comment', ['b', 'made:1', 'Why?'], 'made:1'),
+      cli('agent compare', ['b'], '', 1),
+    ]);
+    await cli('agent revert', ['b'], '');
+    git(repository, 'config', 'user.name', 'Far');
+    git(repository, 'config', 'user.email', 'far@example.com');
+    await cli('worktree commit', ['b'], 'Committed');
+    await cli('worktree update', ['b'], 'already has');
+    await cli('worktree merge', ['b'], 'Merged into');
+    await cli('worktree push', ['b'], '', 1);
+
     const other = await ownNode(stack.nats, 'spare');
     await cli('node drain', ['spare', '--wait'], 'spare is draining, with 0 sessions');
     await cli('node ls', [], 'draining');

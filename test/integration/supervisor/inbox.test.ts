@@ -138,6 +138,25 @@ describe('the inbox', () => {
     expect(await listed()).toEqual([]);
   });
 
+  it("lists a session's own full-screen program until someone types in it, also after a restart", async () => {
+    const { client, listed, cli } = await fresh();
+    const editor = await client.start({ name: 'editor', argv: ['vim', '-u', 'NONE', '-n'] });
+    await expect.poll(listed).toEqual(['input editor: Needs input']);
+    expect((await cli(['inbox'])).stdout).toMatch(/Needs input +holdfast attach editor\n/);
+    await editor.write({ text: 'ihello world', until: { kind: 'screen', pattern: 'hello world' } });
+    await editor.write({ keys: ['escape'], until: { kind: 'quiet', durationMs: 1500 } });
+    await expect.poll(listed).toEqual([]);
+    await editor.resize({ rows: 30, cols: 110 });
+    await editor.wait({ kind: 'quiet', durationMs: 1000 });
+    await stack.restartSupervisor();
+    await editor.wait({ kind: 'input' });
+    await editor.wait({ kind: 'quiet', durationMs: 2000 });
+    expect([await listed(), await dataOf(editor, 'needs_input')]).toEqual([
+      [],
+      [expect.anything()],
+    ]);
+  });
+
   it('leaves out a full-screen program that has only responded to a key', async () => {
     const { sh, listed } = await fresh();
     const editor = await sh('editor', String.raw`printf '\033[?1049hA'; read a; printf B; read b`);

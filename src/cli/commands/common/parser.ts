@@ -9,6 +9,7 @@ const DESCRIPTION =
 
 const CLOSING_HELP = `
 Refer to a session by its name or its id, or by the first few characters of either.
+To close or delete a session, give its whole name.
 Durations take a unit: 500ms, 30s, 5m, 2h, 7d.
 
 Get started:  holdfast run -- make test
