@@ -17,8 +17,10 @@ const FAULTS = {
     Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 1500);
     socket.destroy();
   },
-  exhaust() {
-    for (const heap = []; ;) heap.push(new Array(100_000).fill(heap.length));
+  // It yields, or on a busy machine the shard would be killed for hanging before its heap is full.
+  exhaust(socket, heap = []) {
+    for (let count = 0; count < 8; count++) heap.push(new Array(100_000).fill(heap.length));
+    setImmediate(FAULTS.exhaust, socket, heap);
   },
 };
 

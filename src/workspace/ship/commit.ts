@@ -48,8 +48,10 @@ export async function listUncommitted({
     // The path follows this many fields, by the kind of entry.
     const skipped = { '1': 8, u: 10, '?': 1 }[line.charAt(0)];
     const path = line.split(' ').slice(skipped).join(' ');
-    if (/^1 .M SC/.test(line)) movedSubmodules.push(path);
-    if (skipped && !line.startsWith('1 .M SC')) paths.push(path);
+    // `SC` is a submodule at another commit. A dot for its staged state means that nothing is staged.
+    const [, staged] = /^1 (.)M SC/.exec(line) ?? [];
+    if (staged) movedSubmodules.push(path);
+    if (skipped && staged !== '.') paths.push(path);
   }
   return { paths, movedSubmodules };
 }

@@ -1,11 +1,11 @@
 // Runs git safely on a repository whose settings an agent may have written: with no hooks, no file
 // monitor and no network, unless the settings are trusted. If sandboxing is mandatory, git runs in
 // a sandbox too.
-import { mkdirSync } from 'node:fs';
+import { existsSync, mkdirSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
 import { homedir } from 'node:os';
 import pLimit from 'p-limit';
-import { HoldfastError } from '../../protocol/errors.js';
+import { codeOf, HoldfastError } from '../../protocol/errors.js';
 import { chooseProfile, SessionSandbox } from '../../sandbox/session-sandbox.js';
 import { findProgram, SYSTEM_PATH } from '../../system/find-program.js';
 import { keyedLimit } from '../../system/keyed-limit.js';
@@ -140,7 +140,16 @@ function run(
   { input, timeoutMs = DEFAULT_TIMEOUT_MS }: RunOptions = {},
 ): Promise<HelperResult> {
   const limits = { timeoutMs, maxBytes: MAX_OUTPUT_BYTES, input };
-  return ownerLimit(owner, () => nodeLimit(() => runTethered(helper, limits)));
+  return ownerLimit(owner, () => nodeLimit(() => runTethered(helper, limits))).catch(
+    (error: unknown) => {
+      // A query takes no lock, so a cleanup can remove the directory between two of its commands.
+      if (codeOf(error) !== 'ENOENT' || existsSync(helper.cwd ?? '/')) throw error;
+      throw new HoldfastError(
+        'invalid_lifecycle',
+        'The worktree or its repository has just been removed.',
+      );
+    },
+  );
 }
 
 function gitProgram(): string {

@@ -153,7 +153,8 @@ describe('the window while attached', () => {
     expect(lines()).toEqual(upTo(260));
     await window.press(KEYS.detach);
     await window.run('holdfast attach log --scrollback', 'line260', 'In log on desk');
-    expect(lines().filter((line) => line === 'line1')).toHaveLength(2);
+    // Those texts were on the screen already, or come before the scrollback does.
+    await expect.poll(() => lines().filter((line) => line === 'line1')).toHaveLength(2);
   });
 
   it("is cleared of a session's modes while suspended, and when a signal ends the command", async () => {

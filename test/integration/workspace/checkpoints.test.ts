@@ -113,6 +113,17 @@ describe('checkpoints', () => {
   });
 });
 
+it('a diff that a cleanup overtakes fails with a plain error', async () => {
+  const made = await agentWithRepository(stack);
+  await made.run('echo a > a');
+  const readUntilGone = async () => {
+    for (;;) await made.changed({ since: 'HEAD' });
+  };
+  const readers = Array.from({ length: 3 }, () => readUntilGone().catch(({ code }) => code));
+  await made.worktree.call('worktree.cleanup', { discard: true });
+  expect(await Promise.all(readers)).not.toContain('internal');
+});
+
 describe('a revert', () => {
   it('can be undone, leaves commits and ignored files, and is told to the agent once', async () => {
     const made = await agentWithRepository(stack, {

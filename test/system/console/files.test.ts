@@ -214,7 +214,9 @@ describeWith(['chromium'], 'Files and Changes', () => {
         writeFiles(cwd, { 'src/big.js': changed, 'logo.png': png([0, 0, 255]) });
         rmSync(`${cwd}/old.txt`);
         await sees(page, '3 files since');
-        await page.getByRole('treeitem', { name: /^modified big\.js \+1\s?−1$/ }).click();
+        await page
+          .getByRole('treeitem', { name: /^modified big\.js uncommitted \+1\s?−1$/ })
+          .click();
         await expect.poll(() => linesIn(bodyOf(page))).toEqual(oneLine);
         await bodyOf(page).locator('.removed[data-old="4501"] + .added[data-new="4501"]').waitFor();
         writeFiles(cwd, { 'src/big.js': changed.replace('changed', 'again') });
