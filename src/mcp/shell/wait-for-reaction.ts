@@ -21,15 +21,19 @@ export async function waitForReaction(
       timeoutMs,
       signal,
     }));
-  await session.wait(
-    [{ kind: 'prompt' }, { kind: 'input' }, { kind: 'quiet', durationMs: QUIET_MS }],
-    {
-      timeoutMs: Math.min(timeoutMs, MAX_REACTION_MS),
-      signal,
-    },
-  );
-  await session.wait(
-    { kind: 'quiet', durationMs: DRAW_QUIET_MS },
-    { timeoutMs: Math.min(timeoutMs, MAX_DRAW_MS), signal },
-  );
+  const deadline = performance.now() + Math.min(timeoutMs, MAX_REACTION_MS);
+  const timeLeft = (): number => Math.max(0, Math.ceil(deadline - performance.now()));
+  // A shell that was seen at its prompt may wake again to redraw it, and then shows as busy.
+  for (let isRedrawing = true; isRedrawing;) {
+    await session.wait(
+      [{ kind: 'prompt' }, { kind: 'input' }, { kind: 'quiet', durationMs: QUIET_MS }],
+      { timeoutMs: timeLeft(), signal },
+    );
+    const wasAtPrompt = session.facts.activity.state === 'prompt';
+    await session.wait(
+      { kind: 'quiet', durationMs: DRAW_QUIET_MS },
+      { timeoutMs: Math.min(timeoutMs, MAX_DRAW_MS), signal },
+    );
+    isRedrawing = wasAtPrompt && session.facts.activity.state === 'busy' && timeLeft() > 0;
+  }
 }
