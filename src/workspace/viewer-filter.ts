@@ -9,7 +9,7 @@ import { pathPrefixes, isWithin } from '../system/paths.js';
 import { yieldIfBusy } from '../system/time-slices.js';
 import { isSecret } from './secret-files.js';
 import { pathExists } from './path-exists.js';
-import { queryGit } from './worktrees/git.js';
+import { queryGit } from './worktrees/git-process.js';
 import type { OwnerContext } from './host.js';
 
 /** Some file systems ignore case, and macOS also ignores these invisible characters. */

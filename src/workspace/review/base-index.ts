@@ -5,7 +5,8 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { pathExists } from '../path-exists.js';
 import type { WorktreeRecord } from '../records.js';
 import { adminDirectory, assumedUnchangedPaths } from '../worktrees/checkout.js';
-import { LONG_TIMEOUT_MS, nulTerminated, type Git } from '../worktrees/git.js';
+import { LONG_TIMEOUT_MS } from '../worktrees/git-process.js';
+import { nulTerminated, type Git } from '../worktrees/git.js';
 import type { ReviewStore } from './review-store.js';
 
 /** File systems round their times, some by this much. */

@@ -2,7 +2,8 @@
 // git ignores stay as they are, unless the manifest has them.
 import { HoldfastError } from '../../protocol/errors.js';
 import { parentsOf, pathIn, summarizePaths } from '../worktrees/checkout.js';
-import { LONG_TIMEOUT_MS, nulTerminated, type Git } from '../worktrees/git.js';
+import { LONG_TIMEOUT_MS } from '../worktrees/git-process.js';
+import { nulTerminated, type Git } from '../worktrees/git.js';
 import { withBaseIndex } from './base-index.js';
 import type { FileEntry, Manifest } from './review-store.js';
 import { statOf, withRealParents } from './scan.js';

@@ -3,7 +3,8 @@
 import { HoldfastError, messageOf } from '../../protocol/errors.js';
 import type { WorktreeRecord } from '../records.js';
 import { adminDirectory, decodeGitText, isMidOperation } from '../worktrees/checkout.js';
-import { LONG_TIMEOUT_MS, nulTerminated } from '../worktrees/git.js';
+import { LONG_TIMEOUT_MS } from '../worktrees/git-process.js';
+import { nulTerminated } from '../worktrees/git.js';
 import { removeStaleLocks } from '../worktrees/stale-locks.js';
 import { updateWorktree, type WorktreeRows } from '../worktrees/worktree-rows.js';
 import {

@@ -6,7 +6,8 @@ import pLimit from 'p-limit';
 import { HoldfastError, quote } from '../../protocol/errors.js';
 import type { WorktreeRecord } from '../records.js';
 import { adminDirectory, decodeGitText, isMerging, pathIn } from '../worktrees/checkout.js';
-import { LONG_TIMEOUT_MS, nulTerminated, type Git } from '../worktrees/git.js';
+import { LONG_TIMEOUT_MS } from '../worktrees/git-process.js';
+import { nulTerminated, type Git } from '../worktrees/git.js';
 import type { WorktreeGit } from '../worktrees/worktree-git.js';
 import {
   ensureBaseIndex,

@@ -2,7 +2,8 @@
 // commit. If git is killed in the middle of that, this completes it.
 import { existsSync } from 'node:fs';
 import type { TerminalEnd } from '../host.js';
-import { GitFailed, LONG_TIMEOUT_MS } from '../worktrees/git.js';
+import { LONG_TIMEOUT_MS } from '../worktrees/git-process.js';
+import { GitFailed } from '../worktrees/git.js';
 import { removeStaleLocks } from '../worktrees/stale-locks.js';
 import { updateWorktree } from '../worktrees/worktree-rows.js';
 import { baseCommitOf } from './check.js';

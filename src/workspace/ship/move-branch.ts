@@ -5,7 +5,7 @@ import { removeFiles, restoreFiles } from '../review/restore.js';
 import { ReviewStore } from '../review/review-store.js';
 import { takeSnapshot } from '../review/snapshot.js';
 import { summarizePaths } from '../worktrees/checkout.js';
-import { LONG_TIMEOUT_MS } from '../worktrees/git.js';
+import { LONG_TIMEOUT_MS } from '../worktrees/git-process.js';
 import { updateWorktree } from '../worktrees/worktree-rows.js';
 import { unlockWorktree } from './commit.js';
 import { unmergedStages } from './conflicts.js';

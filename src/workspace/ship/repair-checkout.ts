@@ -6,7 +6,8 @@ import type { ShipmentRecord } from '../records.js';
 import { checkOut, removeFiles } from '../review/restore.js';
 import { statOf } from '../review/scan.js';
 import { decodeGitText, pathIn } from '../worktrees/checkout.js';
-import { LONG_TIMEOUT_MS, nulTerminated, type Git } from '../worktrees/git.js';
+import { LONG_TIMEOUT_MS } from '../worktrees/git-process.js';
+import { nulTerminated, type Git } from '../worktrees/git.js';
 
 /** For each path that differs, its `MODE OID` in one commit, if it is there. */
 type Side = Map<string, string | undefined>;

@@ -3,7 +3,8 @@ import { open } from 'node:fs/promises';
 import { buffer } from 'node:stream/consumers';
 import { HoldfastError, quote } from '../../protocol/errors.js';
 import type { Scope } from '../scope.js';
-import { GitFailed, MAX_OUTPUT_BYTES, type Git } from './git.js';
+import { MAX_OUTPUT_BYTES } from './git-process.js';
+import { GitFailed, type Git } from './git.js';
 
 function tooLarge(path: string): HoldfastError {
   return new HoldfastError('payload_too_large', `${quote(path)} is larger than 32 MiB.`, {

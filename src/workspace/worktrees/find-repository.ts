@@ -6,7 +6,8 @@ import { isWithin, realPath } from '../../system/paths.js';
 import { requireInRoots } from '../directories.js';
 import type { OwnerContext } from '../host.js';
 import type { WorkspaceStore } from '../workspace-store.js';
-import { GitFailed, queryGit, type GitLocation } from './git.js';
+import { queryGit } from './git-process.js';
+import { GitFailed, type GitLocation } from './git.js';
 
 export interface Repository extends GitLocation {
   /**

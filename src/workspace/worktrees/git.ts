@@ -1,41 +1,22 @@
 // Runs git safely on a repository whose settings an agent may have written: with no hooks, no file
 // monitor and no network, unless the settings are trusted. If sandboxing is mandatory, git runs in
 // a sandbox too.
-import { existsSync, mkdirSync } from 'node:fs';
+import { mkdirSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
-import { homedir } from 'node:os';
-import pLimit from 'p-limit';
-import { codeOf, HoldfastError } from '../../protocol/errors.js';
+import { HoldfastError } from '../../protocol/errors.js';
 import { chooseProfile, SessionSandbox } from '../../sandbox/session-sandbox.js';
-import { findProgram, SYSTEM_PATH } from '../../system/find-program.js';
-import { keyedLimit } from '../../system/keyed-limit.js';
 import { newId } from '../../system/new-id.js';
-import { runTethered, type HelperCommand, type HelperResult } from '../../system/tethered.js';
+import type { HelperResult } from '../../system/tethered.js';
 import { ownerRoots } from '../../config/session-roots.js';
 import type { OwnerContext } from '../host.js';
-
-export const MAX_OUTPUT_BYTES = 32 << 20;
-const DEFAULT_TIMEOUT_MS = 60_000;
-
-/** For commands that write or remove a whole tree. */
-export const LONG_TIMEOUT_MS = 600_000;
-
-/** The limits on concurrent git processes, per node and per owner. */
-const nodeLimit = pLimit(16);
-const ownerLimit = keyedLimit(4);
-
-const SAFE_CONFIG = {
-  'core.hooksPath': '/dev/null',
-  'core.fsmonitor': 'false',
-  'core.splitIndex': 'false',
-  'core.quotePath': 'false',
-  'core.safecrlf': 'false',
-  'diff.autoRefreshIndex': 'true',
-  // Garbage collection after a fetch is unsafe: the private git directory does not know every
-  // object in use.
-  'gc.auto': '0',
-  'maintenance.auto': 'false',
-};
+import {
+  environment,
+  gitProgram,
+  LONG_TIMEOUT_MS,
+  OFFLINE,
+  run,
+  type RunOptions,
+} from './git-process.js';
 
 /**
  * A trusted filter, hook or download inherits the caller's environment, except what would redirect
@@ -45,12 +26,6 @@ const INHERITED_ENV =
   /^(?!GIT_|HOLDFAST_)|^GIT_(?:SSH|SSH_COMMAND|SSL_\w+|ASKPASS|LFS_SKIP_SMUDGE)$/;
 
 export type GitContext = OwnerContext<'settings' | 'layout' | 'disk'>;
-
-interface RunOptions {
-  env?: Record<string, string>;
-  input?: Uint8Array;
-  timeoutMs?: number;
-}
 
 /** A git command failed. The message includes the end of git's stderr. */
 export class GitFailed extends HoldfastError {
@@ -88,41 +63,6 @@ export class GitFailed extends HoldfastError {
  */
 export const FAILED_FOR_VIEWERS = 'git failed. Only an operator can see the details.';
 
-/**
- * Builds git's environment from the user's. The user's locale applies, but git's messages stay in
- * English.
- */
-function environment(userEnv: Record<string, string> = { LC_ALL: 'C' }): Record<string, string> {
-  const pairs = Object.entries(SAFE_CONFIG);
-  const { PATH = SYSTEM_PATH, XDG_CONFIG_HOME } = { ...process.env, ...userEnv };
-  return {
-    ...userEnv,
-    // A relative PATH entry would find programs in the worktree.
-    PATH: PATH.split(':')
-      .filter((directory) => directory.startsWith('/'))
-      .join(':'),
-    HOME: homedir(),
-    ...(XDG_CONFIG_HOME && { XDG_CONFIG_HOME }),
-    LANGUAGE: 'en',
-    LC_MESSAGES: 'C',
-    GIT_OPTIONAL_LOCKS: '0',
-    GIT_TERMINAL_PROMPT: '0',
-    GIT_CONFIG_COUNT: String(pairs.length),
-    ...Object.fromEntries(
-      pairs.flatMap(([key, value], index) => [
-        [`GIT_CONFIG_KEY_${index}`, key],
-        [`GIT_CONFIG_VALUE_${index}`, value],
-      ]),
-    ),
-  };
-}
-
-/**
- * Blocks all transports. A partial clone would otherwise fetch, using a command from its own
- * config.
- */
-const OFFLINE = { GIT_ALLOW_PROTOCOL: '' };
-
 export function filterEnv(
   env: NodeJS.ProcessEnv,
   wanted: (name: string) => boolean,
@@ -132,76 +72,6 @@ export function filterEnv(
       value !== undefined && wanted(name) ? [[name, value]] : [],
     ),
   );
-}
-
-function run(
-  owner: string,
-  helper: HelperCommand,
-  { input, timeoutMs = DEFAULT_TIMEOUT_MS }: RunOptions = {},
-): Promise<HelperResult> {
-  const limits = { timeoutMs, maxBytes: MAX_OUTPUT_BYTES, input };
-  return ownerLimit(owner, () => nodeLimit(() => runTethered(helper, limits))).catch(
-    (error: unknown) => {
-      // A query takes no lock, so a cleanup can remove the directory between two of its commands.
-      if (codeOf(error) !== 'ENOENT' || existsSync(helper.cwd ?? '/')) throw error;
-      throw new HoldfastError(
-        'invalid_lifecycle',
-        'The worktree or its repository has just been removed.',
-      );
-    },
-  );
-}
-
-function gitProgram(): string {
-  const file = findProgram('git', process.env.PATH);
-  if (file) return file;
-  throw new HoldfastError('unsupported', "git is not on the supervisor's PATH.");
-}
-
-/**
- * Runs git without a sandbox. Only for commands that run no other program, such as finding a
- * repository.
- */
-export function queryGit(
-  owner: string,
-  directory: string,
-  args: string[],
-  options: RunOptions = {},
-): Promise<HelperResult> {
-  const env = { ...environment(), ...OFFLINE, ...options.env };
-  return run(
-    owner,
-    { file: gitProgram(), args: ['-C', directory, ...args], env, cwd: '/' },
-    options,
-  );
-}
-
-/**
- * Uses `rm`, which unlike Node's `fs.rm` does not follow a symbolic link that is swapped in
- * meanwhile.
- */
-export async function removeTrees(owner: string, ...paths: string[]): Promise<void> {
-  const inShell = (script: string): Promise<HelperResult> =>
-    run(
-      owner,
-      {
-        file: '/bin/sh',
-        args: ['-c', script, 'remove', ...paths],
-        env: { PATH: SYSTEM_PATH },
-        cwd: '/',
-      },
-      { timeoutMs: LONG_TIMEOUT_MS },
-    );
-  if ((await inShell('exec rm -rf -- "$@"')).outcome === 0) return;
-  // Some tools leave read-only directories.
-  const { outcome, stderr } = await inShell(
-    'find "$@" -type d ! -perm -700 -exec chmod u+rwx {} \\; ; exec rm -rf -- "$@"',
-  );
-  if (outcome !== 0)
-    throw new HoldfastError(
-      'internal',
-      `A worktree's files can't be removed: ${stderr.split('\n').at(-1)}`,
-    );
 }
 
 export interface GitLocation {

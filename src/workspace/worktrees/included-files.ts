@@ -13,7 +13,8 @@ import { statOf } from '../review/scan.js';
 import { Scope } from '../scope.js';
 import { adminDirectory, decodeGitText, parentsOf, pathIn, summarizePaths } from './checkout.js';
 import type { Repository } from './find-repository.js';
-import { Git, GitFailed, LONG_TIMEOUT_MS, nulTerminated } from './git.js';
+import { LONG_TIMEOUT_MS } from './git-process.js';
+import { Git, GitFailed, nulTerminated } from './git.js';
 
 const LIST_FILE = '.worktreeinclude';
 const MAX_LIST_BYTES = 64 << 10;
